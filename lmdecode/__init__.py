@@ -1,0 +1,34 @@
+"""CTC beam search that fuses KenLM n-gram models and neural language models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lmdecode.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "LanguageModel", "Span", "Transcript"]
+
+if TYPE_CHECKING:
+    from lmdecode.lm.contract import LanguageModel
+    from lmdecode.text.transcript import Span, Transcript
+
+# Exports load on first use, so that the command line starts without NumPy.
+_HOMES = {
+    "Decoder": "decoding.decoder",
+    "LanguageModel": "lm.contract",
+    "NgramLM": "lm.ngram.model",
+    "Recognizer": "recognizers.recognizer",
+    "Span": "text.transcript",
+    "Transcript": "text.transcript",
+    "tune": "decoding.tuning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lmdecode' has no attribute {name!r}")
+    return getattr(import_module(f"lmdecode.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,36 @@
+"""Notices and progress bars, which go to stderr so that stdout holds only results."""
+
+import logging
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        # sys.stderr is looked up each time, because a live progress bar replaces it.
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def show_notices() -> None:
+    """Print what the library logs."""
+    logger = logging.getLogger("lmdecode")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def progress_bar() -> "Progress":
+    """A progress display that stays silent unless stderr is a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    return Progress(
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    )

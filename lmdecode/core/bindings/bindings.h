@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace lmdecode {
+
+void bind_ngram(nanobind::module_& module);
+void bind_search(nanobind::module_& module);
+
+}  // namespace lmdecode

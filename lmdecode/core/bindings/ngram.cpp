@@ -1,0 +1,3 @@
+#include "bindings/bindings.h"
+
+void lmdecode::bind_ngram(nanobind::module_&) {}

@@ -1,0 +1,3 @@
+#include "bindings/bindings.h"
+
+void lmdecode::bind_search(nanobind::module_&) {}

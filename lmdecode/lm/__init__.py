@@ -1,0 +1,1 @@
+"""Language models: the contract, n-gram and neural models, and what can be done with any of them."""

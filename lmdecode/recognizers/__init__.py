@@ -1,0 +1,1 @@
+"""Recognisers: networks that turn audio or line images into emissions."""

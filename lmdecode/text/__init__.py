@@ -1,0 +1,1 @@
+"""Text: alphabets, normalisation, transcripts and error rates."""
