@@ -1,0 +1,75 @@
+"""Muon (Jordan et al. 2024) for hidden matrices, with AdamW for the other parameters.
+
+`torch.optim.Muon` takes no convolution kernels, and computes in bfloat16, which most CPUs only emulate.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def orthogonalize(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by Newton-Schulz iteration.
+
+    The iteration runs on the Gram matrix of the shorter side, which halves its cost.
+    """
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalize(matrix.T).T
+    matrix = matrix / matrix.norm().clamp_min(1e-12)
+    gram = matrix @ matrix.T
+    scale = gram.norm().clamp_min(1e-12)
+
+    def polynomial(gram: Tensor) -> Tensor:
+        value = torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
+        value.diagonal().add_(3.4445)
+        return value
+
+    gram = gram / scale
+    product = factor = polynomial(gram)
+    for _ in range(3):
+        gram = factor @ gram @ factor
+        factor = polynomial(gram)
+        product = factor @ product
+    return (product / scale.sqrt()) @ matrix
+
+
+class Muon(torch.optim.Optimizer):
+    """Updates are scaled to AdamW's usual size, so one learning rate serves both kinds of parameter."""
+
+    def __init__(
+        self, matrices: Iterable[Tensor], others: Iterable[Tensor], *, lr: float, weight_decay: float
+    ) -> None:
+        groups = [
+            {"params": list(matrices), "orthogonal": True, "weight_decay": weight_decay},
+            {"params": list(others), "orthogonal": False, "weight_decay": 0.0},
+        ]
+        super().__init__(groups, {"lr": lr, "momentum": 0.9, "variance_decay": 0.99})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        with torch.enable_grad():
+            loss = closure() if closure else None
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    update = self._update(parameter.grad, self.state[parameter], group)
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+        return loss
+
+    @staticmethod
+    def _update(gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> Tensor:
+        momentum, decay = group["momentum"], group["variance_decay"]
+        if not state:
+            state.update(steps=0, mean=torch.zeros_like(gradient))
+            if not group["orthogonal"]:
+                state["variance"] = torch.zeros_like(gradient)
+        state["steps"] += 1
+        mean = state["mean"].lerp_(gradient, 1 - momentum)
+        if group["orthogonal"]:
+            matrix = gradient.lerp(mean, momentum).flatten(1)
+            return (orthogonalize(matrix) * (0.2 * max(matrix.shape) ** 0.5)).reshape(gradient.shape)
+        variance = state["variance"].lerp_(gradient.square(), 1 - decay)
+        deviation = (variance / (1 - decay ** state["steps"])).sqrt_().add_(1e-8)
+        return mean / (1 - momentum ** state["steps"]) / deviation
