@@ -16,6 +16,7 @@ with needs_extra("models", "Reading images"):
 if TYPE_CHECKING:
     Pixels = npt.NDArray[np.float32]
 
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".jp2"}
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000")
 MAX_PIXELS = 170_000_000
 """An A2 sheet at 600 dots an inch has 139 million."""
