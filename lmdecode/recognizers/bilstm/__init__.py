@@ -1,0 +1,19 @@
+"""The BiLSTM-CTC recogniser: one network for line images and for speech, and its training."""
+
+from typing import TYPE_CHECKING
+
+from lmdecode.errors import needs_extra
+from lmdecode.formats.files import StrPath
+
+if TYPE_CHECKING:
+    from lmdecode.recognizers.backend import Backend
+
+FORMAT = "lmdecode-recognizer"
+"""The "format" in the config.json of these models."""
+
+
+def load_backend(source: StrPath, device: str = "cpu") -> "Backend":
+    """Open a model that `lmdecode train` wrote, from its folder or its hub name."""
+    with needs_extra("models", "A recogniser"):
+        from lmdecode.recognizers.bilstm.model import Model
+    return Model.load(source, device)

@@ -1,0 +1,120 @@
+"""CTC training, as the training loop sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from rapidfuzz.distance import Levenshtein
+from torch import Tensor
+
+from lmdecode.recognizers.bilstm.augmentation import STRETCH, augment_lines, augment_speech
+from lmdecode.recognizers.bilstm.corpus import Sample
+from lmdecode.recognizers.bilstm.features import pad_batch
+from lmdecode.recognizers.bilstm.model import PAD_FRAMES, Model, batch_by_length
+from lmdecode.training.muon import Muon
+from lmdecode.training.task import Task
+
+Batch = tuple[Tensor, Tensor, Tensor, Tensor]
+"""Padded features, their lengths, the targets end to end, and their lengths."""
+
+EXTRA_SHARE = 0.5
+"""Extra samples drawn for an epoch, as a share of the training samples."""
+WEIGHT_DECAY = 0.1
+EVALUATION_CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Settings:
+    batch_size: int
+    """Samples of average length in a batch."""
+    learning_rate: float
+    augment: bool
+    seed: int
+
+
+class RecognizerTask(Task):
+    metric = "dev CER %"
+
+    def __init__(
+        self, model: Model, train: list[Sample], extra: list[Sample], dev: list[Sample], settings: Settings
+    ) -> None:
+        super().__init__()
+        self.model, self.network, self.settings = model, model.network, settings
+        self.samples, self.extra, self.dev = train, extra, dev
+        self.columns = {label: column for column, label in enumerate(model.labels)}
+
+    def batches(self, epoch: int, rank: int, processes: int) -> Sequence[Batch]:
+        random = np.random.default_rng([self.settings.seed, epoch])
+        drawn = random.permutation(len(self.extra))[: round(EXTRA_SHARE * len(self.samples))]
+        samples = self.samples + [self.extra[index] for index in drawn]
+        widths = np.array([sample.columns for sample in samples])
+        capacity = round(self.settings.batch_size * widths.mean())
+        if self.settings.augment:
+            stretch = np.exp(random.uniform(*np.log(STRETCH[self.model.modality]), len(samples)))
+            # Squeezing stops while CTC still has some room.
+            needed = np.array([sample.min_frames for sample in samples]) * self.model.architecture.reduction
+            widths = np.maximum(widths * stretch, np.minimum(widths, 1.25 * needed)).round().astype(int)
+        groups = list(batch_by_length(widths.tolist(), capacity))
+        # Every process needs as many batches as the others, so the first few may come twice.
+        order = np.resize(random.permutation(len(groups)), -(-len(groups) // processes) * processes)
+        plan = [[(samples[index], int(widths[index])) for index in groups[group]] for group in order]
+        return _Epoch(self, plan[rank::processes], [self.settings.seed, epoch, rank])
+
+    def collate(self, items: list[tuple[Sample, int]], random: np.random.Generator) -> Batch:
+        multiple = PAD_FRAMES * self.model.architecture.reduction
+        features, lengths = pad_batch([sample.features for sample, _ in items], multiple)
+        if self.settings.augment:
+            widths = torch.tensor([width for _, width in items])
+            augment = augment_lines if self.model.modality == "image" else augment_speech
+            columns = -(-int(widths.max()) // multiple) * multiple
+            features, lengths = augment(features, lengths, widths, columns, random), widths
+        targets = torch.tensor([self.columns[character] for sample, _ in items for character in sample.text])
+        return features, lengths, targets, torch.tensor([len(sample.text) for sample, _ in items])
+
+    def forward(self, batch: Batch) -> Tensor:
+        features, lengths, targets, target_lengths = batch
+        emissions, frames = self.network(features, lengths)
+        loss = torch.nn.functional.ctc_loss(
+            emissions, targets, frames, target_lengths, reduction="sum", zero_infinity=True
+        )
+        return loss / len(targets)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        outer = (self.network.convolutions[0], self.network.output)
+        edges = {id(parameter) for module in outer for parameter in module.parameters()}
+        hidden = {id(parameter) for parameter in self.parameters() if parameter.ndim > 1} - edges
+        return Muon(
+            [parameter for parameter in self.parameters() if id(parameter) in hidden],
+            [parameter for parameter in self.parameters() if id(parameter) not in hidden],
+            lr=self.settings.learning_rate,
+            weight_decay=WEIGHT_DECAY,
+        )
+
+    def evaluate(self) -> float:
+        errors = 0
+        for start in range(0, len(self.dev), EVALUATION_CHUNK):
+            samples = self.dev[start : start + EVALUATION_CHUNK]
+            for sample, emissions in zip(samples, self.model.run([s.features for s in samples]), strict=True):
+                path = emissions.argmax(axis=1)
+                text = "".join(self.model.labels[column] for column in path[np.diff(path, prepend=-1) != 0])
+                errors += Levenshtein.distance(" ".join(text.split()), sample.text)
+        return 100 * errors / sum(len(sample.text) for sample in self.dev)
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+
+
+class _Epoch(Sequence[Batch]):
+    """Batches that are built when asked for, each from a seed of its own, so a resumed run sees the same."""
+
+    def __init__(self, task: RecognizerTask, plan: list[list[tuple[Sample, int]]], seed: list[int]) -> None:
+        self.task, self.plan, self.seed = task, plan, seed
+
+    def __len__(self) -> int:
+        return len(self.plan)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.task.collate(self.plan[index], np.random.default_rng([*self.seed, index, 1]))
