@@ -1,0 +1,107 @@
+"""Cutting a line out of a page image, and finding its words on the page again."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import numpy.typing as npt
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Points = npt.NDArray[np.float64]
+"""An (n, 2) array of x and y."""
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+_LEVEL = math.radians(3)  # recognisers meet this much slope in training, and turning blurs the strokes
+
+
+def corners(box: Box) -> Points:
+    left, top, right, bottom = box
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], dtype=np.float64)
+
+
+def bounds(points: Points) -> Box:
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    return float(left), float(top), float(right), float(bottom)
+
+
+def _clip(polygon: Points, axis: int, low: float, high: float) -> Points:
+    """The part of a polygon between two values of x (axis 0) or y (axis 1)."""
+    for sign, edge in ((1, low), (-1, high)):
+        depth = sign * (polygon[:, axis] - edge)
+        kept = []
+        for this in range(len(polygon)):
+            if (depth[this - 1] < 0) != (depth[this] < 0):
+                share = depth[this - 1] / (depth[this - 1] - depth[this])
+                kept.append(polygon[this - 1] + share * (polygon[this] - polygon[this - 1]))
+            if depth[this] >= 0:
+                kept.append(polygon[this])
+        polygon = np.array(kept).reshape(-1, 2)
+    return polygon
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Where a line image lies in its page: its pixel p is the page image's pixel `origin + p @ axes`."""
+
+    origin: Points
+    axes: Points
+    outline: Points
+    """The line's polygon, in the pixels of the line image."""
+
+    @classmethod
+    def plan(cls, polygon: Points, baseline: Points, page_size: tuple[int, int]) -> "Cut | None":
+        """The cut that takes in `polygon` with `baseline` level. None if it covers nothing of the page."""
+        polygon = _clip(_clip(polygon, 0, 0, page_size[0]), 1, 0, page_size[1])
+        if len(polygon) < 3:
+            return None
+        run, rise = baseline[-1] - baseline[0] if len(baseline) > 1 else (1, 0)
+        angle = math.atan2(rise, run) if abs(math.atan2(rise, run)) > _LEVEL else 0.0
+        axes = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
+        turned = (polygon @ axes.T).round(6)
+        corner = np.floor(turned.min(axis=0))
+        return cls(corner @ axes, axes, turned - corner) if np.ptp(turned, axis=0).min() >= 2 else None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = np.ceil(self.outline.max(axis=0))
+        return int(width), int(height)
+
+    def image(self, page: "Image") -> "Image":
+        """The line from a grey page, with the colour of its paper outside the polygon."""
+        from PIL import Image, ImageDraw
+
+        (xx, xy), (yx, yy) = self.axes
+        affine = (xx, yx, self.origin[0], xy, yy, self.origin[1])
+        line = page.transform(self.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR)
+        mask = Image.new("1", self.size)
+        ImageDraw.Draw(mask).polygon(self.outline.ravel().tolist(), fill=1)
+        paper = int(np.median(np.asarray(line)[np.asarray(mask)]))
+        return Image.composite(line, Image.new("L", self.size, paper), mask)
+
+    def box(self, start: float, end: float) -> Box:
+        """The box, in the page image, of the line between two of its pixel columns."""
+        left, _, right, _ = bounds(self.outline)
+        start = min(max(start, left), right - 1)
+        part = _clip(self.outline, 0, start, max(end, start + 1))
+        return bounds(self.origin + part @ self.axes)
+
+
+def widen(spans: Sequence[tuple[float, float]], letters: int) -> list[tuple[float, float]]:
+    """The stretches that the words of a line fill, from those in which a network emitted their letters.
+
+    CTC marks a letter with a brief peak, so each word grows by a letter's width, but never into its neighbour.
+    """
+    reach = sum(end - start for start, end in spans) / max(letters, 1)
+    order = sorted(range(len(spans)), key=spans.__getitem__)
+    widened = list(spans)
+    for place, index in enumerate(order):
+        start, end = spans[index]
+        before = start - spans[order[place - 1]][1] if place else math.inf
+        after = spans[order[place + 1]][0] - end if place + 1 < len(order) else math.inf
+        widened[index] = start - min(reach, before / 2), end + min(reach, after / 2)
+    return widened
