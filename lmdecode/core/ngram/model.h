@@ -10,6 +10,8 @@ namespace lmdecode::ngram {
 using WordId = uint32_t;
 constexpr WordId kUnknown = 0;
 constexpr int kMaxOrder = 32;
+// Stands for log10(0), so that scores stay finite and other tools can read our files.
+constexpr float kLogZero = -999.0f;
 
 // A state is Model::state_size() cells that the caller owns:
 //   [0]                       n, the number of words that can still matter (n < order)
@@ -19,7 +21,8 @@ constexpr int kMaxOrder = 32;
 // same scores from then on.
 using StateCell = uint32_t;
 
-// Immutable, so any number of threads may share one.
+// Immutable, so any number of threads may share one. Scores are always finite. A file is too large to check
+// when it is opened, so index(), unigram() and score() throw InputError when they meet damage.
 class Model {
  public:
   virtual ~Model() = default;
@@ -28,6 +31,9 @@ class Model {
   size_t state_size() const { return 2 * static_cast<size_t>(order_) - 1; }
   // Ids are below this.
   WordId vocabulary_size() const { return vocabulary_size_; }
+
+  // The words in order of id, each followed by a zero byte. Empty if the file has no word list.
+  std::string_view word_list() const { return word_list_; }
 
   // kUnknown for a word that the model lacks. Works without a word list too.
   virtual WordId index(std::string_view word) const = 0;
@@ -44,6 +50,7 @@ class Model {
  protected:
   int order_ = 0;
   WordId vocabulary_size_ = 0;
+  std::string_view word_list_;
 };
 
 }  // namespace lmdecode::ngram

@@ -1,0 +1,1 @@
+"""N-gram models in KenLM's formats: reading, training, mixing and pruning them."""

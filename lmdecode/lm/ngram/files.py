@@ -1,0 +1,64 @@
+"""Opening the files that hold n-gram models."""
+
+import bz2
+import gzip
+import lzma
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lmdecode import _core  # type: ignore[attr-defined]
+from lmdecode.errors import InputError
+from lmdecode.formats.files import StrPath, reading
+
+_BINARY = b"mmap lm "
+_GIT_LFS = b"version https://git-lfs"
+# A model goes by its first bytes, because names such as lm.bin and model.lm say nothing.
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+}
+_CHUNK_BYTES = 1 << 20
+
+
+def open_model(path: StrPath) -> Any:
+    """The native model of a KenLM binary, which is mapped, or of an ARPA file."""
+    if _first_bytes(path).startswith(_BINARY):
+        return _core.map_ngram_model(Path(path), _shown(path))
+    return read_arpa(path).model(_shown(path))
+
+
+def read_arpa(path: StrPath) -> Any:
+    """The native tables of an ARPA file, plain or compressed."""
+    start = _first_bytes(path)
+    if start.startswith(_BINARY):
+        raise InputError(f"{path}: a KenLM binary, but this needs the model's ARPA file")
+    if start.startswith(_GIT_LFS):
+        raise InputError(f"{path}: a Git LFS pointer, not the model; fetch it with `git lfs pull`")
+    open_file = next((opens for magic, opens in _DECOMPRESSORS.items() if start.startswith(magic)), open)
+    reader = _core.ArpaReader(_shown(path))
+    with reading(path), open_file(path, "rb") as file:
+        if file.peek(len(_BINARY)).startswith(_BINARY):
+            raise InputError(f"{path}: a compressed KenLM binary; decompress it, so that it can be mapped")
+        while chunk := file.read(_CHUNK_BYTES):
+            reader.feed(chunk)
+    tables = reader.finish()
+    for message in reader.warnings:
+        warnings.warn(message, stacklevel=2)
+    return tables
+
+
+def tokenizer_path(model: StrPath) -> Path:
+    """Where a subword model keeps its tokenizer."""
+    return Path(model).with_name(Path(model).name + ".tokenizer.json")
+
+
+def _first_bytes(path: StrPath) -> bytes:
+    with reading(path), Path(path).open("rb") as file:
+        return file.read(len(_GIT_LFS))
+
+
+def _shown(path: StrPath) -> str:
+    return str(path).encode(errors="replace").decode()
