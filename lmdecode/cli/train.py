@@ -17,7 +17,7 @@ def train_command(
     output: Annotated[Path, Option("--output", "-o", help="The model folder. A run in it is resumed.")],
     extra: Annotated[
         list[Path] | None,
-        Option(help="Synthetic or foreign data, kept to a third of each epoch. Repeat for more."),
+        Option(help="Synthetic or foreign data, kept to a quarter of each epoch. Repeat for more."),
     ] = None,
     start_from: Annotated[
         str | None, Option("--from", help="A model folder or hub name to fine-tune.", metavar="MODEL")

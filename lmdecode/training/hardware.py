@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 from lightning.fabric import Fabric
@@ -22,6 +23,7 @@ def is_first_process() -> bool:
     )
 
 
+@cache
 def has_bfloat16(accelerator: str) -> bool:
     """Whether the hardware computes in bfloat16. Emulating it is slower than float32."""
     if accelerator == "cuda":

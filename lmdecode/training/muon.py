@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024) for hidden matrices, with AdamW for the other parameters.
 
-`torch.optim.Muon` takes no convolution kernels, and computes in bfloat16, which most CPUs only emulate.
+`torch.optim.Muon` takes no convolution kernels, and always computes in bfloat16, which most CPUs only emulate.
 """
 
 from collections.abc import Iterable
@@ -9,30 +9,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lmdecode.training.hardware import has_bfloat16
 
-def orthogonalize(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values brought near 1, by Newton-Schulz iteration.
 
-    The iteration runs on the Gram matrix of the shorter side, which halves its cost.
-    """
+def orthogonalize(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """The matrix with its singular values brought near 1, by Newton-Schulz iteration in `dtype`."""
     if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalize(matrix.T).T
-    matrix = matrix / matrix.norm().clamp_min(1e-12)
-    gram = matrix @ matrix.T
-    scale = gram.norm().clamp_min(1e-12)
-
-    def polynomial(gram: Tensor) -> Tensor:
-        value = torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
-        value.diagonal().add_(3.4445)
-        return value
-
-    gram = gram / scale
-    product = factor = polynomial(gram)
-    for _ in range(3):
-        gram = factor @ gram @ factor
-        factor = polynomial(gram)
-        product = factor @ product
-    return (product / scale.sqrt()) @ matrix
+        return orthogonalize(matrix.T, dtype).T
+    result = (matrix / matrix.norm().clamp_min(1e-12)).to(dtype, memory_format=torch.contiguous_format)
+    for _ in range(5):
+        gram = result @ result.T
+        result = torch.addmm(result, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), result, beta=3.4445)
+    return result.to(matrix.dtype)
 
 
 class Muon(torch.optim.Optimizer):
@@ -69,7 +57,8 @@ class Muon(torch.optim.Optimizer):
         mean = state["mean"].lerp_(gradient, 1 - momentum)
         if group["orthogonal"]:
             matrix = gradient.lerp(mean, momentum).flatten(1)
-            return (orthogonalize(matrix) * (0.2 * max(matrix.shape) ** 0.5)).reshape(gradient.shape)
+            dtype = torch.bfloat16 if has_bfloat16(matrix.device.type) else torch.float32
+            return (orthogonalize(matrix, dtype) * (0.2 * max(matrix.shape) ** 0.5)).reshape(gradient.shape)
         variance = state["variance"].lerp_(gradient.square(), 1 - decay)
         deviation = (variance / (1 - decay ** state["steps"])).sqrt_().add_(1e-8)
         return mean / (1 - momentum ** state["steps"]) / deviation

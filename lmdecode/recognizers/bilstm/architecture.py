@@ -80,7 +80,7 @@ PRESETS: dict[str, dict[Modality, Architecture]] = {
     },
     "cpu": {
         "image": Architecture(
-            "image", 48, 48,
+            "image", 42, 42,
             _stack((32, 7, 3, 3), (64, 3, 2, 2), (64, 3, 1, 1), (96, 3, 2, 1), (96, 3, 1, 1)),
             "lstm", 128, 2,
         ),

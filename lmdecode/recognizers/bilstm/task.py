@@ -20,7 +20,7 @@ from lmdecode.training.task import Task
 Batch = tuple[Tensor, Tensor, Tensor, Tensor]
 """Padded features, their lengths, the targets end to end, and their lengths."""
 
-EXTRA_SHARE = 0.5
+EXTRA_SHARE = 1 / 3
 """Extra samples drawn for an epoch, as a share of the training samples."""
 WEIGHT_DECAY = 0.1
 EVALUATION_CHUNK = 512
