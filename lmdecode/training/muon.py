@@ -19,7 +19,9 @@ def orthogonalize(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     result = (matrix / matrix.norm().clamp_min(1e-12)).to(dtype, memory_format=torch.contiguous_format)
     for _ in range(5):
         gram = result @ result.T
-        result = torch.addmm(result, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), result, beta=3.4445)
+        result = torch.addmm(
+            result, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), result, beta=3.4445
+        )
     return result.to(matrix.dtype)
 
 

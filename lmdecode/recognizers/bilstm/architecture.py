@@ -12,6 +12,7 @@ HOP_SECONDS = 0.01
 
 MAX_LAYERS = 64
 MAX_SIZE = 8192
+MAX_STEP = 256
 
 
 class Convolution(NamedTuple):
@@ -33,11 +34,18 @@ class Architecture:
     hidden: int
     """Units in each direction."""
     layers: int
+    upsampling: int = 1
+    """Frames put out for each step of the recurrent layers, whose cost falls by this factor."""
+
+    @property
+    def step(self) -> int:
+        """Feature columns a step of the recurrent layers."""
+        return math.prod(layer.column_stride for layer in self.convolutions)
 
     @property
     def reduction(self) -> int:
         """Feature columns a frame."""
-        return math.prod(layer.column_stride for layer in self.convolutions)
+        return self.step // self.upsampling
 
     @property
     def hop(self) -> int:
@@ -51,12 +59,15 @@ class Architecture:
             shape = cls(**{**content, "convolutions": convolutions})
         except (KeyError, TypeError) as error:
             raise InputError(f"{source}: the architecture is incomplete or damaged ({error})") from error
-        sizes = [shape.rows, shape.hidden, shape.layers, *(size for layer in convolutions for size in layer)]
+        sizes = [shape.rows, shape.hidden, shape.layers, shape.upsampling]
+        sizes += [size for layer in convolutions for size in layer]
         if not (
             all(type(size) is int and 0 < size <= MAX_SIZE for size in sizes)
             and shape.cell in ("lstm", "gru")
             and 0 < len(convolutions) <= MAX_LAYERS
             and shape.layers <= MAX_LAYERS
+            and shape.step <= MAX_STEP
+            and shape.step % shape.upsampling == 0
             and all(layer.kernel % 2 for layer in convolutions)
             and type(shape.resolution) is int
             and (
@@ -85,7 +96,9 @@ PRESETS: dict[str, dict[Modality, Architecture]] = {
             "lstm", 128, 2,
         ),
         "audio": Architecture(
-            "audio", 16000, 48, _stack((32, 5, 2, 3), (32, 3, 2, 1), (32, 3, 1, 1)), "lstm", 128, 3
+            "audio", 16000, 48,
+            _stack((32, 5, 2, 2), (32, 3, 2, 2), (32, 3, 1, 1), (64, 3, 1, 2), (64, 3, 1, 1)),
+            "lstm", 128, 3, upsampling=2,
         ),
     },
     "gpu": {

@@ -66,6 +66,9 @@ class Network(nn.Module):
             RecurrentBlock(architecture.cell, architecture.hidden) for _ in range(architecture.layers)
         )
         self.output_norm = nn.LayerNorm(width)
+        self.upsampling = (
+            nn.Linear(width, width * architecture.upsampling) if architecture.upsampling > 1 else None
+        )
         self.output = nn.Linear(width, labels)
         # The convolutional features start small, so that the recurrent layers count from the first step.
         nn.init.constant_(self.projection_norm.weight, 0.3)
@@ -73,6 +76,7 @@ class Network(nn.Module):
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, rows, columns), zero-padded, to (frames, batch, labels) log-probabilities and frame counts."""
+        counts = -(-lengths // self.architecture.reduction)
         features = features[..., None].permute(0, 3, 1, 2)
         for block, layer in zip(self.convolutions, self.architecture.convolutions, strict=True):
             features, lengths = block(features), -(-lengths // layer.column_stride)
@@ -88,7 +92,11 @@ class Network(nn.Module):
         frames = self._drop(frames)
         for block in self.recurrent:
             frames = frames + self._drop(block(frames, reversal))
-        return self.output(self.output_norm(frames)).float().log_softmax(2), lengths
+        frames = self.output_norm(frames)
+        if self.upsampling is not None:
+            frames = nn.functional.gelu(self.upsampling(frames))
+            frames = frames.unflatten(2, (self.architecture.upsampling, -1)).transpose(1, 2).flatten(0, 1)
+        return self.output(frames).float().log_softmax(2), counts
 
     def _drop(self, frames: Tensor) -> Tensor:
         """Dropout with one mask for all of an item's frames, which needs far fewer random numbers."""

@@ -33,7 +33,7 @@ DEFAULT_MINUTES = 60.0
 LEARNING_RATE = 3e-3
 FINE_TUNING_RATE = 1e-3
 DROPOUT = 0.15
-BATCH_SIZES: dict[Modality, int] = {"image": 16, "audio": 8}
+BATCH_SIZES: dict[Modality, int] = {"image": 16, "audio": 12}
 GPU_BATCH_FACTOR = 2
 MIN_BATCHES = 8
 """The default batch shrinks until an epoch of a small data set has this many."""
