@@ -1,0 +1,87 @@
+"""Opening a neural language model from a folder or the Hugging Face hub."""
+
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from lmdecode.errors import InputError
+from lmdecode.formats.files import StrPath, read_json
+from lmdecode.formats.hub import DESCRIPTION_FILES, is_hub_name, model_files
+from lmdecode.formats.model_folder import CONFIG
+from lmdecode.lm.neural.model import NeuralLM
+
+PRECISIONS = ("auto", "float32", "bfloat16", "int8")
+_FILES = (*DESCRIPTION_FILES, "model*.safetensors*", "merges.txt", "vocab.txt", "*.model")
+
+
+class Location(NamedTuple):
+    folder: Path
+    name: str
+    source: str  # names this very model from anywhere
+    ours: bool  # made by lmdecode, and not a Hugging Face model
+
+
+def load_neural_lm(source: StrPath, *, device: str = "cpu", precision: str = "auto") -> NeuralLM:
+    """A model from a folder, a hub name, or "hub/name@commit". No code or pickle of the model's is run."""
+    if precision not in PRECISIONS:
+        raise InputError(f"precision is one of {', '.join(PRECISIONS)}, not {precision!r}")
+    target = check_device(device)
+    folder, name, pinned, _ = locate(source)
+
+    from lmdecode.lm.neural import huggingface
+
+    precision = _choose_precision(precision, target)
+    dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
+    model, raw = huggingface.read_pretrained(folder, str(source), dtype)
+    tokenizer = huggingface.wrap_tokenizer(model, raw, str(source))
+    tree = huggingface.build_tree(model.to(target), tokenizer, name, int8=precision == "int8")
+    if precision == "int8" and isinstance(tree, huggingface.PlainTree):
+        precision = "float32"
+    return NeuralLM(
+        tree, tokenizer, name=name, source=pinned, default_weight=0.4, device=device, precision=precision
+    )
+
+
+def locate(source: StrPath) -> Location:
+    """Find a model, and fetch its weights only once its config.json shows it to be a language model."""
+    folder = model_files(source, [CONFIG])
+    if not (folder / CONFIG).is_file():
+        raise InputError(f"{source}: has no {CONFIG}, so it is not a language model's folder")
+    config = read_json(folder / CONFIG)
+    config = config if isinstance(config, dict) else {}
+    ours = str(config.get("format")).startswith("lmdecode")
+    if not ours:
+        from lmdecode.lm.neural.huggingface import check_causal
+
+        check_causal(config, str(source))
+    if not is_hub_name(source):
+        return Location(folder.resolve(), folder.resolve().name, str(folder.resolve()), ours)
+    # The hub's cache names a snapshot after its commit.
+    repository = str(source).partition("@")[0]
+    pinned = f"{repository}@{folder.name}"
+    return Location(model_files(pinned, _FILES), repository.rpartition("/")[2], pinned, ours)
+
+
+def check_device(device: str) -> torch.device:
+    try:
+        target = torch.device(device)
+        torch.empty(0, device=target)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"the device {device!r} is unknown or not available here; use 'cpu'") from error
+    return target
+
+
+def _choose_precision(precision: str, device: torch.device) -> str:
+    on_cpu = device.type == "cpu"
+    # Without these instructions, PyTorch multiplies integer matrices in a plain loop.
+    vnni = on_cpu and torch.cpu._is_vnni_supported() and torch.backends.mkldnn.is_available()
+    if precision == "int8" and not vnni:
+        warnings.warn("int8 needs a CPU with AVX-512 VNNI; using float32", stacklevel=3)
+        return "float32"
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+    return "int8" if vnni else "float32"

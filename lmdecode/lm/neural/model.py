@@ -1,0 +1,225 @@
+"""The LM contract over any neural network."""
+
+import copy
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from lmdecode.errors import InputError
+from lmdecode.lm.contract import Unit
+from lmdecode.lm.neural.tree import Floats, Node, PrefixTree
+
+# Text is tokenised a word at a time. The limit cuts up scripts that have no spaces.
+_PIECE = re.compile(r" ?[^ ]{1,48}| ")
+_UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
+
+Rewrite = Callable[[str, bool], str]
+"""Turns a word of the recogniser's into the LM's way of writing; the flag is set for a text's first word."""
+
+
+class Tokenizer(Protocol):
+    @property
+    def unit(self) -> Unit: ...
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """A unit for each row of the output layer."""
+
+    @property
+    def begin(self) -> int:
+        """The token that comes before every text."""
+
+    def index(self, unit: str) -> int: ...
+
+    def encode(self, text: str, first: bool) -> list[int]:
+        """The tokens of a text (`first`), or of its exact continuation."""
+
+    def split(self, text: str) -> list[str]: ...
+
+    def join(self, units: Sequence[str]) -> str: ...
+
+    def endings(self, last: int) -> list[int]:
+        """The tokens that end a text whose last token is `last`; none if it has ended already."""
+
+    def spelling_cost(self, text: str) -> float:
+        """What to add for the parts of `text` that `encode` could only write as unknown; at most 0."""
+
+    def rewriter(self, characters: frozenset[str]) -> Rewrite | None:
+        """How to map the text of a recogniser that writes these characters."""
+
+
+class State(NamedTuple):
+    node: Node
+    anchor: Node  # the end of the context, which stays in view when the window slides
+    # More text can change the last word's tokens, so it is then scored again from `before`.
+    before: Node
+    word: str = ""
+    word_logprob: float = 0.0
+    opening: bool = False  # whether `word` is the first after the context
+    gap: str = ""  # what separates the context from the first word
+
+
+class NeuralLM:
+    """A neural language model, as `load_neural_lm` returns it. Threads may share one."""
+
+    def __init__(
+        self,
+        tree: PrefixTree,
+        tokenizer: Tokenizer,
+        *,
+        name: str,
+        source: str,
+        default_weight: float,
+        device: str = "cpu",
+        precision: str = "float32",
+    ) -> None:
+        self.name = name
+        self.source = source
+        self.default_weight = default_weight
+        self.device = device
+        self.precision = precision
+        self._tree = tree
+        self._tokenizer = tokenizer
+        self._adopt(None)
+
+    def _adopt(self, characters: frozenset[str] | None) -> None:
+        self._characters = characters
+        self._rewrite = None if characters is None else self._tokenizer.rewriter(characters)
+        self._encode = lru_cache(1 << 16)(partial(_encode_word, self._tokenizer, self._rewrite))
+
+    def for_labels(self, labels: Sequence[str]) -> "NeuralLM":
+        """This model, reading `extend`'s texts as a recogniser with these labels writes them.
+
+        The weights and the cache are shared.
+        """
+        view = copy.copy(self)
+        view._adopt(frozenset("".join(label for label in labels if not re.fullmatch(r"<.+>|\[.+\]", label))))
+        return view
+
+    def __copy__(self) -> "NeuralLM":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self.source, self.device, self.precision, self._characters)
+
+    def __repr__(self) -> str:
+        return f"NeuralLM({self.source!r}, device={self.device!r}, precision={self.precision!r})"
+
+    @property
+    def unit(self) -> Unit:
+        return self._tokenizer.unit
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return self._tokenizer.vocabulary
+
+    def tokenize(self, text: str) -> list[str]:
+        with self._tree.lock:
+            return self._tokenizer.split(text)
+
+    def detokenize(self, units: Sequence[str]) -> str:
+        with self._tree.lock:
+            return self._tokenizer.join(units)
+
+    def start(self, context: str = "") -> State:
+        tree = self._tree
+        limit = tree.window // 2 if tree.window else 256
+        stripped = context.rstrip(" ")[-32 * limit :]
+        with tree.lock:
+            stripped = "\n".join(map(self._rewrite_context, stripped.split("\n")))
+            tokens = self._tokenizer.encode(stripped, True)[-limit:] if stripped else []
+            node = tree.descend(tree.child(None, self._tokenizer.begin), tokens)
+        joined = not stripped or context[-1] in "\n-" or _UNSPACED.match(context[-1])
+        return State(node, node, node, opening=True, gap="" if joined else " ")
+
+    def _rewrite_context(self, line: str) -> str:
+        # A prompt in mixed case was written by a person, not by the recogniser.
+        if not self._rewrite or not (line.isupper() or line.islower()):
+            return line
+        return "".join(self._rewrite(word, index == 0) for index, word in enumerate(_PIECE.findall(line)))
+
+    def score(self, states: Sequence[State], units: Sequence[str]) -> tuple[Floats, list[State]]:
+        tree = self._tree
+        with tree.lock:
+            tokens = [self._tokenizer.index(unit) for unit in units]
+            following = []
+            for state, token in zip(states, tokens, strict=True):
+                node = tree.advance(state.node, token, state.anchor)
+                following.append(State(node, state.anchor, node))
+            return self._logprobs([state.node for state in states], tokens), following
+
+    def extend(self, states: Sequence[State], texts: Sequence[str]) -> tuple[Floats, list[State]]:
+        """The log-probability of each text after its state. Where a text is cut does not change the sum."""
+        tree = self._tree
+        edges: dict[tuple[Node, int], int] = {}
+        plans = []
+        with tree.lock:
+            for state, text in zip(states, texts, strict=True):
+                node, word, opening, returned = state.node, "", state.opening, 0.0
+                if state.word and not (text.startswith(" ") and state.word != " "):
+                    node, text, returned = state.before, state.word + text, state.word_logprob
+                elif state.word:
+                    opening = False
+                elif opening and text:
+                    text = state.gap + text.removeprefix(" ")
+                before, steps, last, costs = node, [], 0, [0.0]
+                for index, word in enumerate(_PIECE.findall(text)):
+                    before, last, opening = node, len(steps), opening and index == 0
+                    tokens, cost = self._encode(word, opening and node.depth == 0)
+                    costs.append(cost)
+                    for token in tokens:
+                        steps.append(edges.setdefault((node, token), len(edges)))
+                        node = tree.advance(node, token, state.anchor)
+                following = State(node, state.anchor, before, word, costs[-1], opening, state.gap)
+                plans.append((following, steps, last, sum(costs) - returned))
+            values = self._logprobs([node for node, _ in edges], [token for _, token in edges]).tolist()
+        scores = np.empty(len(plans), np.float32)
+        results = []
+        for index, (state, steps, last, extra) in enumerate(plans):
+            logprobs = [values[step] for step in steps]
+            scores[index] = sum(logprobs) + extra
+            results.append(state._replace(word_logprob=state.word_logprob + sum(logprobs[last:])))
+        return scores, results
+
+    def finish(self, states: Sequence[State]) -> Floats:
+        scores = np.zeros(len(states), np.float32)
+        with self._tree.lock:
+            endings = [self._tokenizer.endings(state.node.token) for state in states]
+            if unfinished := [index for index, tokens in enumerate(endings) if tokens]:
+                nodes = [states[index].node for index in unfinished]
+                rows = self._tree.distributions(nodes, torch.tensor(endings[unfinished[0]]))
+                scores[unfinished] = rows.logsumexp(1).clamp_max(0).numpy()
+        return scores
+
+    def next_logprobs(self, states: Sequence[State]) -> Floats:
+        if not states:
+            return np.empty((0, len(self.vocabulary)), np.float32)
+        with self._tree.lock:
+            return self._tree.distributions([state.node for state in states]).numpy()
+
+    def _logprobs(self, nodes: Sequence[Node], tokens: Sequence[int]) -> Floats:
+        scores = self._tree.logprobs(nodes, tokens) if nodes else np.empty(0, np.float32)
+        if np.isnan(scores).any():
+            raise InputError(f"{self.source}: the language model's scores are NaN; its weights are damaged")
+        return scores
+
+
+def _encode_word(
+    tokenizer: Tokenizer, rewrite: Rewrite | None, word: str, first: bool
+) -> tuple[list[int], float]:
+    text = rewrite(word, first) if rewrite else word
+    return tokenizer.encode(text, first), tokenizer.spelling_cost(text)
+
+
+def _reopen(source: str, device: str, precision: str, characters: frozenset[str] | None) -> NeuralLM:
+    from lmdecode.lm.neural.loading import load_neural_lm
+
+    lm = load_neural_lm(source, device=device, precision=precision)
+    lm._adopt(characters)
+    return lm
