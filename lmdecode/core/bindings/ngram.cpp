@@ -91,6 +91,8 @@ void bind_ngram(nb::module_& module) {
 
   nb::class_<ngram::Tables>(module, "NgramTables")
       .def_prop_ro("counts", &ngram::Tables::counts)
+      .def_prop_ro("word_list",
+                   [](const ngram::Tables& tables) { return to_bytes(tables.vocabulary.word_list()); })
       .def(
           "model",
           [](ngram::Tables& tables, const std::string& name) -> std::shared_ptr<Model> {

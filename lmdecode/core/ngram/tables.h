@@ -21,6 +21,16 @@ struct Table {
     backoffs.push_back(backoff);
   }
 
+  // The rows for which `keep` is true. It is called once for each, in order.
+  template <class Keep>
+  Table filter(Keep keep) const {
+    Table kept(n);
+    for (size_t row = 0; row < size(); ++row) {
+      if (keep(row)) kept.add((*this)[row], logprobs[row], backoffs[row]);
+    }
+    return kept;
+  }
+
   int n;
   std::vector<WordId> words;
   std::vector<float> logprobs, backoffs;
@@ -45,6 +55,8 @@ class TableIndex {
 
   explicit TableIndex(const Table& table);
 
+  // The number of different n-grams.
+  size_t size() const { return size_; }
   size_t find(const WordId* ngram) const { return slots_[place(ngram_key(ngram, n_))].row; }
   // Notes an n-gram as being in `row`, unless it is there already. Tells whether it was new.
   bool add(const WordId* ngram, size_t row);

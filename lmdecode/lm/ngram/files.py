@@ -1,16 +1,19 @@
-"""Opening the files that hold n-gram models."""
+"""Opening and writing the files that hold n-gram models."""
 
 import bz2
 import gzip
 import lzma
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from lmdecode import _core  # type: ignore[attr-defined]
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, reading
+from lmdecode.formats.files import StrPath, atomic_file, reading, write_text
+from lmdecode.formats.manifest import plain_suffix
 
 _BINARY = b"mmap lm "
 _GIT_LFS = b"version https://git-lfs"
@@ -19,6 +22,12 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
     b"BZh": bz2.open,
+}
+# The same model gives the same bytes, so a gzip file gets no name or date.
+_COMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
+    ".xz": partial(lzma.open, mode="wb"),
+    ".bz2": partial(bz2.open, mode="wb"),
 }
 _CHUNK_BYTES = 1 << 20
 
@@ -48,6 +57,38 @@ def read_arpa(path: StrPath) -> Any:
     for message in reader.warnings:
         warnings.warn(message, stacklevel=2)
     return tables
+
+
+def is_binary_name(path: StrPath) -> bool:
+    """Whether a model that is written to `path` is to be a binary, and not an ARPA file."""
+    if Path(path).suffix.lower() in (".bin", ".binary", ".klm"):
+        return True
+    if plain_suffix(path) in (".arpa", ".lm"):
+        return False
+    raise InputError(
+        f"{path}: end the name with .bin for a KenLM binary, or with .arpa, .arpa.gz or .arpa.xz for ARPA"
+    )
+
+
+@contextmanager
+def writing_model(path: StrPath, *, tokenizer: str | None) -> Iterator[IO[bytes]]:
+    """Yield a file that becomes the model at `path`, with its tokenizer if any, when the block succeeds."""
+    compress = _COMPRESSORS.get(Path(path).suffix.lower(), nullcontext)
+    try:
+        with atomic_file(path) as temporary:
+            with temporary.open("wb") as plain, compress(plain) as file:
+                yield file
+            if tokenizer:
+                write_text(tokenizer_path(path), tokenizer)
+        if not tokenizer:
+            tokenizer_path(path).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+def describe(path: StrPath, counts: Sequence[int]) -> str:
+    listed = ", ".join(f"{count:,} {n}-grams" for n, count in enumerate(counts, 1))
+    return f"{path} ({Path(path).stat().st_size / 1e6:,.2f} MB): {listed}"
 
 
 def tokenizer_path(model: StrPath) -> Path:

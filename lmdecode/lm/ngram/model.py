@@ -52,7 +52,7 @@ class NgramLM:
             unit = "token"
         self.unit: Unit = unit or (guess_unit(self.words) if self.words else probe_unit(self.native))
         self.options["unit"] = self.unit
-        self.space = find_space(self.native) if self.unit == "char" else None
+        self.space = find_space(self.native.index) if self.unit == "char" else None
 
     def __repr__(self) -> str:
         return f"NgramLM({str(self.path)!r}, unit={self.unit!r})"

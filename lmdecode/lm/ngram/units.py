@@ -2,7 +2,7 @@
 
 import string
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
@@ -40,9 +40,9 @@ def probe_unit(native: Any) -> Unit:
     return "char" if characters >= 0.9 * (native.vocabulary_size - 3) else "word"
 
 
-def find_space(native: Any) -> str | None:
+def find_space(knows: Callable[[str], object]) -> str | None:
     """The token that stands for a space in a character model."""
-    return next((token for token in _SPACES if native.index(token)), None)
+    return next((token for token in _SPACES if knows(token)), None)
 
 
 def load_tokenizer(path: StrPath) -> Any:

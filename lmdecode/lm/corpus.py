@@ -1,0 +1,92 @@
+"""Reading the text that language models are trained and measured on: a sentence a line."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from lmdecode.errors import InputError
+from lmdecode.formats.files import StrPath, opener, reading
+from lmdecode.formats.labels import read_labels
+from lmdecode.formats.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
+from lmdecode.lm.ngram.units import SPACE
+from lmdecode.text.normalization import Normalizer
+
+Files = StrPath | Iterable[StrPath]
+
+MAX_LINE_LENGTH = 10_000_000
+"""In characters."""
+
+_BLOCK_LENGTH = 1 << 20
+# The white space beyond ASCII, at which `str.split` splits and the core does not.
+_WIDE_SPACES = [space for space in map(chr, range(0x80, 0x3001)) if space.isspace()]
+_SENTENCE_MARKER = re.compile(r"(?<!\S)</?s>(?!\S)")
+
+
+def as_paths(files: Files) -> list[StrPath]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files)
+
+
+def normalizer_for(labels: Sequence[str] | StrPath | None, unit: str) -> Normalizer | None:
+    """What rewrites text for a recogniser's labels, which are a list or a source for `read_labels`."""
+    if labels is None:
+        return None
+    names = read_labels(labels).labels if isinstance(labels, str | os.PathLike) else labels
+    pieces = (re.sub(r"^(<.+>|\[.+\]|\|)$|^(▁|##)|(@@|</w>)$", "", name) for name in names)
+    return Normalizer("".join(pieces), whole_words=unit == "word")
+
+
+def read_text(
+    files: Files, *, characters: bool = False, normalizer: Normalizer | None = None, keep_empty: bool = False
+) -> Iterator[str]:
+    """The lines of text files (plain or compressed) or of manifests' text columns, with single spaces.
+
+    With `characters`, a file that is spelled out for `lmplz` ("a <space> c a t") is read as its plain text.
+    """
+    for path in as_paths(files):
+        for block in read_blocks(path, characters=characters, normalizer=normalizer):
+            lines = (" ".join(line.split()) for line in block.removesuffix("\n").split("\n"))
+            yield from lines if keep_empty else filter(None, lines)
+
+
+def read_blocks(
+    path: StrPath, *, characters: bool = False, normalizer: Normalizer | None = None
+) -> Iterator[str]:
+    """The same text as `read_text`, many whole lines at a time, with any ASCII white space."""
+    is_manifest = plain_suffix(path) in MANIFEST_SUFFIXES - {".txt"}
+    spelled_out = None
+    for block in _manifest_blocks(path) if is_manifest else _text_blocks(path):
+        if "\0" in block:
+            raise InputError(f"{path}: not UTF-8 text (it has zero bytes); save it as UTF-8")
+        if not block.isascii():
+            block = block.replace("\ufeff", "")
+            for space in _WIDE_SPACES:
+                block = block.replace(space, " ")
+        if "<" in block and "s>" in block:
+            block = _SENTENCE_MARKER.sub("", block)
+        if spelled_out is None:
+            spelled_out = characters and f" {SPACE} " in block
+        if spelled_out:
+            block = block.replace(" ", "").replace(SPACE, " ")
+        yield normalizer(block) if normalizer else block
+
+
+def _text_blocks(path: StrPath) -> Iterator[str]:
+    with reading(path), opener(path)(path, "rt", encoding="utf-8-sig") as file:
+        while block := file.read(_BLOCK_LENGTH):
+            room = MAX_LINE_LENGTH - (len(block) - block.rfind("\n") - 1)
+            rest = file.readline(room + 1)
+            if len(rest.removesuffix("\n")) > room:
+                raise InputError(
+                    f"{path}: has a line of over {MAX_LINE_LENGTH:,} characters; "
+                    "write a sentence or a paragraph a line"
+                )
+            yield block + rest
+
+
+def _manifest_blocks(path: StrPath) -> Iterator[str]:
+    items = read_manifest(path)
+    if items and all(item.text is None for item in items):
+        raise InputError(f"{path}: has no text column; add one, or name a file of plain text .txt")
+    for start in range(0, len(items), 10_000):
+        block = "".join(" ".join((item.text or "").split()) + "\n" for item in items[start : start + 10_000])
+        yield block.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
