@@ -78,7 +78,7 @@ def _checked(lines: Iterable[str]) -> Iterator[str]:
 def _scored_chunks(
     models: Sequence[LanguageModel], lines: Iterable[str], continuous: bool
 ) -> Iterator[tuple[Array, npt.NDArray[np.bool_], int]]:
-    """For some lines at a time: each model's log-probabilities, which tokens none knows, and the line count."""
+    """A chunk at a time: each model's log-probabilities, which tokens none knows, and the line count."""
     filled = (line for line in _checked(lines) if line.strip())
     knowers = [_knower(model) for model in models]
     chunk = list(islice(filled, _CHUNK_LINES))

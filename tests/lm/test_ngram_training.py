@@ -1,7 +1,6 @@
 import gzip
 import logging
 import math
-import os
 import subprocess
 import sys
 from collections import Counter
@@ -21,6 +20,10 @@ from tests.lm.ngram_helpers import distribution, made_up_lines, parse_arpa, writ
 pytestmark = pytest.mark.filterwarnings("ignore:the counts leave")
 
 FOUR_LINES = ["the cat sat", "the dog sat", "a cat ran", "the cat ran away"]
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
 
 
 @pytest.fixture
@@ -186,7 +189,7 @@ def test_little_memory_spills_and_gives_the_same_bytes(train, caplog, name, opti
         tight = train(lines, name, memory="1M", **options)
         assert "spilled" in caplog.text
     assert tight.path.read_bytes() == roomy
-    assert sorted(path.name for path in tight.path.parent.iterdir()) == [name, "text.txt"]
+    assert names_in(tight.path.parent) == [name, "text.txt"]
 
 
 @pytest.mark.parametrize("unit", ["word", "char"])
@@ -269,7 +272,7 @@ def test_bad_text_is_refused_by_name(tmp_path, content, cause):
     (tmp_path / "bad.txt").write_bytes(content)
     with pytest.raises(InputError, match=rf"bad\.txt: .*{cause}"):
         train_ngram(tmp_path / "bad.txt", tmp_path / "lm.bin")
-    assert os.listdir(tmp_path) == ["bad.txt"]
+    assert names_in(tmp_path) == ["bad.txt"]
 
 
 @pytest.mark.parametrize("stage", ["reading", "counting", "smoothing", "writing 3"])
@@ -282,7 +285,7 @@ def test_ctrl_c_leaves_the_previous_model_whole(train, tmp_path, stage):
     with pytest.raises(KeyboardInterrupt):
         train(made_up_lines(100), "lm.bin", on_progress=interrupt)
     assert (tmp_path / "lm.bin").read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["lm.bin", "text.txt"]
+    assert names_in(tmp_path) == ["lm.bin", "text.txt"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
@@ -299,4 +302,4 @@ def test_a_full_disk_leaves_the_previous_model_whole(train, tmp_path, memory):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "lm.bin: cannot be written" in done.stderr
     assert (tmp_path / "lm.bin").read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["lm.bin", "text.txt"]
+    assert names_in(tmp_path) == ["lm.bin", "text.txt"]

@@ -153,10 +153,10 @@ def _names(paths: Sequence[StrPath]) -> str:
 
 
 def _tell(estimator: Any, report: Any, unit: str, output: StrPath) -> None:
-    if report.fallback_orders:
+    if orders := ", ".join(map(str, report.fallback_orders)):
         warnings.warn(
-            f"the counts leave the Kneser-Ney discounts of order {', '.join(map(str, report.fallback_orders))} "
-            "undefined, as is usual for characters or little text; using the fallback discounts 0.5, 1 and 1.5",
+            f"the counts leave the Kneser-Ney discounts of order {orders} undefined, as is usual for "
+            "characters or little text; using the fallback discounts 0.5, 1 and 1.5",
             stacklevel=3,
         )
     if report.weights:

@@ -6,9 +6,10 @@ namespace {
 // Walks the tree depth first. A context's counts are whole once it is left, and then go to its parent.
 class TreeBuilder {
  public:
-  TreeBuilder(WordId vocabulary_size, const std::vector<uint64_t>& thresholds, bool continuations,
-              HeldOut& held_out, Workspace& workspace)
+  TreeBuilder(WordId vocabulary_size, const Cell* last_window, const std::vector<uint64_t>& thresholds,
+              bool continuations, HeldOut& held_out, Workspace& workspace)
       : order_(static_cast<int>(thresholds.size())),
+        last_window_(last_window),
         thresholds_(thresholds),
         continuations_(continuations),
         held_out_(held_out),
@@ -77,7 +78,12 @@ class TreeBuilder {
           occurrences > thresholds_[level] || (level == 0 && (record.word <= kEnd || !thresholds_[0]));
       put(spool, record);
       tree_.kept[level] += record.kept;
-      if (record.count < CountsOfCounts().size()) ++tree_.counts_of_counts[level][record.count];
+      // For its discounts, lmplz takes the plain counts of the n-grams that it sorts last. Doing the same
+      // changes them very little, and makes our models equal to its.
+      const bool last =
+          record.word == last_window_[order_ - 1] && common_cells(path_, last_window_, level) == level;
+      const uint64_t count = last ? occurrences : record.count;
+      if (count < CountsOfCounts().size()) ++tree_.counts_of_counts[level][count];
       if (level == 0) continue;
       Follower& shorter = open_[level - 1].find(record.word);
       shorter.occurrences += occurrences;
@@ -93,6 +99,7 @@ class TreeBuilder {
   }
 
   const int order_;
+  const Cell* last_window_;
   const std::vector<uint64_t>& thresholds_;
   const bool continuations_;
   HeldOut& held_out_;
@@ -109,13 +116,17 @@ ContextTree count_contexts(Corpus& corpus, const std::vector<uint64_t>& threshol
   const int order = static_cast<int>(thresholds.size());
   Sorter windows(workspace, order + 1, order, /*counted=*/true);
   Window window(order);
+  Cell last[kMaxOrder] = {};  // the greatest window, going by its word and then its context
   corpus.drain([&](WordId word) {
     Cell* record = windows.add();
     window.take(word, record);
     record[order] = 1;
+    if (word > last[order - 1] || (word == last[order - 1] && comes_before(last, record, order))) {
+      std::copy_n(record, order, last);
+    }
   });
   windows.sort();
-  TreeBuilder builder(corpus.vocabulary().size(), thresholds, continuations, held_out, workspace);
+  TreeBuilder builder(corpus.vocabulary().size(), last, thresholds, continuations, held_out, workspace);
   while (const Cell* record = windows.next()) builder.add(record, record[order]);
   return std::move(builder).finish();
 }
