@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,20 @@ with needs_extra("models", "Reading images"):
 if TYPE_CHECKING:
     Pixels = npt.NDArray[np.float32]
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".jp2"}
+IMAGE_SUFFIXES = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".pbm",
+    ".pgm",
+    ".ppm",
+    ".jp2",
+}
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000")
 MAX_PIXELS = 170_000_000
 """An A2 sheet at 600 dots an inch has 139 million."""
@@ -34,7 +48,8 @@ def open_image(path: StrPath) -> Image.Image:
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
-            with Image.open(path, formats=FORMATS) as image:
+            # Given a name, Pillow maps a plain TIFF into memory, and garbles one that has to be turned.
+            with Path(path).open("rb") as file, Image.open(file, formats=FORMATS) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise too_large
                 if image.format == "TIFF" and getattr(image, "is_animated", False):
@@ -113,7 +128,7 @@ def _ink(image: Image.Image) -> "Pixels":
     blocks = grey[::2, : pieces * span].reshape(-1, pieces, span)[:, :, ::2]
     shades = np.median(blocks.swapaxes(0, 1).reshape(pieces, -1), axis=1)
     paper = np.interp(np.arange(columns), (np.arange(pieces) + 0.5) * span, shades).astype(np.float32)
-    ink = (1 - grey / np.maximum(paper, 0.05)).clip(0)
+    ink = ((paper - grey) / np.maximum(paper, 0.05)).clip(0)
     marks = ink[ink > 0.3 * ink.max()]
     full = max(MIN_CONTRAST, float(np.quantile(marks, 0.9)) if marks.size else 0)
     return ((ink / full - 0.08) / 0.92).clip(0, 1)
@@ -129,9 +144,17 @@ def _is_page(ink: "Pixels") -> bool:
     rows, columns = ink.shape
     if rows < 100 or columns > 6 * rows:
         return False
-    window = max(3, rows // 150)
+    # Sloping lines run into each other over the whole width, and stay apart in a narrow strip.
+    bands = max(_count_bands(part) for part in [ink, *np.array_split(ink, 4, axis=1)])
+    # A close crop of one line can show parts of both its neighbours, so a wide image needs one band more.
+    return bands >= PAGE_LINES + (columns > 3 * rows)
+
+
+def _count_bands(ink: "Pixels") -> int:
+    """How many separate bands of rows are crossed by many strokes."""
+    window = max(3, len(ink) // 150)
     edges = np.convolve(_stroke_edges(ink), np.ones(window) / window, "same")
-    high, bands, peak, valley, inside = 0.35 * edges.max(), 0, 0.0, 0.0, False
+    high, bands, peak, valley, inside = 0.35 * np.quantile(edges, 0.95), 0, 0.0, 0.0, False
     for value in edges:
         if inside:
             peak = max(peak, value)
@@ -141,8 +164,7 @@ def _is_page(ink: "Pixels") -> bool:
             valley = min(valley, value)
             if value > max(high, 2 * valley, 6):
                 inside, peak, bands = True, value, bands + 1
-    # A close crop of one line can show parts of both its neighbours, so a wide image needs one band more.
-    return bands >= PAGE_LINES + (columns > 3 * rows)
+    return bands
 
 
 def _trim(ink: "Pixels") -> "Pixels":

@@ -1,13 +1,12 @@
 """A trained network on disk: `config.json` and `model.safetensors`, in a folder or on the Hugging Face hub."""
 
-import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.formats.files import StrPath, atomic_file, read_versioned, reading, write_json
+from lmdecode.formats.hub import model_files
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -16,30 +15,16 @@ if TYPE_CHECKING:
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
-HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 
 
 def find_model(source: StrPath) -> Path:
     """The local folder of a model. `owner/name` or `owner/name@revision` is fetched from the hub."""
-    folder = Path(source)
-    if folder.is_dir():
-        if not (folder / CONFIG).is_file():
-            raise InputError(f"{source}: has no {CONFIG}, so it is not a model folder")
-        return folder
-    if folder.exists():
+    if Path(source).is_file():
         raise InputError(f"{source}: is a file; give the model's folder")
-    match = HUB_NAME.fullmatch(os.fspath(source))
-    if not match:
-        raise InputError(f"{source}: no such folder, and not a hub name such as owner/model")
-    with needs_extra("models", "A model from the hub"):
-        from huggingface_hub import snapshot_download
-    try:
-        patterns = ["*.json", "*.txt", WEIGHTS]
-        return Path(snapshot_download(match["name"], revision=match["revision"], allow_patterns=patterns))
-    except Exception as error:  # The hub client raises the errors of whichever HTTP library it uses.
-        raise InputError(
-            f"{source}: no such folder, and the hub did not give a model of that name ({type(error).__name__})"
-        ) from error
+    folder = model_files(source, ["*.json", "*.txt", WEIGHTS, "decoder/*"])
+    if not (folder / CONFIG).is_file():
+        raise InputError(f"{source}: has no {CONFIG}, so it is not a model folder")
+    return folder
 
 
 def read_config(folder: Path, kind: str, version: int) -> dict[str, Any]:

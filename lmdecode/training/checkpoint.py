@@ -1,5 +1,6 @@
 """The state of a run, kept under `training/` in its folder so that a killed run can go on."""
 
+import json
 import pickle
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -27,6 +28,8 @@ class Run:
     """Batches done in this epoch."""
     epochs: float = 0.0
     """Epochs done, with the fraction of this one."""
+    epoch_start: float = 0.0
+    """The share of the budget that was spent when this epoch began."""
     history: list[dict[str, float]] = field(default_factory=list)
     """A row an evaluation: minutes, epochs, steps, learning_rate, loss and metric."""
 
@@ -55,7 +58,7 @@ def save_checkpoint(folder: Path, run: Run, task: Task, optimizer: torch.optim.O
     state = {
         "format": FORMAT,
         "version": VERSION,
-        "identity": task.identity,
+        "identity": json.dumps(task.identity),
         "run": asdict(run),
         "task": _changing_state(task),
         "optimizer": optimizer.state_dict(),
@@ -75,7 +78,7 @@ def restore_checkpoint(folder: Path, task: Task, optimizer: torch.optim.Optimize
         raise InputError(f"{path}: damaged, or not a training state; delete it to start again") from error
     if not isinstance(state, dict) or state.get("format") != FORMAT or state["version"] > VERSION:
         raise InputError(f"{path}: not a training state that this lmdecode reads; delete it to start again")
-    before, now = state["identity"], task.identity
+    before, now = json.loads(state["identity"]), json.loads(json.dumps(task.identity))
     if changed := sorted(key for key in before.keys() | now.keys() if before.get(key) != now.get(key)):
         raise InputError(
             f"{folder}: holds a run with different {' and '.join(changed)}; "

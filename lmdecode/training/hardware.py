@@ -7,11 +7,14 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 import torch
-from lightning.fabric import Fabric
 
 from lmdecode.errors import InputError
+
+if TYPE_CHECKING:
+    from lightning.fabric import Fabric
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -52,8 +55,11 @@ def choose_device(device: str) -> str:
     return device
 
 
-def launch(device: str, devices: int, nodes: int) -> Fabric:
+def launch(device: str, devices: int, nodes: int) -> "Fabric":
     """Start Fabric. With several devices, it runs this program's command line again for each further one."""
+    # Lightning takes seconds to import, and transcribing needs only `choose_device`.
+    from lightning.fabric import Fabric
+
     accelerator, _, index = choose_device(device).partition(":")
     if devices < 1 or nodes < 1:
         raise InputError(f"devices and nodes must be at least 1, not {devices} and {nodes}")

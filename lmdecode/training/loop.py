@@ -120,6 +120,7 @@ class _Loop:
         # On a CPU, workers would only take cores from the network.
         workers = min(4, (os.cpu_count() or 1) - 1) if fabric.device.type == "cuda" else 0
         while True:
+            self.task.epoch_start = run.epoch_start
             batches: Any = self.task.batches(run.epoch, fabric.global_rank, fabric.world_size)
             count = int(self._agree(len(batches), "min"))
             if not count:
@@ -131,7 +132,7 @@ class _Loop:
                 run.batch += 1
                 run.epochs = run.epoch + run.batch / count
                 yield fabric.to_device(batch)
-            run.epoch, run.batch = run.epoch + 1, 0
+            run.epoch, run.batch, run.epoch_start = run.epoch + 1, 0, self.progress
 
     def _step(self, batch: Any) -> None:
         share = self.task.schedule(self.progress)

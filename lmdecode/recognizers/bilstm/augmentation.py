@@ -32,7 +32,7 @@ def _resample(batch: Tensor, x: Tensor, y: Tensor, rows: int, columns: int) -> T
 
 
 def augment_lines(
-    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, random: np.random.Generator
+    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float, random: np.random.Generator
 ) -> Tensor:
     """Slant, scale, wobble, stroke width, ink, ruled lines and noise. Sizes are shares of the line's height."""
     count, rows, _ = batch.shape
@@ -43,29 +43,31 @@ def augment_lines(
     def waves(spacing: int) -> Tensor:
         return _resize(_normal(random, count, 1, 1, knots // spacing + 2), 5, knots)[:, 0]
 
-    wobble = _uniform(random, 0, 0.035 * rows, count)
-    slant = _uniform(random, -0.4, 0.4, count)
+    wobble = _uniform(random, 0, strength * 0.035 * rows, count)
+    # Slant and scale differ between real hands too, so they fade less than the rest.
+    reach = strength**0.5
+    slant = reach * _uniform(random, -0.4, 0.4, count)
     # The ends move in by as much as slanting would push them out.
     inset = slant.abs() * rows / 4
     scale = (lengths[:, None, None] + 2 * inset) / widths[:, None, None]
     x = x * scale - inset + slant * y + wobble * (_normal(random, count, 5, knots) + waves(2))
-    y = y * (_uniform(random, 0.9, 1.25, count) + 0.06 * waves(6)) + (rows - 1) / 2
+    y = y * (1 + reach * _uniform(random, -0.1, 0.25, count) + strength * 0.06 * waves(6)) + (rows - 1) / 2
     y = (
         y
         + wobble * _normal(random, count, 5, knots)
-        + rows * (0.03 * waves(8) + 0.03 * _normal(random, count, 1, 1))
+        + strength * rows * (0.03 * waves(8) + 0.03 * _normal(random, count, 1, 1))
     )
     lines = _resample(batch, x, y, rows, columns)
 
     for line, width in zip(lines, widths.tolist(), strict=True):
-        _vary_ink(line[:, :width].numpy(), random)
-    shade = 1 + 0.2 * _resize(_normal(random, count, 1, 3, knots // 2 + 1), rows, columns)[:, 0]
+        _vary_ink(line[:, :width].numpy(), strength, random)
+    shade = 1 + strength * 0.2 * _resize(_normal(random, count, 1, 3, knots // 2 + 1), rows, columns)[:, 0]
     return lines.mul_(shade).clamp_(0, 1)
 
 
-def _vary_ink(line: np.ndarray, random: np.random.Generator) -> None:
+def _vary_ink(line: np.ndarray, strength: float, random: np.random.Generator) -> None:
     rows, columns = line.shape
-    pen = random.random()
+    pen = random.random() / strength
     if pen < 0.25:
         line[1:] = np.maximum(line[1:], line[:-1] * random.uniform(0.5, 1))
         line[:, 1:] = np.maximum(line[:, 1:], line[:, :-1] * random.uniform(0.5, 1))
@@ -73,19 +75,19 @@ def _vary_ink(line: np.ndarray, random: np.random.Generator) -> None:
         line *= line
     # Resampling pales the strokes; on average this restores them.
     line *= random.uniform(0.85, 1.5)
-    if random.random() < 0.2:
+    if random.random() < 0.2 * strength:
         level = np.linspace(*(rows * (random.uniform(0.55, 0.9) + random.normal(0, 0.04, 2))), columns)
         ruling = line[level.clip(0, rows - 1).astype(int), np.arange(columns)]
         line[level.clip(0, rows - 1).astype(int), np.arange(columns)] = ruling.clip(random.uniform(0.2, 0.8))
-    if random.random() < 0.2:
+    if random.random() < 0.2 * strength:
         line += random.uniform(0.05, 0.3) * random.random(line.shape, dtype=np.float32) ** 3
-    for _ in range(random.poisson(0.15 * columns / rows)):
+    for _ in range(random.poisson(strength * 0.15 * columns / rows)):
         left, top = random.integers(columns), random.integers(rows)
         line[max(0, top - rows // 4) : top + rows // 4, left : left + random.integers(1, rows // 5 + 2)] = 0
 
 
 def augment_speech(
-    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, random: np.random.Generator
+    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float, random: np.random.Generator
 ) -> Tensor:
     """Speed, a warp of the frequency axis as between speakers, and SpecAugment's masks (Park et al. 2019)."""
     count, rows, _ = batch.shape
@@ -100,10 +102,10 @@ def augment_speech(
 
     for item, width in zip(features.numpy(), widths.tolist(), strict=True):
         for _ in range(2):
-            size = random.integers(rows // 6 + 1)
+            size = random.integers(round(strength * rows / 6) + 1)
             start = random.integers(rows - size + 1)
             item[start : start + size] = 0
-        for _ in range(random.poisson(width / 100)):
+        for _ in range(random.poisson(strength * width / 100)):
             start = random.integers(width)
             item[:, start : start + random.integers(1, 13)] = 0
     return features

@@ -3,11 +3,16 @@
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import chain, groupby, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 
 from lmdecode.errors import InputError
@@ -15,7 +20,8 @@ from lmdecode.formats.audio import AUDIO_SUFFIXES, audio_seconds, read_audio
 from lmdecode.formats.files import StrPath
 from lmdecode.formats.images import IMAGE_SUFFIXES, read_line
 from lmdecode.formats.manifest import read_manifest
-from lmdecode.recognizers.backend import Modality, Signal
+from lmdecode.formats.pages import NotAPageError, read_page
+from lmdecode.recognizers.backend import Modality
 from lmdecode.recognizers.bilstm.architecture import Architecture
 from lmdecode.recognizers.bilstm.features import extract_features
 from lmdecode.text.error_rates import comparable
@@ -62,6 +68,11 @@ class Sample:
         return len(self.text) + sum(left == right for left, right in pairwise(self.text))
 
 
+class _Skip(NamedTuple):
+    reason: str
+    name: str
+
+
 Skipped = dict[str, list[str]]
 """The names of the samples left out, by reason."""
 
@@ -71,13 +82,7 @@ def list_entries(sources: Sequence[StrPath]) -> list[Entry]:
     entries: list[Entry] = []
     for source in map(Path, sources):
         if source.is_dir():
-            pages = [path for path in sorted(source.rglob("*")) if _is_xml(path) and path.name[0] != "."]
-            if not pages:
-                raise InputError(
-                    f"{source}: holds no ALTO or PAGE XML file; "
-                    "for lines or recordings, give a manifest with the columns path and text"
-                )
-            entries += [entry for page in pages for entry in _page_entries(page)]
+            entries += _folder_entries(source)
         elif _is_xml(source):
             entries += _page_entries(source)
         else:
@@ -89,6 +94,20 @@ def _is_xml(path: Path) -> bool:
     return path.suffix.lower() == ".xml"
 
 
+def _folder_entries(folder: Path) -> list[Entry]:
+    entries: list[Entry] = []
+    for path in sorted(folder.rglob("*")):
+        if _is_xml(path) and not path.name.startswith("."):
+            with suppress(NotAPageError):
+                entries += _page_entries(path)
+    if not entries:
+        raise InputError(
+            f"{folder}: holds no ALTO or PAGE XML file with lines; "
+            "for line images or recordings, give a manifest with the columns path and text"
+        )
+    return entries
+
+
 def _manifest_entries(manifest: Path) -> Iterator[Entry]:
     if manifest.suffix.lower() in IMAGE_SUFFIXES | AUDIO_SUFFIXES:
         raise InputError(
@@ -98,7 +117,7 @@ def _manifest_entries(manifest: Path) -> Iterator[Entry]:
     if not items:
         raise InputError(f"{manifest}: has no rows")
     for item in items:
-        if item.path and _is_xml(item.path):
+        if item.path and _is_xml(item.path) and item.path.is_file():
             yield from _page_entries(item.path)
         else:
             yield Entry(str(item.path or f"{manifest}: {item.id}"), item.path, comparable(item.text or ""))
@@ -109,8 +128,6 @@ def _manifest_entries(manifest: Path) -> Iterator[Entry]:
 
 
 def _page_entries(path: Path) -> Iterator[Entry]:
-    from lmdecode.formats.pages import read_page
-
     for index, line in enumerate(read_page(path).lines):
         yield Entry(f"{path}#{line.id}", path, comparable(line.text or ""), index)
 
@@ -137,27 +154,6 @@ def find_modality(entries: Sequence[Entry]) -> Modality:
     return next(iter(examples))
 
 
-class _Reader:
-    """Reads signals, keeping the lines of the last page, since a page's entries come together."""
-
-    def __init__(self, architecture: Architecture) -> None:
-        self.architecture = architecture
-        self.page: Path | None = None
-        self.lines: list = []
-
-    def read(self, path: Path, line: int | None) -> Signal:
-        resolution = self.architecture.resolution
-        if self.architecture.modality == "audio":
-            return read_audio(path, resolution)
-        if line is None:
-            return read_line(path, resolution)
-        if path != self.page:
-            from lmdecode.formats.pages import read_page
-
-            self.lines, self.page = list(read_page(path).cut_lines()), path
-        return read_line(self.lines[line], resolution)
-
-
 def load_samples(
     entries: Sequence[Entry],
     architecture: Architecture,
@@ -168,31 +164,55 @@ def load_samples(
     """Read the entries. Dev samples that are too short stay in: they are errors that the model will make."""
     samples: list[Sample] = []
     skipped: Skipped = defaultdict(list)
-    reader = _Reader(architecture)
-    audio = architecture.modality == "audio"
-    for entry in entries:
-        if on_read:
-            on_read()
-        if entry.path is None or not entry.path.is_file():
-            skipped[MISSING].append(entry.name)
-            continue
-        if not entry.text:
-            skipped[EMPTY].append(entry.name)
-            continue
-        try:
-            if audio and for_training and audio_seconds(entry.path) > MAX_SECONDS:
-                skipped[TOO_LONG].append(entry.name)
-                continue
-            features = extract_features(reader.read(entry.path, entry.line), architecture)
-        except InputError as error:
-            skipped[UNREADABLE].append(str(error) if entry.line is None else f"{entry.name}: {error}")
-            continue
-        sample = Sample(features.half() if audio else (255 * features).round().byte(), entry.text)
-        if for_training and -(-sample.columns // architecture.reduction) < sample.min_frames:
-            skipped[TOO_SHORT].append(entry.name)
-        else:
-            samples.append(sample)
+    files = [list(group) for _, group in groupby(entries, key=lambda entry: entry.path)]
+    pool = ThreadPoolExecutor(torch.get_num_threads())
+    try:
+        for result in chain.from_iterable(
+            pool.map(lambda file: _load(file, architecture, for_training), files)
+        ):
+            if isinstance(result, Sample):
+                samples.append(result)
+            else:
+                skipped[result.reason].append(result.name)
+            if on_read:
+                on_read()
+    finally:
+        pool.shutdown(cancel_futures=True)
     return samples, dict(skipped)
+
+
+def _load(entries: list[Entry], architecture: Architecture, for_training: bool) -> list[Sample | _Skip]:
+    """The samples of one file. A page is cut into lines once for all its entries."""
+    path = entries[0].path
+    if path is None or not path.is_file():
+        return [_Skip(MISSING, entry.name) for entry in entries]
+
+    @cache
+    def lines() -> list[Image]:
+        return list(read_page(path).cut_lines())
+
+    def load(entry: Entry) -> Sample | _Skip:
+        if not entry.text:
+            return _Skip(EMPTY, entry.name)
+        if architecture.modality == "image":
+            line = read_line(path if entry.line is None else lines()[entry.line], architecture.resolution)
+            stored = (255 * extract_features(line, architecture)).round().byte()
+        elif for_training and audio_seconds(path) > MAX_SECONDS:
+            return _Skip(TOO_LONG, entry.name)
+        else:
+            stored = extract_features(read_audio(path, architecture.resolution), architecture).half()
+        sample = Sample(stored, entry.text)
+        if for_training and -(-sample.columns // architecture.reduction) < sample.min_frames:
+            return _Skip(TOO_SHORT, entry.name)
+        return sample
+
+    results = []
+    for entry in entries:
+        try:
+            results.append(load(entry))
+        except InputError as error:
+            results.append(_Skip(UNREADABLE, str(error) if entry.line is None else f"{entry.name}: {error}"))
+    return results
 
 
 def warn_skipped(part: str, skipped: Skipped, total: int) -> None:

@@ -50,10 +50,10 @@ class RecurrentBlock(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, architecture: Architecture, labels: int, dropout: float = 0.0) -> None:
+    def __init__(self, architecture: Architecture, labels: int) -> None:
         super().__init__()
         self.architecture = architecture
-        self.dropout = dropout
+        self.dropout = 0.0
         self.convolutions = nn.ModuleList()
         channels, rows = 1, architecture.rows
         for layer in architecture.convolutions:

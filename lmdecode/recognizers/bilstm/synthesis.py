@@ -26,6 +26,8 @@ MAX_LINES = 10_000_000
 
 class Font:
     def __init__(self, path: Path) -> None:
+        # Its remarks on harmless quirks of a font's tables mean nothing to a user.
+        logging.getLogger("fontTools").setLevel(logging.ERROR)
         try:
             with TTFont(path, fontNumber=0, lazy=True) as file:
                 mapped = [chr(code) for code in file.getBestCmap() or ()]

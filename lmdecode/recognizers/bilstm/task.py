@@ -22,6 +22,12 @@ Batch = tuple[Tensor, Tensor, Tensor, Tensor]
 
 EXTRA_SHARE = 1 / 3
 """Extra samples drawn for an epoch, as a share of the training samples."""
+DROPOUT = 0.15
+FADE = {"image": ([0.3, 0.4, 1.0], [1.0, 0.5, 0.3]), "audio": ([0.0], [1.0])}
+"""Shares of the budget, and the strength of distortions, dropout and extra data at each.
+
+Lines at full strength are so hard that the network underfits clean ones, so it finishes on milder ones.
+"""
 WEIGHT_DECAY = 0.1
 EVALUATION_CHUNK = 512
 
@@ -46,9 +52,14 @@ class RecognizerTask(Task):
         self.samples, self.extra, self.dev = train, extra, dev
         self.columns = {label: column for column, label in enumerate(model.labels)}
 
+    @property
+    def strength(self) -> float:
+        return float(np.interp(self.epoch_start, *FADE[self.model.modality]))
+
     def batches(self, epoch: int, rank: int, processes: int) -> Sequence[Batch]:
         random = np.random.default_rng([self.settings.seed, epoch])
-        drawn = random.permutation(len(self.extra))[: round(EXTRA_SHARE * len(self.samples))]
+        self.network.dropout = self.strength * DROPOUT
+        drawn = random.permutation(len(self.extra))[: round(self.strength * EXTRA_SHARE * len(self.samples))]
         samples = self.samples + [self.extra[index] for index in drawn]
         widths = np.array([sample.columns for sample in samples])
         capacity = round(self.settings.batch_size * widths.mean())
@@ -70,7 +81,7 @@ class RecognizerTask(Task):
             widths = torch.tensor([width for _, width in items])
             augment = augment_lines if self.model.modality == "image" else augment_speech
             columns = -(-int(widths.max()) // multiple) * multiple
-            features, lengths = augment(features, lengths, widths, columns, random), widths
+            features, lengths = augment(features, lengths, widths, columns, self.strength, random), widths
         targets = torch.tensor([self.columns[character] for sample, _ in items for character in sample.text])
         return features, lengths, targets, torch.tensor([len(sample.text) for sample, _ in items])
 

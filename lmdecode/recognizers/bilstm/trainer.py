@@ -32,7 +32,6 @@ logger = logging.getLogger(__name__)
 DEFAULT_MINUTES = 60.0
 LEARNING_RATE = 3e-3
 FINE_TUNING_RATE = 1e-3
-DROPOUT = 0.15
 BATCH_SIZES: dict[Modality, int] = {"image": 16, "audio": 12}
 GPU_BATCH_FACTOR = 2
 MIN_BATCHES = 8
@@ -163,7 +162,7 @@ def _build_model(architecture: Architecture, base: Model | None, samples: list[c
     """A new network, or the base model's with an output added for each character that it lacks."""
     known = base.labels if base else [""]
     added = sorted(corpus.count_characters(samples).keys() - set(known))
-    network = Network(architecture, len(known) + len(added), DROPOUT)
+    network = Network(architecture, len(known) + len(added))
     if base:
         weights = base.network.state_dict()
         for name in ("output.weight", "output.bias"):
