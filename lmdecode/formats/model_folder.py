@@ -1,4 +1,4 @@
-"""A trained network on disk: `config.json` and `model.safetensors`, in a folder or on the Hugging Face hub."""
+"""A trained network on disk: `config.json` and `model.safetensors`, in a folder or on the model hub."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -51,7 +51,7 @@ def fit(
     seed: int = 0,
     on_progress: OnProgress | None = None,
 ) -> Run:
-    """Train until `minutes` or `epochs` are spent, whichever comes first, and leave the best model in `folder`.
+    """Train until either `minutes` or `epochs` are spent, and leave the best model in `folder`.
 
     A folder that holds an unfinished run is resumed with what is left of the budget. The task ends with its
     last weights, which need not be the best.

@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024) for hidden matrices, with AdamW for the other parameters.
 
-`torch.optim.Muon` takes no convolution kernels, and always computes in bfloat16, which most CPUs only emulate.
+`torch.optim.Muon` takes no convolution kernels, and always uses bfloat16, which most CPUs only emulate.
 """
 
 from collections.abc import Iterable

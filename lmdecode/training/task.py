@@ -43,7 +43,7 @@ class Task(nn.Module, ABC):
         """An optimiser whose groups hold their peak learning rates. The task is on its device by now."""
 
     def schedule(self, progress: float) -> float:
-        """The share of the peak learning rates to use when `progress`, from 0 to 1, of the budget is spent."""
+        """The share of the peak learning rates to use when `progress` (0 to 1) of the budget is spent."""
         return min((progress + 1e-3) / WARMUP, 1.0, (1 - progress) / 0.7)
 
     @abstractmethod

@@ -86,7 +86,9 @@ def _stack(*layers: tuple[int, int, int, int]) -> tuple[Convolution, ...]:
 # Strides come early: on a CPU, layers at full resolution cost much memory traffic and add little.
 PRESETS: dict[str, dict[Modality, Architecture]] = {
     "tiny": {
-        "image": Architecture("image", 32, 32, _stack((16, 5, 2, 2), (32, 3, 2, 2), (32, 3, 2, 1)), "lstm", 48, 1),
+        "image": Architecture(
+            "image", 32, 32, _stack((16, 5, 2, 2), (32, 3, 2, 2), (32, 3, 2, 1)), "lstm", 48, 1
+        ),
         "audio": Architecture("audio", 16000, 40, _stack((16, 5, 2, 3), (16, 3, 2, 1)), "lstm", 48, 1),
     },
     "cpu": {

@@ -34,7 +34,7 @@ def _resample(batch: Tensor, x: Tensor, y: Tensor, rows: int, columns: int) -> T
 def augment_lines(
     batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float, random: np.random.Generator
 ) -> Tensor:
-    """Slant, scale, wobble, stroke width, ink, ruled lines and noise. Sizes are shares of the line's height."""
+    """Slant, scale, wobble, stroke width, ink, ruled lines and noise. Sizes go by the line's height."""
     count, rows, _ = batch.shape
     knots = 4 * columns // rows + 2
     x = torch.linspace(0, columns - 1, knots).expand(count, 5, knots)

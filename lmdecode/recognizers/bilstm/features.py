@@ -43,7 +43,7 @@ def _mel_spectrogram(rate: int, hop: int, bands: int) -> nn.Module:
 
 
 def pad_batch(features: list[Tensor], multiple: int = 1) -> tuple[Tensor, Tensor]:
-    """A zero-padded (batch, rows, columns) tensor, whose width is a multiple of `multiple`, and the lengths."""
+    """A (batch, rows, columns) tensor, zero-padded to a multiple of `multiple` columns, and the lengths."""
     lengths = [item.shape[1] for item in features]
     batch = torch.zeros(len(features), len(features[0]), -(-max(lengths) // multiple) * multiple)
     for row, item in zip(batch, features, strict=True):

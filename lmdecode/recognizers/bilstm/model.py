@@ -75,7 +75,7 @@ class Model:
 
 
 def batch_by_length(lengths: Sequence[int], capacity: int) -> Iterator[list[int]]:
-    """Indices of the non-empty items, in groups that hold at most `capacity` once padded, or else one item."""
+    """Indices of the non-empty items, in groups of at most `capacity` once padded, or of one item."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         if batch and (len(batch) + 1) * lengths[index] > capacity:

@@ -75,7 +75,7 @@ class Network(nn.Module):
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, rows, columns), zero-padded, to (frames, batch, labels) log-probabilities and frame counts."""
+        """Zero-padded (batch, rows, columns) to (frames, batch, labels) log-probabilities, and lengths."""
         counts = -(-lengths // self.architecture.reduction)
         features = features[..., None].permute(0, 3, 1, 2)
         for block, layer in zip(self.convolutions, self.architecture.convolutions, strict=True):

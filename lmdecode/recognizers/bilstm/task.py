@@ -23,10 +23,11 @@ Batch = tuple[Tensor, Tensor, Tensor, Tensor]
 EXTRA_SHARE = 1 / 3
 """Extra samples drawn for an epoch, as a share of the training samples."""
 DROPOUT = 0.15
-FADE = {"image": ([0.3, 0.4, 1.0], [1.0, 0.5, 0.3]), "audio": ([0.0], [1.0])}
+FADE = {"image": ([0.3, 0.4, 1.0], [1.0, 0.5, 0.3]), "audio": ([0.0, 0.1], [0.3, 1.0])}
 """Shares of the budget, and the strength of distortions, dropout and extra data at each.
 
 Lines at full strength are so hard that the network underfits clean ones, so it finishes on milder ones.
+Speech starts mild, because CTC is slow to find its first alignments in masked sound.
 """
 WEIGHT_DECAY = 0.1
 EVALUATION_CHUNK = 512

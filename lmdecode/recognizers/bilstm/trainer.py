@@ -199,7 +199,7 @@ def _describe(model: Model, samples: dict[str, list[corpus.Sample]]) -> None:
     )
     if unseen := sorted(corpus.count_characters(samples["dev"]).keys() - set(model.labels)):
         warnings.warn(
-            f"the dev texts have {len(unseen)} characters that no training text has, so they count as errors: "
-            + " ".join(map(repr, unseen[:30])),
+            f"the dev texts have {len(unseen)} characters that no training text has, "
+            "so they count as errors: " + " ".join(map(repr, unseen[:30])),
             stacklevel=3,
         )
