@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -59,8 +58,8 @@ class Document:
     error: str | None = None
 
     @property
-    def frames(self) -> int:
-        return sum(len(utterance.emissions) for utterance in self.utterances)
+    def has_lines(self) -> bool:
+        return any(utterance.id != self.id for utterance in self.utterances)
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,12 @@ class Origin:
     """What is known of the recogniser that made some emissions."""
 
     labels: list[str]
-    blank: int
-    frame_rate: float | None
-    """Frames a second; None for images."""
-    model: str
+    blank: int | None = None
+    frame_rate: float | None = None
+    """Frames a second, for audio."""
+    model: str = ""
+    """Its hub name, its name as a bundled model, or its folder. Empty if it is not known."""
+    images: bool = False
 
 
 def is_shard_folder(path: StrPath) -> bool:
@@ -81,9 +82,8 @@ def is_shard_folder(path: StrPath) -> bool:
 def read_origin(folder: StrPath) -> Origin:
     header = read_versioned(Path(folder) / HEADER, _FORMAT, _VERSION)
     with _damage(Path(folder) / HEADER):
-        return Origin(
-            list(header["labels"]), int(header["blank"]), header["frame_rate"], str(header["model"])
-        )
+        labels, blank = list(header["labels"]), int(header["blank"])
+        return Origin(labels, blank, header["frame_rate"], str(header["model"]), bool(header["images"]))
 
 
 def read_emissions(path: StrPath, name: str | None = None) -> Iterator[Document]:
@@ -106,6 +106,24 @@ def read_emissions(path: StrPath, name: str | None = None) -> Iterator[Document]
                 yield Document(f"{key}-{index}", [Utterance(f"{key}-{index}", row)])
 
 
+def count_emissions(path: StrPath) -> int | None:
+    """How many documents `read_emissions` gives, where that is quick to tell."""
+    path = Path(path)
+    try:
+        with _damage(path):
+            if is_shard_folder(path):
+                return len(_saved_ids(path))
+            if path.suffix.lower() == ".ark":
+                return None
+            content = np.load(path, mmap_mode="r", allow_pickle=False)
+            if isinstance(content, np.ndarray):
+                return len(content) if content.ndim == 3 else 1
+            with content:
+                return len(content.files)
+    except InputError:  # reported when the file's turn comes
+        return 1
+
+
 @contextmanager
 def _damage(path: Path) -> Iterator[None]:
     try:
@@ -113,15 +131,7 @@ def _damage(path: Path) -> Iterator[None]:
             yield
     except InputError:
         raise
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        MemoryError,
-        SyntaxError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # NumPy passes on the errors of zipfile, zlib and Python's own parser
         raise InputError(
             f"{path}: damaged, or not emissions ({str(error).split('. ')[0]:.100}); "
             "save float arrays with numpy.save or numpy.savez"
@@ -142,6 +152,10 @@ def _read_arrays(path: Path, name: str | None) -> Iterator[tuple[str, Matrix]]:
 def _shards(folder: Path) -> list[Path]:
     """A shard counts once its index is there, which is written last."""
     return sorted(folder.glob("shard-*.json"))
+
+
+def _saved_ids(folder: Path) -> set[str]:
+    return {row["input"] for index in _shards(folder) for row in read_json(index)}
 
 
 def _read_shards(folder: Path) -> Iterator[Document]:
@@ -173,13 +187,13 @@ class ShardWriter:
         shards = _shards(self.folder)
         with _damage(self.folder):
             self._count = int(shards[-1].stem.removeprefix("shard-")) + 1 if shards else 0
-            self.done = {row["input"] for index in shards for row in read_json(index)}
+            self.done = _saved_ids(self.folder)
 
     def write(self, documents: Sequence[Document], origin: Origin) -> None:
         if self._origin is None:
             write_json(self.folder / HEADER, {"format": _FORMAT, "version": _VERSION, **vars(origin)})
             self._origin = origin
-        elif self._origin.labels != origin.labels:
+        elif (self._origin.labels, self._origin.model) != (origin.labels, origin.model):
             raise InputError(f"{self.folder}: holds emissions of {self._origin.model}; give a new folder")
         new = [document for document in documents if document.utterances and document.id not in self.done]
         if not new:

@@ -48,6 +48,8 @@ def read_json(path: StrPath) -> Any:
         return json.loads("\n".join(read_lines(path)))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: not valid JSON (line {error.lineno}: {error.msg})") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: not valid JSON (nested too deeply)") from error
 
 
 def read_versioned(path: StrPath, kind: str, version: int) -> dict[str, Any]:
@@ -76,7 +78,7 @@ def write_text(path: StrPath, text: str) -> None:
 def _beside(path: Path) -> Path:
     """A hidden, unused name in the same folder, with the same suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{uuid.uuid4().hex[:8]}.tmp.{path.name}")
+    return path.with_name(f".{uuid.uuid4().hex[:8]}.tmp.{path.name[-48:]}")
 
 
 @contextmanager
@@ -93,6 +95,15 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def check_folder(path: StrPath, marker: str) -> None:
+    """Refuse a path that `atomic_folder` would refuse, before the long work that leads up to it."""
+    target = Path(path)
+    if target.exists() and not (
+        target.is_dir() and ((target / marker).exists() or not any(target.iterdir()))
+    ):
+        raise InputError(f"{path}: already exists and has no {marker}; give a new or empty folder")
+
+
 @contextmanager
 def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
     """Yield an empty folder to fill; it becomes `path` when the block succeeds.
@@ -101,10 +112,7 @@ def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
     same kind. What it holds under other names than the new files is kept.
     """
     target = Path(path).resolve()
-    if target.exists() and not (
-        target.is_dir() and ((target / marker).exists() or not any(target.iterdir()))
-    ):
-        raise InputError(f"{path}: already exists and has no {marker}; give a new or empty folder")
+    check_folder(path, marker)
     temporary = _beside(target)
     temporary.mkdir()
     try:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.formats.files import StrPath
 
-_HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w.-]+))?")
+_HUB_NAME = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 
 DESCRIPTION_FILES = (
     "config.json",
@@ -35,10 +36,18 @@ def model_files(source: StrPath, patterns: Sequence[str] = DESCRIPTION_FILES) ->
         raise InputError(f"{source}: not a model folder, nor a hub name of the form owner/name")
     with needs_extra("models", f"fetching {source} from the model hub"):
         from huggingface_hub import snapshot_download
+        from tqdm.auto import tqdm
+
+    class LateBar(tqdm):
+        """Shown only on a terminal and for a real download, not for files that are in the cache."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*arguments, **options | {"delay": 2, "disable": None, "leave": False})
 
     request = {"repo_id": named["name"], "revision": named["revision"], "allow_patterns": list(patterns)}
     try:
-        return Path(snapshot_download(**request))
+        return Path(snapshot_download(**request, tqdm_class=LateBar))
     except Exception as error:  # the hub's client passes on the errors of whichever HTTP library it uses
         raise InputError(
             f"{source}: no such folder, and the model hub did not give it ({type(error).__name__}); "

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -16,12 +17,15 @@ MANIFEST_SUFFIXES = {".tsv", ".csv", ".txt", *_JSON_SUFFIXES}
 
 # Our name of each column, then what NeMo, Common Voice and Hugging Face data sets call it.
 _COLUMNS = {
-    "id": ("id", "utterance_id", "utt_id"),
     "path": ("path", "audio_filepath", "file_name", "filename", "file"),
+    "id": ("id", "utterance_id", "utt_id"),
     "text": ("text", "sentence", "transcript", "transcription"),
 }
 _HEADER_WITHIN = 20  # lines
+# What a spreadsheet makes of a text with quotation marks. Nobody writes a text like that.
+_SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
 
+Columns = Mapping[str, tuple[str, ...]]
 Row = tuple[int, dict[str, Any]]
 """A line number and the cells by column name."""
 
@@ -39,6 +43,15 @@ class Item:
     text: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The other columns, by their names in lower case."""
+    numbered: bool = False
+    """Whether the row has neither id nor path, so that its id is its place in the file."""
+
+    @property
+    def file(self) -> Path:
+        """The path of a row that must have one."""
+        if self.path is None:
+            raise InputError(f"the row {self.id!r} has no path")
+        return self.path
 
 
 def plain_suffix(path: StrPath) -> str:
@@ -49,7 +62,10 @@ def plain_suffix(path: StrPath) -> str:
 
 def read_manifest(path: StrPath) -> list[Item]:
     """The rows of a manifest. Paths are relative to it; a missing id is the path without its suffix."""
-    rows = _json_rows(path) if plain_suffix(path) in _JSON_SUFFIXES else _table_rows(path)
+    suffix = plain_suffix(path)
+    # In a file of plain lines, a lone word such as "text" or "file" is no header.
+    needed = 1 if suffix in (".tsv", ".csv") else 2
+    rows = _json_rows(path) if suffix in _JSON_SUFFIXES else table_rows(path, _COLUMNS, needed=needed)
     return [_item(Path(path), index, *row) for index, row in enumerate(rows, 1)]
 
 
@@ -74,7 +90,7 @@ def _item(manifest: Path, index: int, line: int, cells: dict[str, Any]) -> Item:
     if key is None and written is None and text is None:
         raise InputError(f"{manifest}: line {line} has none of the keys id, path and text")
     if not written:
-        return Item(key or str(index), None, text, cells)
+        return Item(key or str(index), None, text, cells, numbered=not key)
     written = written.replace("\\", "/")
     default = written.removesuffix(PurePosixPath(written).suffix).removeprefix("./")
     home = written.startswith("~/")
@@ -102,33 +118,36 @@ def _json_rows(path: StrPath) -> Iterator[Row]:
         yield number, {_column_name(key): value for key, value in record.items()}
 
 
-def _find_header(path: StrPath, lines: list[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    path: StrPath, lines: list[str], columns: Columns, needed: int
+) -> tuple[int, str, list[str]]:
     """The index, separator and column names of the row that names the most columns that we know."""
     best, most = None, 0
     for index, line in enumerate(lines):
         for separator in "\t,;|":
             cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
             names = [_column_name(cell) for cell in cells]
-            known = sum(any(name in names for name in spellings) for spellings in _COLUMNS.values())
+            known = sum(any(name in names for name in spellings) for spellings in columns.values())
             if known > most:
                 best, most = (index, separator, names), known
-    if best is None:
+    if best is None or (most < needed and (best[2] != ["path"] or "path" not in columns)):
         raise NoHeaderError(
-            f"{path}: no header row; the first row must name the columns (path, id, text), "
+            f"{path}: no header row; the first row must name the columns ({', '.join(columns)}), "
             "separated by tabs or commas"
         )
     index, separator, names = best
-    if repeated := [name for name in _COLUMNS if names.count(name) > 1]:
+    if repeated := [name for name in columns if names.count(name) > 1]:
         raise InputError(f"{path}: line {index + 1} has two columns named {repeated[0]!r}; keep one")
     if len(names) == 1 and plain_suffix(path) == ".csv":
         separator = ","
     return index, separator, names
 
 
-def _table_rows(path: StrPath) -> Iterator[Row]:
+def table_rows(path: StrPath, columns: Columns, *, needed: int) -> Iterator[Row]:
+    """The rows of a table whose header names at least `needed` of `columns`."""
     lines = read_lines(path)
     head = list(islice(lines, _HEADER_WITHIN))
-    index, separator, names = _find_header(path, head)
+    index, separator, names = _find_header(path, head, columns, needed)
     body = chain(head[index + 1 :], lines)
     # A TSV has no quoting, since a text may begin with a quotation mark; a quoted header says otherwise.
     quoted = separator != "\t" or head[index].lstrip().startswith('"')
@@ -152,7 +171,10 @@ def _table_rows(path: StrPath) -> Iterator[Row]:
 
 
 def _tab_cells(lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
-    return ((number, line.split("\t")) for number, line in enumerate(lines, first))
+    def plain(cell: str) -> str:
+        return cell[1:-1].replace('""', '"') if _SPREADSHEET_QUOTED.fullmatch(cell) else cell
+
+    return ((number, list(map(plain, line.split("\t")))) for number, line in enumerate(lines, first))
 
 
 def _quoted_cells(

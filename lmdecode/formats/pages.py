@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 64 << 20
 MAX_LINES = 10_000
 MAX_POINTS = 20_000
+LINE_MARK = "#"
+"""Parts the id of a page from that of its line."""
 
 Element = Any
 
@@ -88,7 +90,7 @@ class Page:
         ]
         if empty := [line.id for line, cut in zip(self.lines, self.cuts, strict=True) if cut is None]:
             warnings.warn(
-                f"{self.path}: {len(empty)} lines have no polygon or box inside the image and cannot be read: "
+                f"{self.path}: {len(empty)} lines have no polygon or box inside the image, so stay unread: "
                 + ", ".join(empty[:5]),
                 stacklevel=2,
             )
@@ -101,6 +103,10 @@ class Page:
         """The box, in the XML's coordinates, of the stretch between two pixel columns of a cut line."""
         left, top, right, bottom = np.array(cut.box(start, end)) / np.tile(self._scale, 2)
         return left, top, right, bottom
+
+
+def is_page_file(path: StrPath) -> bool:
+    return Path(path).suffix.lower() == ".xml"
 
 
 def local_name(element: Element) -> str:
@@ -120,7 +126,7 @@ def read_page(path: StrPath) -> Page:
         raise InputError(f"{path}: {len(elements):,} lines is over the limit of {MAX_LINES:,} a page")
     lines, taken = [], set()
     for number, element in enumerate(elements, 1):
-        key = element.get("ID" if alto else "id") or f"line_{number}"
+        key = element.get("ID" if alto else "id", "").replace(LINE_MARK, "_") or f"line_{number}"
         key = f"{key}_{number}" if key in taken else key
         taken.add(key)
         try:

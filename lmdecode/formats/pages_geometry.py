@@ -94,7 +94,7 @@ class Cut:
 def widen(spans: Sequence[tuple[float, float]], letters: int) -> list[tuple[float, float]]:
     """The stretches that the words of a line fill, from those in which a network emitted their letters.
 
-    CTC marks a letter with a brief peak, so each word grows by a letter's width, but never into its neighbour.
+    CTC marks a letter with a brief peak, so each word grows by a letter's width, but not into its neighbour.
     """
     reach = sum(end - start for start, end in spans) / max(letters, 1)
     order = sorted(range(len(spans)), key=spans.__getitem__)

@@ -43,6 +43,15 @@ def filled_xml(page: Page, readings: Sequence[Reading | None]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"{standalone}?>\n{body}\n'
 
 
+def spaced_before(text: str, words: Sequence[str]) -> Iterator[bool]:
+    """For each word of `text`, whether a space parts it from the last. Some scripts have none."""
+    position = 0
+    for word in words:
+        found = text.find(word, position)
+        yield bool(position) and found != position
+        position = max(found, position) + len(word)
+
+
 def _word_ids(line: Line, taken: set[str]) -> Iterator[str]:
     number = 0
     while True:
@@ -83,12 +92,9 @@ def _probability(value: float | None) -> str | None:
 def _fill_alto(line: Line, reading: Reading, ids: Iterator[str]) -> None:
     # ALTO wants at least one String in a line.
     words = reading.words or [Word("", bounds(line.polygon), None)]
-    position = 0
-    for word in words:
-        found = reading.text.find(word.text, position)
-        if position and found != position:  # a script without spaces gets none
+    for word, spaced in zip(words, spaced_before(reading.text, [word.text for word in words]), strict=True):
+        if spaced:
             _add(line.element, "SP")
-        position = max(found, position) + len(word.text)
         left, top, right, bottom = map(round, word.box)
         box = {"HPOS": left, "VPOS": top, "WIDTH": right - left, "HEIGHT": bottom - top}
         attributes = {"ID": next(ids), "CONTENT": word.text} | {key: str(value) for key, value in box.items()}

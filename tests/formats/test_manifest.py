@@ -17,6 +17,7 @@ CLEAN = [("a", "x/a.wav", '"Oh, no" she said'), ("b", "b.wav", "")]
             '\ufeffTitle\r\n\r\nID\t Path\tTEXT\r\na\tx\\a.wav\t"Oh, no" she said\r\n\t\t\r\nb\tb.wav\r\n',
         ),
         ("m.tsv", '"id"\t"path"\t"text"\n"a"\t"x/a.wav"\t"""Oh, no"" she said"\n"b"\t"b.wav"\t""\n'),
+        ("m.tsv", 'id\tpath\ttext\na\tx/a.wav\t"""Oh, no"" she said"\nb\tb.wav\t\n'),
         ("m.csv", 'id,path,text\na,x/a.wav,"""Oh, no"" she said"\nb,b.wav,\n'),
         ("m.CSV", 'sep=;\ntext;id;path;\n"""Oh, no"" she said";a;x/a.wav;\n;b;b.wav;\n'),
         (
