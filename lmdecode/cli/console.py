@@ -1,5 +1,6 @@
 """Notices and progress bars, which go to stderr so that stdout holds only results."""
 
+import io
 import logging
 import sys
 from typing import TYPE_CHECKING
@@ -16,7 +17,9 @@ class _Notices(logging.Handler):
 
 
 def show_notices() -> None:
-    """Print what the library logs."""
+    """Print what the library logs. Results are UTF-8, like our files, whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     logger = logging.getLogger("lmdecode")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
@@ -34,3 +37,9 @@ def progress_bar() -> "Progress":
         redirect_stdout=sys.stdout.isatty(),
         disable=not sys.stderr.isatty(),
     )
+
+
+def some(ids: list[str], shown: int = 5) -> str:
+    """A count of ids, and the first few."""
+    count = f"{len(ids)} id{'s' * (len(ids) != 1)}"
+    return f"{count} ({', '.join(ids[:shown])}{', ...' * (len(ids) > shown)})"

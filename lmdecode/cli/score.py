@@ -1,0 +1,61 @@
+"""`lmdecode score`."""
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lmdecode.cli.console import some
+
+if TYPE_CHECKING:
+    from lmdecode.text.scoring import Scores
+
+logger = logging.getLogger(__name__)
+
+
+def score_command(
+    references: Annotated[Path, Argument(help="The right texts: a manifest, lines, pages or a folder.")],
+    hypotheses: Annotated[Path, Argument(help="The results to score, in any of those forms, or CTM.")],
+    ignore_case: Annotated[bool, Option("--ignore-case", help="Compare without letter case.")] = False,
+    ignore_punctuation: Annotated[
+        bool, Option("--ignore-punctuation", help="Compare without punctuation.")
+    ] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print one JSON object, with rates as fractions.")
+    ] = False,
+) -> None:
+    """Count word and character errors."""
+    from lmdecode.formats.references import read_pair
+    from lmdecode.text.scoring import score_texts
+
+    expected, found = read_pair(references, hypotheses)
+    scores = score_texts(expected, found, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
+    if scores.missing:
+        logger.warning("no hypothesis for %s; their words count as deleted", some(scores.missing))
+    if scores.extra:
+        logger.warning("no reference for %s; they are left out", some(scores.extra))
+    cased = [{text.isupper() for text in texts.values() if text} for texts in (expected, found)]
+    if not ignore_case and cased in ([{True}, {False}], [{False}, {True}]):
+        logger.warning("only one side is in upper case; --ignore-case may be what you want")
+    print(json.dumps(_record(scores), ensure_ascii=False) if as_json else _table(scores))
+
+
+def _record(scores: "Scores") -> dict[str, Any]:
+    record: dict[str, Any] = {metric: score.edits.rate for metric, score in scores.by_metric.items()}
+    for name, score in zip(("words", "characters"), scores.by_metric.values(), strict=True):
+        record[name] = {**asdict(score.edits), "interval": score.interval}
+    return record | {"utterances": scores.utterances, "missing": scores.missing, "extra": scores.extra}
+
+
+def _table(scores: "Scores") -> str:
+    rows = [f"{'rate':>12}{'95% interval':>18}{'substituted':>13}{'deleted':>9}{'inserted':>10}{'of':>11}"]
+    for metric, score in scores.by_metric.items():
+        edits, interval = score.edits, "{:.2%} to {:.2%}".format(*score.interval)
+        rows.append(
+            f"{metric.upper()}{edits.rate:9.2%} {interval:>17}"
+            f"{edits.substitutions:13}{edits.deletions:9}{edits.insertions:10}{edits.length:11}"
+        )
+    return "\n".join([*rows, f"{scores.utterances} utterances"])

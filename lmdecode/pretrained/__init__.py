@@ -1,0 +1,19 @@
+"""The default recognisers, and the language models that belong to each. It imports nothing of ours."""
+
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).parent
+
+SPEECH = "facebook/wav2vec2-base-960h"
+HANDWRITING = "handwriting"
+"""The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
+
+ENGLISH_NGRAM = FOLDER / "english" / "english.bin"
+ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
+
+DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}
+BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
+
+DECODERS: dict[str, dict[str, Any]] = {SPEECH: {"lm": {ENGLISH_NGRAM: None, ENGLISH_NEURAL: None}}}
+"""The `Decoder` arguments of hub models that carry no LM of their own."""

@@ -1,0 +1,80 @@
+"""The decoder that goes with a recogniser, and the changes that a user asks for."""
+
+from pathlib import Path
+from typing import Any
+
+from lmdecode import pretrained
+from lmdecode.decoding.decoder import Decoder
+from lmdecode.errors import InputError
+from lmdecode.formats import pyctcdecode_folder
+from lmdecode.formats.emissions import Origin
+from lmdecode.formats.files import StrPath
+from lmdecode.formats.hub import is_hub_name, model_files
+from lmdecode.lm.ngram.model import NgramLM
+
+DECODER_FOLDER = "decoder"
+"""A model folder may carry its default decoder under this name."""
+
+
+def model_source(model: StrPath) -> str:
+    """The folder of a bundled model, and any other source as it is. A folder on disk wins."""
+    bundled = None if Path(model).is_dir() else pretrained.BUNDLED_MODELS.get(str(model))
+    return str(bundled or model)
+
+
+def build_decoder(origin: Origin, lm: Any = None, *, saved: StrPath | None = None, **options: Any) -> Decoder:
+    """A decoder for the emissions of `origin`: the one in the folder `saved`, or else the model's default.
+
+    An `lm` replaces all the LMs, and `[]` leaves none. The other options are `Decoder`'s.
+    """
+    if saved is None and lm is None and (folder := _model_folder(origin.model)):
+        if (folder / DECODER_FOLDER).is_dir():
+            saved = folder / DECODER_FOLDER
+        elif (folder / pyctcdecode_folder.LM_FOLDER).is_dir():
+            options = _carried_lm(folder / pyctcdecode_folder.LM_FOLDER) | options
+    if lm is not None:
+        options["lm"] = lm
+    if saved is not None:
+        return _saved_decoder(saved, origin, options)
+    defaults = pretrained.DECODERS.get(_hub_name(origin.model), {}) if lm is None else {}
+    # A handwritten line is not a sentence.
+    known = {"blank": origin.blank, "sentence_boundaries": not origin.images}
+    return Decoder(origin.labels, **(known | defaults | options))
+
+
+def _hub_name(model: str) -> str:
+    return model.partition("@")[0]
+
+
+def _model_folder(model: str) -> Path | None:
+    """Saved emissions may name a folder that is gone."""
+    source = model_source(model) if model else ""
+    if source and Path(source).is_dir():
+        return Path(source)
+    if is_hub_name(source) and _hub_name(source) not in pretrained.DECODERS:
+        patterns = ("config.json", f"{DECODER_FOLDER}/*", *pyctcdecode_folder.HUB_PATTERNS)
+        return model_files(source, patterns)
+    return None
+
+
+def _carried_lm(folder: Path) -> dict[str, Any]:
+    """The `Decoder` arguments for the LM of a "with-lm" model."""
+    carried = pyctcdecode_folder.read_lm_folder(folder)
+    return {
+        "lm": {NgramLM(carried.path, vocabulary=carried.unigrams()): carried.alpha},
+        "word_bonus": carried.beta,
+        "sentence_boundaries": carried.score_boundary,
+    }
+
+
+def _saved_decoder(folder: StrPath, origin: Origin, options: dict[str, Any]) -> Decoder:
+    decoder = Decoder.load(folder, device=options.pop("device", "cpu"))
+    ours, theirs = list(origin.labels), list(decoder.labels)
+    # A tokenizer may list tokens beyond the model's last column.
+    shared = min(len(ours), len(theirs))
+    if ours and (ours[:shared] != theirs[:shared] or abs(len(ours) - len(theirs)) > 2):
+        raise InputError(
+            f"{folder}: made for other labels ({len(theirs)}: {''.join(theirs):.40}) than those of "
+            f"{origin.model or 'the emissions'} ({len(ours)}: {''.join(ours):.40}); tune one for this model"
+        )
+    return decoder.replace(**options) if options else decoder

@@ -1,0 +1,146 @@
+"""Any CTC model that transformers can load, as a backend."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import torch
+from transformers import AutoConfig, AutoFeatureExtractor, AutoModelForCTC
+from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
+from transformers.utils import logging as transformers_logging
+
+from lmdecode.errors import InputError
+from lmdecode.formats.files import read_json
+from lmdecode.formats.hub import DESCRIPTION_FILES, model_files
+from lmdecode.formats.labels import model_labels
+from lmdecode.recognizers.backend import Modality, Signal
+from lmdecode.recognizers.batching import batch_by_length
+
+WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
+BATCH_SECONDS = {"cpu": 0}
+"""Audio in one pass, padding included. A CPU gains nothing from batches, so there each signal goes alone."""
+GPU_BATCH_SECONDS = 240
+MIN_SECONDS = 0.1
+"""A shorter signal is lengthened with silence, to fill the first convolutions."""
+
+# In these, with layer normalisation, an attention mask hides the padding completely.
+_MASKABLE = {"wav2vec2", "hubert", "wavlm", "unispeech", "unispeech-sat"}
+# Weights that only training uses, and that many checkpoints lack.
+_UNUSED = ("masked_spec_embed",)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if bars:
+            transformers_logging.enable_progress_bar()
+
+
+def _load(source: str, folder: Path) -> tuple[Any, Any]:
+    """The network and its feature extractor. Nothing in the folder is unpickled or run."""
+    kind = read_json(folder / "config.json").get("model_type")
+    if kind not in MODEL_FOR_CTC_MAPPING_NAMES:
+        raise InputError(
+            f"{source}: a model of the type {kind!r} has no CTC output; "
+            f"use one of {', '.join(MODEL_FOR_CTC_MAPPING_NAMES)}"
+        )
+    folder = model_files(source, (*DESCRIPTION_FILES, *WEIGHT_FILES))
+    if not any((folder / name).is_file() for name in WEIGHT_FILES):
+        raise InputError(
+            f"{source}: has no model.safetensors, and pickled weights are never loaded; name a revision "
+            "that has one (owner/name@refs/pr/1), or save the model again with transformers' save_pretrained"
+        )
+    try:
+        with _quietly():
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            extractor = AutoFeatureExtractor.from_pretrained(folder, trust_remote_code=False)
+            network, report = AutoModelForCTC.from_pretrained(
+                folder,
+                config=config,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+    except Exception as error:  # transformers and safetensors share no base class of errors
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"{source}: transformers cannot load it ({cause:.200}); is a file damaged?"
+        ) from error
+    if missing := sorted(name for name in report["missing_keys"] if not name.endswith(_UNUSED)):
+        raise InputError(f"{source}: has no weights for {missing[0]}; use a model that is fine-tuned for CTC")
+    return network.eval(), extractor
+
+
+class HuggingFaceModel:
+    modality: Modality = "audio"
+
+    def __init__(self, source: str, folder: Path, device: str = "cpu") -> None:
+        """`folder` holds at least the small files of `source`."""
+        network, self.extractor = _load(source, folder)
+        self.network = network.to(device)
+        config = network.config
+        found = model_labels(folder)
+        if found.blank is None:
+            raise InputError(f"{source}: names no blank; set pad_token_id in its config.json to that column")
+        self.labels, self.blank = found.labels, found.blank
+        self.resolution = int(self.extractor.sampling_rate)
+        self._takes_samples = "input_values" in self.extractor.model_input_names[:1] and hasattr(
+            network, "_get_feat_extract_output_lengths"
+        )
+        self._maskable = (
+            config.model_type in _MASKABLE
+            and config.feat_extract_norm == "layer"
+            and not getattr(config, "add_adapter", False)
+            and not getattr(config, "conv_pos_batch_norm", False)
+        )
+        # Every usual stride divides this many samples, so the two lengths differ by a whole number of frames.
+        step = 15_360
+        self.stride = round(step / (self._frames(2 * step) - self._frames(step)))
+
+    def _frames(self, samples: int) -> int:
+        if self._takes_samples:
+            return int(self.network._get_feat_extract_output_lengths(torch.tensor(samples)))
+        return len(self._run([np.sin(np.arange(samples, dtype=np.float32))])[0])
+
+    def emissions(self, signals: Sequence[Signal]) -> list[npt.NDArray[np.float32]]:
+        results = [np.zeros((0, len(self.labels)), np.float32) for _ in signals]
+        shortest = round(MIN_SECONDS * self.resolution)
+        signals = [
+            np.pad(signal, (0, max(0, shortest - len(signal)) * bool(len(signal)))) for signal in signals
+        ]
+        for indices in self._batches([len(signal) for signal in signals]):
+            for index, matrix in zip(indices, self._run([signals[index] for index in indices]), strict=True):
+                results[index] = matrix
+        return results
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Signals share a pass only where that leaves each one's result as it is alone."""
+        capacity = BATCH_SECONDS.get(self.network.device.type, GPU_BATCH_SECONDS) * self.resolution
+        for batch in batch_by_length(lengths, capacity):
+            if self._maskable:
+                yield batch
+            else:
+                for length in dict.fromkeys(lengths[index] for index in batch):
+                    yield [index for index in batch if lengths[index] == length]
+
+    @torch.inference_mode()
+    def _run(self, signals: list[Signal]) -> list[npt.NDArray[np.float32]]:
+        padded = len({len(signal) for signal in signals}) > 1
+        options = {"padding": True, "return_attention_mask": True} if padded else {}
+        inputs = self.extractor(signals, sampling_rate=self.resolution, return_tensors="pt", **options)
+        logits = self.network(**inputs.to(self.network.device)).logits
+        matrices = logits.log_softmax(-1).cpu().numpy()
+        if not padded:
+            return list(matrices)
+        pairs = zip(matrices, signals, strict=True)
+        return [matrix[: self._frames(len(signal))].copy() for matrix, signal in pairs]

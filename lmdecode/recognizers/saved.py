@@ -1,0 +1,76 @@
+"""Emissions that were computed earlier, by us or by another tool, as inputs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lmdecode.errors import InputError
+from lmdecode.formats.emissions import (
+    EMISSIONS_SUFFIXES,
+    Document,
+    Origin,
+    is_shard_folder,
+    read_emissions,
+    read_origin,
+)
+from lmdecode.formats.files import StrPath
+from lmdecode.formats.inputs import find_inputs
+from lmdecode.formats.manifest import Item
+from lmdecode.recognizers.batching import batches
+
+BATCH_VALUES = 1 << 25
+"""A batch ends at this many numbers, which is 128 MB of float32."""
+
+
+def find_saved(sources: Sequence[StrPath]) -> list[Item]:
+    """Folders of shards as they are, and the files that the other sources stand for."""
+    folders = [
+        Item(Path(source).resolve().name, Path(source)) for source in sources if is_shard_folder(source)
+    ]
+    others = [source for source in sources if not is_shard_folder(source)]
+    return folders + (find_inputs(others, EMISSIONS_SUFFIXES) if others else [])
+
+
+def saved_origin(items: Sequence[Item]) -> Origin | None:
+    """The recogniser that the folders of shards among `items` name."""
+    origins = [(item.file, read_origin(item.file)) for item in items if is_shard_folder(item.file)]
+    for path, origin in origins:
+        if origin.labels != origins[0][1].labels:
+            raise InputError(f"{path}: has other labels than {origins[0][0]}; decode each on its own")
+    return origins[0][1] if origins else None
+
+
+def read_saved(items: Iterable[Item], frame_rate: float | None = None) -> Iterator[Document]:
+    """The documents of all the files. One whose id is taken gets its file's id in front."""
+    taken: set[str] = set()
+    for item in items:
+        try:
+            for document in read_emissions(item.file, item.id):
+                prefix = f"{item.id}/" if document.id in taken else ""
+                if prefix + document.id in taken:
+                    raise InputError(f"{item.file}: the id {document.id!r} occurs twice; rename one")
+                taken.add(prefix + document.id)
+                yield _described(document, item, prefix, frame_rate)
+        except InputError as error:
+            yield Document(item.id, error=str(error))
+
+
+def _described(document: Document, item: Item, prefix: str, frame_rate: float | None) -> Document:
+    """The document with what its manifest row and the command line add."""
+    utterances = [replace(utterance, id=prefix + utterance.id) for utterance in document.utterances]
+    if frame_rate:
+        utterances = [
+            replace(utterance, unit="seconds", frame_size=1 / frame_rate) for utterance in utterances
+        ]
+    context = document.context
+    if document.id == item.id and not item.file.is_dir():
+        utterances = [replace(utterance, text=item.text) for utterance in utterances]
+        context = str(item.extra.get("context") or "") or None
+    return replace(document, id=prefix + document.id, utterances=utterances, context=context)
+
+
+def saved_batches(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
+    def share(document: Document) -> float:
+        return sum(utterance.emissions.size for utterance in document.utterances) / BATCH_VALUES
+
+    return batches(documents, size, share)

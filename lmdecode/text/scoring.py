@@ -1,0 +1,44 @@
+"""Scoring a set of hypotheses against their references, joined by id."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lmdecode.text.error_rates import Edits, Metric, bootstrap_interval, comparable, count_edits
+
+
+@dataclass(frozen=True)
+class Score:
+    edits: Edits
+    interval: tuple[float, float]
+    """Holds the rate with 95% confidence."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    by_metric: dict[Metric, Score]
+    utterances: int
+    missing: list[str]
+    """References without a hypothesis. All their words count as deleted."""
+    extra: list[str]
+    """Hypotheses without a reference, which are left out."""
+
+
+def score_texts(
+    references: Mapping[str, str],
+    hypotheses: Mapping[str, str],
+    *,
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+) -> Scores:
+    def plain(text: str) -> str:
+        return comparable(text, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
+
+    pairs = [(plain(text), plain(hypotheses.get(key, ""))) for key, text in references.items()]
+
+    def score(metric: Metric) -> Score:
+        edits = [count_edits(*pair, metric) for pair in pairs]
+        return Score(sum(edits, Edits()), bootstrap_interval(edits))
+
+    missing = [key for key in references if key not in hypotheses]
+    extra = [key for key in hypotheses if key not in references]
+    return Scores({"wer": score("wer"), "cer": score("cer")}, len(pairs), missing, extra)

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+REFERENCES = "id\tgroup\ttext\nu1\tx\tthe cat sat\nu2\tx\ton the mat\n"
+
+
+@pytest.fixture
+def score(cli, tmp_path):
+    def run(references, hypotheses, *options):
+        paths = []
+        for side, files in (("ref", references), ("hyp", hypotheses)):
+            for name, content in files.items():
+                (tmp_path / side / name).parent.mkdir(parents=True, exist_ok=True)
+                (tmp_path / side / name).write_bytes(content.encode())
+            paths.append(tmp_path / side / (name if len(files) == 1 else ""))
+        return cli("score", *paths, *options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "hypotheses",
+    [
+        {"h.tsv": "id\ttext\nu2\ton mat\nu1\tthe bat sat up\n"},
+        {"h.tsv": "u2\ton mat\nu1\tthe bat sat up\n"},
+        {"h.txt": "\ufeffu2\ton mat\r\n\r\nu1\tthe bat sat up\r\n"},
+        {"text": "u2 on mat\nu1 the bat sat up\n"},
+        {"h.txt": "the bat sat up\non mat\n"},
+        {"h.csv": "path;Text\nclips/u1.wav;the bat sat up\nclips/u2.wav;on mat\n"},
+        {"h.jsonl": '{"id": "u1", "text": "the bat sat up"}\n{"id": "u2", "text": "on mat"}\n'},
+        {
+            "h.ctm": ";; note\nu1 1 0 1 the\nu1 1 2 1 sat\nu1 1 1 1 bat\nu1 1 3 1 up\n"
+            "u2 1 0 1 on\nu2 1 1 1 mat 0.5\n"
+        },
+        {"u1.gt.txt": "the bat\nsat up\n", "u2.txt": "on mat"},
+        {"1/a.trans.txt": "u1 the bat sat up\nu2 on mat\n", "README.TXT": "a corpus"},
+    ],
+)
+def test_every_form_of_hypotheses_scores_the_same(score, hypotheses):
+    outcome = score({"r.tsv": REFERENCES}, hypotheses, "--json")
+    record = json.loads(outcome.out)
+    assert (outcome.status, outcome.err, record["wer"]) == (0, "", 0.5)
+    assert [record["words"][key] for key in ("substitutions", "deletions", "insertions")] == [1, 1, 1]
+
+
+def test_the_table_and_the_missing_ids(score):
+    outcome = score({"r.tsv": REFERENCES}, {"h.txt": "u1\tthe cat sat\nu3\tmore\n"})
+    assert outcome.out.splitlines()[1].split() == [
+        "WER",
+        "50.00%",
+        "0.00%",
+        "to",
+        "100.00%",
+        "0",
+        "3",
+        "0",
+        "6",
+    ]
+    assert "no hypothesis for 1 id (u2)" in outcome.err
+    assert "no reference for 1 id (u3)" in outcome.err
+
+
+def test_case_and_punctuation_count_unless_ignored(score):
+    sides = {"r.txt": "Well, it’s here.\n"}, {"h.txt": "WELL IT'S HERE\n"}
+    assert "--ignore-case" in score(*sides).err
+    assert json.loads(score(*sides, "--json", "--ignore-case").out)["wer"] == 1
+    assert json.loads(score(*sides, "--json", "--ignore-case", "--ignore-punctuation").out)["cer"] == 0
+
+
+def test_lines_that_merely_begin_with_a_number_have_no_ids(score):
+    sides = {"r.txt": "1858 was a year\n"}, {"h.txt": "1853 was a year\n"}
+    assert json.loads(score(*sides, "--json").out)["wer"] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "message"),
+    [
+        ({"h.txt": "one line\n"}, "has 1 texts for 2"),
+        ({"h.tsv": "id\ttext\nv1\ta\n"}, "none of its ids (such as 'v1')"),
+        ({"h.tsv": "id\tguess\nu1\ta\n"}, "name the column of transcripts 'text'"),
+        ({"h.txt": "u1\ta\nu1\tb\n"}, "'u1' occurs twice"),
+        ({"h.txt": ""}, "holds no text"),
+    ],
+)
+def test_files_that_cannot_be_joined(score, hypotheses, message):
+    outcome = score({"r.tsv": REFERENCES}, hypotheses)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
