@@ -59,7 +59,7 @@ class PretrainedTokenizer:
     @cached_property
     def _sentence_ends(self) -> tuple[list[int], set[int]]:
         """The tokens that end a sentence, and those after which it has ended."""
-        # Byte-level vocabularies write other scripts in accented Latin letters, so only ASCII words are skipped.
+        # Byte-level vocabularies write other scripts in accented letters, so only ASCII words are skipped.
         ids = [id for id, unit in enumerate(self.vocabulary) if not re.search("[a-zA-Z]{2}", unit)]
         texts = dict(zip(ids, self._tokenizer.batch_decode([[id] for id in ids]), strict=True))
         endings = {id for id, text in texts.items() if _ENDING.fullmatch(text)} | {self._end}
@@ -87,6 +87,6 @@ class PretrainedTokenizer:
         return " " * word.startswith(" ") + bare
 
     def _is_name(self, lower: str, capital: str) -> bool:
-        # Subwords are learnt in order of frequency: the commoner spelling has fewer tokens, or an earlier one.
+        # Subwords are learnt in order of frequency: the commoner spelling has fewer or earlier tokens.
         small, large = self.encode(" " + lower, False), self.encode(" " + capital, False)
         return len(large) < len(small) or (len(large) == len(small) == 1 and large < small)

@@ -10,9 +10,15 @@ from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath, read_json
 from lmdecode.formats.hub import DESCRIPTION_FILES, is_hub_name, model_files
 from lmdecode.formats.model_folder import CONFIG
+from lmdecode.lm.neural.attention import AttentionTree
 from lmdecode.lm.neural.model import NeuralLM
+from lmdecode.lm.neural.networks import OwnNetwork, Transformer
+from lmdecode.lm.neural.recurrence import RecurrentTree
+from lmdecode.lm.neural.trainable import OwnModel, Trainable
+from lmdecode.lm.neural.tree import Head, PrefixTree
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
+DEFAULT_WEIGHTS = {"pretrained": 0.4, "word": 0.3, "char": 0.5}
 _FILES = (*DESCRIPTION_FILES, "model*.safetensors*", "merges.txt", "vocab.txt", "*.model")
 
 
@@ -24,11 +30,19 @@ class Location(NamedTuple):
 
 
 def load_neural_lm(source: StrPath, *, device: str = "cpu", precision: str = "auto") -> NeuralLM:
-    """A model from a folder, a hub name, or "hub/name@commit". No code or pickle of the model's is run."""
+    """A model from a folder, a hub name, or "hub/name@commit". No code or pickle of the model's is run.
+
+    `precision` applies to Hugging Face models. Ours are small, and always run in float32.
+    """
     if precision not in PRECISIONS:
         raise InputError(f"precision is one of {', '.join(PRECISIONS)}, not {precision!r}")
     target = check_device(device)
-    folder, name, pinned, _ = locate(source)
+    folder, name, pinned, ours = locate(source)
+    if ours:
+        own = OwnModel.load(folder)
+        tree = _own_tree(own.network.to(target))
+        weight = DEFAULT_WEIGHTS["char" if own.vocabulary.unit == "char" else "word"]
+        return NeuralLM(tree, own.vocabulary, name=name, source=pinned, default_weight=weight, device=device)
 
     from lmdecode.lm.neural import huggingface
 
@@ -40,8 +54,31 @@ def load_neural_lm(source: StrPath, *, device: str = "cpu", precision: str = "au
     if precision == "int8" and isinstance(tree, huggingface.PlainTree):
         precision = "float32"
     return NeuralLM(
-        tree, tokenizer, name=name, source=pinned, default_weight=0.4, device=device, precision=precision
+        tree,
+        tokenizer,
+        name=name,
+        source=pinned,
+        default_weight=DEFAULT_WEIGHTS["pretrained"],
+        device=device,
+        precision=precision,
     )
+
+
+def _own_tree(network: OwnNetwork) -> PrefixTree:
+    if isinstance(network, Transformer):
+        head = Head(network.output_weight, network.bias)
+        return AttentionTree(network.packed, head, network.architecture.window)
+    return RecurrentTree(network)
+
+
+def open_trainable(source: StrPath) -> Trainable:
+    """A model in float32 on the CPU, to be trained further."""
+    location = locate(source)
+    if location.ours:
+        return OwnModel.load(location.folder)
+    from lmdecode.lm.neural.huggingface_training import PretrainedModel
+
+    return PretrainedModel(location.folder, str(source))
 
 
 def locate(source: StrPath) -> Location:

@@ -136,8 +136,11 @@ class CachedTree(PrefixTree):
     def _run(self, nodes: list[Node]) -> None:
         """Set `memory` and `hidden` of nodes whose parents have run or come earlier in the list."""
 
+    def _stacked(self, vectors: list[Floats]) -> Tensor:
+        return torch.from_numpy(np.array(vectors)).to(self.device)
+
     def _hidden(self, nodes: Sequence[Node]) -> Tensor:
-        return torch.from_numpy(np.stack([node.hidden for node in nodes])).to(self.device)
+        return self._stacked([node.hidden for node in nodes])
 
     def _normalizers(self, nodes: Sequence[Node]) -> Tensor:
         wanted = [node for node in dict.fromkeys(nodes) if node.normalizer is None]

@@ -52,3 +52,30 @@ def pretrained(tmp_path_factory, sentences):
         return folder
 
     return make
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_plots():
+    """Drawing the curves takes longer than training a tiny model."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("lmdecode.training.loop.write_plot", lambda *arguments: None)
+        yield
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, sentences):
+    """trained("lstm", "char") is the folder of a tiny model of the toy language."""
+    from lmdecode.lm.neural.trainer import train_neural_lm
+
+    root = tmp_path_factory.mktemp("trained")
+
+    def make(kind, unit="word"):
+        folder = root / f"{kind}-{unit}"
+        if not folder.exists():
+            epochs = (2 if unit == "char" else 5) * (3 if kind == "awd-lstm" else 1)
+            train_neural_lm(
+                sentences, folder, kind=kind, unit=unit, preset="tiny", epochs=epochs, device="cpu"
+            )
+        return folder
+
+    return make
