@@ -6,42 +6,52 @@ erase the others. So part of each channel's size is first moved into the weights
 depends on the others in its batch.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lmdecode.lm.neural.tree import Head
+from lmdecode import _core  # type: ignore[attr-defined]
+from lmdecode.lm.neural.tree import Floats, Head
 
-BLOCK = 64
 SMOOTHING = 0.5
 
 
+class Scaled(NamedTuple):
+    integers: Tensor
+    scales: Floats  # one a row
+
+
+def _round(rows: Tensor, smoothing: Floats) -> Scaled:
+    integers, scales = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
+    _core.round_rows(rows.contiguous().numpy(), smoothing, integers, scales)
+    return Scaled(torch.from_numpy(integers), scales)
+
+
 class Int8Matrix:
-    """Computes `inputs @ weight.T`, given a `sample` of typical inputs."""
+    """Computes `inputs @ weight.T + bias` in three steps, given a `sample` of typical inputs."""
 
-    def __init__(self, weight: Tensor, sample: Tensor) -> None:
-        self._rotation = _hadamard(math.gcd(weight.shape[1], BLOCK))
+    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
         inputs, weights = _channel_sizes(sample), _channel_sizes(weight[:: 1 + len(weight) // 1024])
-        self._smoothing = weights ** (1 - SMOOTHING) / inputs**SMOOTHING
-        parts = [self._round(part / self._smoothing) for part in weight.split(256)]
-        self._weight = torch.cat([integers for integers, _ in parts])
-        self._scales = torch.cat([scales for _, scales in parts])[:, 0]
+        self._smoothing = (weights ** (1 - SMOOTHING) / inputs**SMOOTHING).numpy()
+        self._weight, self._scales = _round(weight, 1 / self._smoothing)
+        self._bias = bias.numpy()
 
-    def _round(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        rows = (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
-        scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-20).div_(127)
-        return rows.mul_(scales.reciprocal()).round_().to(torch.int8), scales
+    def quantize(self, inputs: Tensor) -> Scaled:
+        return _round(inputs, self._smoothing)
 
-    def quantize(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        return self._round(inputs * self._smoothing)
+    def multiply(self, inputs: Scaled, outputs: slice = slice(None)) -> Scaled:
+        return Scaled(torch._int_mm(inputs.integers, self._weight[outputs].T), inputs.scales)
 
-    def multiply(self, quantized: tuple[Tensor, Tensor], outputs: slice) -> Tensor:
-        integers, scales = quantized
-        sums = torch._int_mm(integers, self._weight[outputs].T)
-        return sums.float().mul_(scales).mul_(self._scales[outputs])
+    def restore(self, sums: Scaled, first: int, outputs: slice) -> Tensor:
+        """The `outputs`, whose sums begin in the column `first`."""
+        scales = self._scales[outputs]
+        result = np.empty((len(sums.scales), len(scales)), np.float32)
+        _core.scale_sums(sums.integers.numpy(), first, sums.scales, scales, self._bias[outputs], result)
+        return torch.from_numpy(result)
 
 
 def _channel_sizes(rows: Tensor) -> Tensor:
@@ -49,36 +59,25 @@ def _channel_sizes(rows: Tensor) -> Tensor:
     return sizes.clamp_min(0.1 * float(sizes.median()) + 1e-12)
 
 
-def _hadamard(size: int) -> Tensor:
-    matrix = torch.ones(1, 1)
-    while len(matrix) < size:
-        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix / math.sqrt(size)
-
-
 class _SharedInput:
-    """Layers that read the same tensor, such as query, key and value, round it once."""
+    """Layers that read the same tensor, such as query, key and value, are one product."""
 
     def __init__(self, matrix: Int8Matrix) -> None:
         self.matrix = matrix
-        self.last: tuple[Tensor, tuple[Tensor, Tensor]] | None = None
+        self.last: tuple[Tensor, Scaled] | None = None
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, shared: _SharedInput, outputs: slice, bias: Tensor | None, last_reader: bool) -> None:
+    def __init__(self, shared: _SharedInput, outputs: slice, last_reader: bool) -> None:
         super().__init__()
-        self._shared, self._outputs, self._bias, self._last_reader = shared, outputs, bias, last_reader
+        self._shared, self._outputs, self._last_reader = shared, outputs, last_reader
 
     def forward(self, inputs: Tensor) -> Tensor:
-        shared = self._shared
-        last = shared.last
+        matrix, last = self._shared.matrix, self._shared.last
         if last is None or last[0] is not inputs:
-            last = inputs, shared.matrix.quantize(inputs.reshape(-1, inputs.shape[-1]))
-        shared.last = None if self._last_reader else last
-        outputs = shared.matrix.multiply(last[1], self._outputs)
-        if self._bias is not None:
-            outputs += self._bias
-        return outputs.view(*inputs.shape[:-1], -1)
+            last = inputs, matrix.multiply(matrix.quantize(inputs.reshape(-1, inputs.shape[-1])))
+        self._shared.last = None if self._last_reader else last
+        return matrix.restore(last[1], self._outputs.start, self._outputs).view(*inputs.shape[:-1], -1)
 
 
 class Int8Head(Head):
@@ -88,14 +87,13 @@ class Int8Head(Head):
         super().__init__(head.weight, head.bias, scale=head.scale, cap=head.cap)
         # Hidden vectors share a large mean, whose logits are added exactly.
         self._mean = sample.mean(0)
-        self._mean_products = self.weight @ self._mean
-        self._matrix = Int8Matrix(self.weight, sample - self._mean)
+        self._matrix = Int8Matrix(self.weight, self.weight @ self._mean, sample - self._mean)
 
     def _blocks(self, hidden: Tensor) -> Iterable[Tensor]:
         quantized = self._matrix.quantize(hidden - self._mean)
         for first in range(0, len(self.weight), self.COLUMNS):
             columns = slice(first, first + self.COLUMNS)
-            yield self._matrix.multiply(quantized, columns).add_(self._mean_products[columns])
+            yield self._matrix.restore(self._matrix.multiply(quantized, columns), 0, columns)
 
 
 @torch.no_grad()
@@ -122,13 +120,14 @@ def quantize(body: nn.Module, head: Head, run_sample: Callable[[], Tensor]) -> H
         hook.remove()
 
     for inputs, names in readers.values():
-        layers = [body.get_submodule(name) for name in names]
+        layers: list[Any] = [body.get_submodule(name) for name in names]
         weights = [layer.weight if isinstance(layer, nn.Linear) else layer.weight.T for layer in layers]
+        biases = [torch.zeros(len(layer.weight)) if layer.bias is None else layer.bias for layer in layers]
         rows = inputs.reshape(-1, inputs.shape[-1])
         # The first token is where attention rests, and its activations are unlike any other's.
-        shared = _SharedInput(Int8Matrix(torch.cat(weights), rows[1:] if len(rows) > 1 else rows))  # type: ignore[arg-type]
-        first = 0
-        for name, layer, weight in zip(names, layers, weights, strict=True):
-            outputs = slice(first, first := first + len(weight))  # type: ignore[arg-type]
-            body.set_submodule(name, Int8Linear(shared, outputs, layer.bias, name == names[-1]))  # type: ignore[arg-type]
+        sample = rows[1:] if len(rows) > 1 else rows
+        shared, first = _SharedInput(Int8Matrix(torch.cat(weights), torch.cat(biases), sample)), 0
+        for name, weight in zip(names, weights, strict=True):
+            outputs = slice(first, first := first + len(weight))
+            body.set_submodule(name, Int8Linear(shared, outputs, name == names[-1]))
     return Int8Head(head, hidden[1:])

@@ -112,9 +112,8 @@ class Head:
         sums = []
         for index, products in enumerate(self._blocks(hidden)):
             logits = self._logits(products, slice(index * self.COLUMNS, (index + 1) * self.COLUMNS))
-            peak = logits.amax(1, keepdim=True)
-            # exp is many times slower where it underflows.
-            sums.append(logits.sub_(peak).clamp_min_(-60).exp_().sum(1).log_() + peak[:, 0])
+            # log_softmax is one fused pass, and several times faster than logsumexp.
+            sums.append(logits[:, 0] - logits.log_softmax(1)[:, 0])
         return torch.stack(sums).logsumexp(0)
 
     def paired(self, hidden: Tensor, tokens: Tensor) -> Tensor:
