@@ -97,7 +97,7 @@ def _scored_chunks(
         )
         # A model's <unk> stands for the words that no model knows; otherwise the mixture would sum to over 1.
         logprobs[~known & known.any(axis=0)] = -np.inf
-        yield logprobs, ~known.any(axis=0), len(chunk)
+        yield logprobs, known.sum(axis=0) == 0, len(chunk)
         chunk = list(islice(filled, _CHUNK_LINES))
 
 

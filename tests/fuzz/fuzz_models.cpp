@@ -48,13 +48,13 @@ void query(const Model& model, std::string_view text, Random& random) {
 void rework(const std::string& arpa, const std::string& other, std::string_view text, Random& random) {
   Tables tables = read_arpa(arpa, random);
   if (random.one_in(2)) {
-    tables = Pruner(std::move(tables)).keep(random.below(400));
+    tables = Pruner(std::move(tables), [] {}).keep(random.below(400));
   } else {
     Mixer mixer;
     mixer.add(std::move(tables));
     mixer.add(read_arpa(other, random));
     mixer.probabilities(text.substr(0, 300));
-    tables = mixer.mix({0.5, 0.5});
+    tables = mixer.mix({0.5, 0.5}, [] {});
   }
   StringFile file;
   write_arpa(tables, file, 7);

@@ -145,6 +145,20 @@ def test_the_commands_in_a_row(folder, cli):
     assert drawn == sample("p.bin", prompt="w0", count=3, seed=5)
 
 
+def test_a_neural_kind_trains_and_interpolates_with_an_ngram(folder, cli):
+    def measure(*arguments):
+        return json.loads(cli("lm", "eval", *arguments, "--json", "--continuous").out)
+
+    options = ["--kind", "gru", "--preset", "tiny", "--epochs", 1, "--device", "cpu", "--dev", "b.txt"]
+    assert cli("lm", "train", "b.txt", "--vocabulary-size", 1000, "-o", "gru", *options).status == 0
+    write_lines(folder / "test.txt", [*made_up_lines(200)[:20], "w0 zebra"])
+    neural, ngram = measure("gru", "test.txt"), measure("b.arpa", "test.txt")
+    assert (neural["tokens"], neural["oov_rate"]) == (ngram["tokens"], ngram["oov_rate"])
+    mixed = measure("gru", "test.txt", "--with", "b.arpa=0.5")
+    assert mixed["perplexity"] < math.sqrt(neural["perplexity"] * ngram["perplexity"])
+    assert cli("lm", "sample", "gru", "--prompt", "w0").out.startswith("w0")
+
+
 def test_infinite_perplexity_is_valid_json(folder, cli):
     cli("lm", "train", "a.txt", "-o", "ml.bin", "--smoothing", "maximum-likelihood")
     result = json.loads(cli("lm", "eval", "ml.bin", "b.txt", "--json").out, parse_constant=pytest.fail)

@@ -20,6 +20,11 @@ namespace {
 using namespace ngram;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+void check_signals() {
+  nb::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 // A buffered or compressing Python file, at its start. Its errors, and Ctrl-C, pass through as they are.
 class PythonFile final : public File {
  public:
@@ -35,7 +40,7 @@ class PythonFile final : public File {
  private:
   void move(const char* method, uint64_t offset, void* bytes, size_t size, int access) {
     nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    check_signals();
     if (offset != position_) file_.attr("seek")(offset);
     const nb::object view =
         nb::steal(PyMemoryView_FromMemory(static_cast<char*>(bytes), static_cast<Py_ssize_t>(size), access));
@@ -121,11 +126,17 @@ void bind_tables(nb::module_& module) {
       .def(
           "add", [](Mixer& mixer, Tables& tables) { mixer.add(std::exchange(tables, {})); }, WithoutGil())
       .def("probabilities", &Mixer::probabilities, WithoutGil())
-      .def("mix", &Mixer::mix, WithoutGil());
+      .def(
+          "mix",
+          [](const Mixer& mixer, const std::vector<double>& weights) {
+            return mixer.mix(weights, check_signals);
+          },
+          WithoutGil());
 
   nb::class_<Pruner>(module, "NgramPruner")
       .def(
-          "__init__", [](Pruner* self, Tables& tables) { new (self) Pruner(std::exchange(tables, {})); },
+          "__init__",
+          [](Pruner* self, Tables& tables) { new (self) Pruner(std::exchange(tables, {}), check_signals); },
           WithoutGil())
       .def("keep", &Pruner::keep, WithoutGil());
 }

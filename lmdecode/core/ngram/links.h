@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 
 #include "ngram/tables.h"
 
 namespace lmdecode::ngram {
+
+// Called now and then during long work, which it may stop by throwing.
+using Poll = std::function<void()>;
 
 // A value for each n-gram, indexed by order - 1 and then by row.
 template <class T>

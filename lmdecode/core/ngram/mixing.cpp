@@ -1,6 +1,5 @@
 #include "ngram/mixing.h"
 
-#include "ngram/links.h"
 #include "ngram/probing_image.h"
 
 namespace lmdecode::ngram {
@@ -54,10 +53,11 @@ std::vector<double> Mixer::probabilities(std::string_view text) const {
   return found;
 }
 
-Tables Mixer::mix(const std::vector<double>& weights) const {
+Tables Mixer::mix(const std::vector<double>& weights, const Poll& poll) const {
   Tables mixed = all_;
   for (Table& table : mixed.orders) {
     for (size_t row = 0; row < table.size(); ++row) {
+      if (row % (1 << 18) == 0) poll();
       double sum = 0;
       for (size_t k = 0; k < parts_.size(); ++k)
         sum += weights.at(k) * parts_[k].probability(table[row], table.n);

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "ngram/tables.h"
+#include "ngram/links.h"
 
 namespace lmdecode::ngram {
 
@@ -20,7 +20,7 @@ class Mixer {
 
   // Lists every n-gram that any model lists, with its exact mixed probability. The others back off, which
   // comes close. `weights` sum to 1.
-  Tables mix(const std::vector<double>& weights) const;
+  Tables mix(const std::vector<double>& weights, const Poll& poll) const;
 
  private:
   struct Part {

@@ -27,8 +27,11 @@ class HistoryShares {
     std::copy(probabilities_[0].begin(), probabilities_[0].end(), shares_[0].begin());
   }
 
-  ByNgram<double> settle() && {
-    for (int round = 0; round < tables_.order() + 4; ++round) step();
+  ByNgram<double> settle(const Poll& poll) && {
+    for (int round = 0; round < tables_.order() + 4; ++round) {
+      poll();
+      step();
+    }
     for (int i = top_ - 1; i > 0; --i) {
       for (size_t row = 0; row < shares_[i].size(); ++row)
         shares_[i - 1][links_[i][row].shorter] += shares_[i][row];
@@ -90,12 +93,13 @@ double loss(double probability, double shorter, double backoff, Rest rest) {
 
 }  // namespace
 
-Pruner::Pruner(Tables tables) : tables_(std::move(tables)) {
+Pruner::Pruner(Tables tables, const Poll& poll) : tables_(std::move(tables)) {
   const ByNgram<Link> links = link_ngrams(tables_);
   worth_ = for_each_ngram(tables_, 0.0f);
   if (tables_.order() == 1) return;
-  const ByNgram<double> shares = HistoryShares(tables_, links).settle();
+  const ByNgram<double> shares = HistoryShares(tables_, links).settle(poll);
   for (int i = tables_.order() - 1; i > 0; --i) {
+    poll();
     const Table &table = tables_.orders[i], &below = tables_.orders[i - 1];
     const std::vector<Rest> rest = rests(tables_, links, i);
     for (size_t row = 0; row < table.size(); ++row) {

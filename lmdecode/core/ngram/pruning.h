@@ -8,7 +8,7 @@ namespace lmdecode::ngram {
 class Pruner {
  public:
   // Uses up the tables.
-  explicit Pruner(Tables tables);
+  Pruner(Tables tables, const Poll& poll);
 
   // Every unigram, and the most useful of the others up to `size` n-grams in all.
   Tables keep(uint64_t size) const;

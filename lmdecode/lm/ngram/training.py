@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -149,7 +148,7 @@ def _add(estimator: Any, block: str, path: StrPath) -> None:
 
 
 def _names(paths: Sequence[StrPath]) -> str:
-    return ", ".join(map(os.fspath, paths)) or "the list of files"
+    return ", ".join(map(str, paths)) or "the list of files"
 
 
 def _tell(estimator: Any, report: Any, unit: str, output: StrPath) -> None:
