@@ -80,7 +80,7 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def classify(self, texts: Sequence[str]) -> list[tuple[str, float]]:
         """Each text's likeliest label, with its probability."""
-        results = []
+        results: list[tuple[str, float]] = []
         for first in range(0, len(texts), BATCH):
             best = self(texts[first : first + BATCH])[0].softmax(1).max(1)
             results += zip([self.labels[index] for index in best.indices], best.values.tolist(), strict=True)

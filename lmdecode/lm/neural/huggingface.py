@@ -40,8 +40,8 @@ _attention: ContextVar[TreeAttention] = ContextVar("attention")
 def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, scaling: float | None = None, **__: Any
 ) -> tuple[Tensor, None]:
-    packed = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-    return _attention.get()(*packed, scale=scaling)[None], None
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    return _attention.get()(query, key, value, scaling)[None], None
 
 
 transformers.AttentionInterface.register("lmdecode_tree", _attend)

@@ -168,7 +168,8 @@ class NeuralLM:
                     opening = False
                 elif opening and text:
                     text = state.gap + text.removeprefix(" ")
-                before, steps, last, costs = node, [], 0, [0.0]
+                steps: list[int] = []
+                before, last, costs = node, 0, [0.0]
                 for index, word in enumerate(_PIECE.findall(text)):
                     before, last, opening = node, len(steps), opening and index == 0
                     tokens, cost = self._encode(word, opening and node.depth == 0)

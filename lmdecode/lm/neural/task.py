@@ -47,7 +47,7 @@ def split_text(lines: Any, dev: Any) -> tuple[list[str], list[str]]:
 
 
 def fingerprint(tokens: Tensor) -> str:
-    return hashlib.sha256(tokens.contiguous().numpy()).hexdigest()[:16]
+    return hashlib.sha256(tokens.contiguous().numpy().data).hexdigest()[:16]
 
 
 def windows(stream: Tensor, rows: int, length: int) -> list[Tensor]:
@@ -150,7 +150,7 @@ class AveragedNextToken(NextToken):
 
     @torch.no_grad()
     def _add_to_mean(self) -> None:
-        self.count += 1
+        self.count.add_(1)
         for mean, value in zip(self.mean.split(self._sizes), self.parameters(), strict=True):
             mean.lerp_(value.flatten(), 1 / int(self.count))
 
