@@ -14,7 +14,7 @@ def random_texts(count, seed, letters=LETTERS):
     chance = random.Random(seed)
 
     def word():
-        return "".join(chance.sample(letters, chance.randint(2, 4)))
+        return "".join(chance.sample(letters, chance.randint(3, 4)))
 
     return [" ".join(word() for _ in range(chance.randint(1, 3))) for _ in range(count)]
 

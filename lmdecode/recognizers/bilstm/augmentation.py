@@ -105,7 +105,7 @@ def augment_speech(
             size = random.integers(round(strength * rows / 6) + 1)
             start = random.integers(rows - size + 1)
             item[start : start + size] = 0
-        for _ in range(random.poisson(strength * width / 100)):
+        for _ in range(random.poisson(strength * width / 60)):
             start = random.integers(width)
             item[:, start : start + random.integers(1, 13)] = 0
     return features

@@ -23,11 +23,11 @@ Batch = tuple[Tensor, Tensor, Tensor, Tensor]
 EXTRA_SHARE = 1 / 3
 """Extra samples drawn for an epoch, as a share of the training samples."""
 DROPOUT = 0.15
-FADE = {"image": ([0.3, 0.4, 1.0], [1.0, 0.5, 0.3]), "audio": ([0.0, 0.1], [0.3, 1.0])}
+STRENGTH = ([0.0, 0.1, 0.85, 1.0], [0.3, 1.0, 1.0, 0.4])
 """Shares of the budget, and the strength of distortions, dropout and extra data at each.
 
-Lines at full strength are so hard that the network underfits clean ones, so it finishes on milder ones.
-Speech starts mild, because CTC is slow to find its first alignments in masked sound.
+CTC finds its first alignments sooner in mild samples, and the last epochs resemble what the model will read.
+Fading any earlier lets the network learn its training lines by heart.
 """
 WEIGHT_DECAY = 0.1
 EVALUATION_CHUNK = 512
@@ -55,7 +55,7 @@ class RecognizerTask(Task):
 
     @property
     def strength(self) -> float:
-        return float(np.interp(self.epoch_start, *FADE[self.model.modality]))
+        return float(np.interp(self.epoch_start, *STRENGTH))
 
     def batches(self, epoch: int, rank: int, processes: int) -> Sequence[Batch]:
         random = np.random.default_rng([self.settings.seed, epoch])
