@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any
 from lmdecode.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "LanguageModel", "Span", "Transcript"]
+__all__ = ["Decoder", "InputError", "LanguageModel", "NgramLM", "Recognizer", "Span", "Transcript", "tune"]
 
 if TYPE_CHECKING:
+    from lmdecode.decoding.decoder import Decoder
+    from lmdecode.decoding.tuning import tune
     from lmdecode.lm.contract import LanguageModel
+    from lmdecode.lm.ngram.model import NgramLM
+    from lmdecode.recognizers.recognizer import Recognizer
     from lmdecode.text.transcript import Span, Transcript
 
 # Exports load on first use, so that the command line starts without NumPy.

@@ -36,7 +36,7 @@ for group, module, names in [
     if find_spec(f"lmdecode.cli.{module}"):
         for name in names:
             if command := getattr(import_module(f"lmdecode.cli.{module}"), f"{name}_command", None):
-                group.command(name)(command)
+                group.command(name, cls=getattr(command, "cls", None))(command)
 app.add_typer(lm_app, name="lm")
 
 

@@ -1,0 +1,290 @@
+// Growing the hypotheses. beam_pruning.cpp cuts them back.
+#include "search/beam.h"
+
+namespace lmdecode::search {
+namespace {
+
+constexpr Trace::Id kUnrecorded = UINT32_MAX;
+constexpr int kTidyInterval = 128;
+// What a frame costs when the lexicon allows none of its labels.
+constexpr double kSkippedFrame = 1e-12;
+
+}  // namespace
+
+// What a new hypothesis must reach, going by those seen so far in this frame.
+class Beam::Cutoff {
+ public:
+  // Promises must not crowd out the hypotheses that would win without them, so then no places are counted.
+  Cutoff(const Settings& settings, bool promises, std::vector<double>& heap)
+      : threshold_(settings.beam_threshold), places_(promises ? 0 : settings.beam_size), heap_(heap) {
+    heap_.clear();
+  }
+
+  double within_threshold = kImpossible;
+  double within_beam = kImpossible;
+
+  void admit(const Hypothesis& hypothesis) {
+    within_threshold = std::max(within_threshold, hypothesis.score - hypothesis.promised - threshold_);
+    within_beam = std::max(within_beam, within_threshold);
+    if (heap_.size() < places_) {
+      heap_.push_back(hypothesis.score);
+      if (heap_.size() < places_) return;
+      std::make_heap(heap_.begin(), heap_.end(), std::greater<>());
+    } else if (places_ && hypothesis.score > heap_[0]) {
+      replace_lowest(hypothesis.score);
+    } else {
+      return;
+    }
+    within_beam = std::max(within_beam, heap_[0]);
+  }
+
+ private:
+  void replace_lowest(double score) {
+    size_t at = 0;
+    for (size_t child = 1; child < places_; at = child, child = 2 * at + 1) {
+      child += child + 1 < places_ && heap_[child + 1] < heap_[child];
+      if (heap_[child] >= score) break;
+      heap_[at] = heap_[child];
+    }
+    heap_[at] = score;
+  }
+
+  double threshold_;
+  size_t places_;
+  std::vector<double>& heap_;  // the best scores, lowest first
+};
+
+Beam::Beam(const Settings& settings, const Request& request)
+    : settings_(settings),
+      alphabet_(*settings.alphabet),
+      objective_(settings, request, Objective::Use::kSearch),
+      token_factor_(std::exp(settings.token_bonus)),
+      keeps_rivals_(request.readings > 1 || request.confidence),
+      twin_margin_(settings.fusion || std::isinf(settings.beam_threshold) ? -kImpossible : 0),
+      pool_(objective_.state_size()),
+      probabilities_(alphabet_.size() + 2) {
+  beam_.reserve(64), parents_.reserve(32), scores_.reserve(64), free_states_.reserve(64);
+  Hypothesis& empty = beam_.emplace_back();
+  empty.blank = 1;
+  empty.token.label = alphabet_.none();
+  objective_.start(state(empty));
+}
+
+void Beam::advance(const Frame& frame) {
+  divisor_ *= frame.total;
+  if (frame.count > 0) {
+    if (frame.count > 1 || frame.blank > 0 || !advance_in_place(frame)) expand(frame);
+    resting_ = false;
+  } else if (!resting_) {
+    for (Hypothesis& hypothesis : beam_) hypothesis.blank += hypothesis.held, hypothesis.held = 0;
+    resting_ = true;
+  }
+  if (divisor_ > 0x1p500) divisor_ *= 0x1p-500, exponent_ -= 500;
+  if (++clock_ % kTidyInterval == 0) tidy();
+}
+
+// With one candidate, all hypotheses often just hold it or all just take it. Returns false otherwise.
+bool Beam::advance_in_place(const Frame& frame) {
+  const Candidate& candidate = frame.candidates[0];
+  const bool space = candidate.label == alphabet_.space();
+  size_t holding = 0, taking = 0;
+  for (const Hypothesis& hypothesis : beam_) {
+    const bool same = hypothesis.token.label == candidate.label;
+    holding += same && (space || hypothesis.blank == 0);
+    taking += space ? hypothesis.in_word : !same || hypothesis.held == 0;
+  }
+  const Token token = new_token(candidate, frame);
+  if (holding == beam_.size()) {
+    divisor_ /= candidate.probability;
+    for (Hypothesis& hypothesis : beam_) {
+      hypothesis.held += hypothesis.blank, hypothesis.blank = 0;
+      hypothesis.token.end = token.end;
+      hypothesis.token.peak = std::max(hypothesis.token.peak, token.peak);
+    }
+    return true;
+  }
+  const bool may_merge = beam_.size() > 1 && alphabet_.ambiguous() && !settings_.scores_labels;
+  if (taking < beam_.size() || may_merge || settings_.lexicon) return false;
+  for (Hypothesis& hypothesis : beam_) {
+    const double gain =
+        objective_.extend(state(hypothesis), token.label, hypothesis.in_word, Objective::ignore);
+    const double mass = hypothesis.mass() * candidate.probability * token_factor_;
+    become_child(hypothesis, token, record(hypothesis), mass, gain);
+  }
+  prune(settings_.beam_threshold, twin_margin_);
+  return true;
+}
+
+void Beam::expand(const Frame& frame) {
+  const Candidate* const end = frame.candidates + frame.count;
+  for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = c->probability;
+  Cutoff cutoff(settings_, objective_.promises(), scores_);
+  stay(frame, cutoff);
+
+  double reach = kImpossible;
+  for (const Parent& parent : parents_) reach = std::max(reach, parent.score);
+  reach += settings_.token_bonus + objective_.headroom();
+  for (const Candidate* c = frame.candidates; c != end && reach + c->log_probability >= cutoff.within_beam;
+       ++c) {
+    branch(frame, *c, cutoff);
+  }
+
+  bool alive = beam_.size() > parents_.size();
+  for (size_t i = 0; i < parents_.size(); ++i) {
+    Hypothesis& hypothesis = beam_[i];
+    alive |= hypothesis.mass() > 0;
+    if (hypothesis.held <= hypothesis.blank) continue;
+    hypothesis.token.end = clock_ + 1;
+    hypothesis.token.peak =
+        std::max(hypothesis.token.peak, probabilities_[hypothesis.token.label] / frame.total);
+  }
+  for (size_t i = 0; !alive && i < parents_.size(); ++i) {
+    beam_[i].blank = parents_[i].mass * kSkippedFrame;
+    beam_[i].score = rough_log(beam_[i].blank) + beam_[i].bias;
+  }
+  for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = 0;
+  prune(settings_.beam_threshold, twin_margin_);
+}
+
+// The paths that add nothing to their text: a blank, a held label, or a space where one is not needed.
+void Beam::stay(const Frame& frame, Cutoff& cutoff) {
+  const double space = probabilities_[alphabet_.space()];
+  table_.clear();
+  parents_.resize(beam_.size());
+  for (uint32_t i = 0; i < beam_.size(); ++i) {
+    Hypothesis& hypothesis = beam_[i];
+    const double mass = hypothesis.mass();
+    const Label last = hypothesis.token.label;
+    parents_[i] = {hypothesis.blank, mass, hypothesis.score, kUnrecorded};
+    const bool after_space = last == alphabet_.space();
+    hypothesis.held = (after_space ? mass : hypothesis.held) * probabilities_[last];
+    hypothesis.blank = mass * (frame.blank + (hypothesis.in_word || after_space ? 0 : space));
+    table_.insert(hypothesis.key, i);
+    if (hypothesis.mass() > 0) {
+      hypothesis.score = rough_log(hypothesis.mass()) + hypothesis.bias;
+      cutoff.admit(hypothesis);
+    } else {
+      hypothesis.score = kImpossible;
+    }
+  }
+}
+
+// The paths that add the candidate's label.
+void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff) {
+  const Label label = candidate.label;
+  const bool space = label == alphabet_.space();
+  const double factor = candidate.probability * token_factor_;
+  const double reach = candidate.log_probability + settings_.token_bonus + objective_.headroom(label);
+  const Token token = new_token(candidate, frame);
+  for (size_t i = 0; i < parents_.size(); ++i) {
+    const double bound = parents_[i].score + reach;
+    if (bound < cutoff.within_threshold) continue;
+    const Hypothesis& parent = beam_[i];
+    const double mass = (parent.token.label == label ? parents_[i].blank : parents_[i].mass) * factor;
+    if (mass == 0 || (space && !parent.in_word)) continue;
+
+    const uint64_t key = child_key(parent, alphabet_.extend_hash(parent.text, label, parent.in_word), label);
+    if (const uint32_t twin = table_.find(key); twin != KeyTable::kAbsent) {
+      Hypothesis& known = beam_[twin];
+      const bool was_dead = known.mass() == 0;
+      if (mass > known.mass()) {
+        // The frames of the tokens are those of the heaviest paths.
+        if (twin < parents_.size()) parent_node(twin);
+        known.token = token, known.parent = parent_node(i), known.rivals = Trace::kRoot;
+      }
+      known.held += mass;
+      known.score = rough_log(known.mass()) + known.bias;
+      if (was_dead) cutoff.admit(known);
+      continue;
+    }
+    if (bound < cutoff.within_beam) continue;
+
+    const uint32_t state = copy_state(parent.state);
+    const double gain = objective_.extend(&pool_[state], label, parent.in_word, Objective::ignore);
+    if (gain == kImpossible || rough_log(mass) + parent.bias + gain < cutoff.within_beam) {
+      free_states_.push_back(state);
+      continue;
+    }
+    table_.insert(key, static_cast<uint32_t>(beam_.size()));
+    beam_.push_back(parent);
+    beam_.back().state = state;
+    become_child(beam_.back(), token, parent_node(i), mass, gain);
+    cutoff.admit(beam_.back());
+  }
+}
+
+// The hypothesis's state has been extended already.
+void Beam::become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass,
+                        double gain) {
+  hypothesis.text = alphabet_.extend_hash(hypothesis.text, token.label, hypothesis.in_word);
+  hypothesis.key = child_key(hypothesis, hypothesis.text, token.label);
+  hypothesis.blank = 0;
+  hypothesis.held = mass;
+  hypothesis.bias += gain;
+  hypothesis.score = rough_log(mass) + hypothesis.bias;
+  hypothesis.recent = (hypothesis.recent << 21 | (token.label + 1)) & (UINT64_MAX >> 1);
+  hypothesis.signature = 0;
+  hypothesis.token = token;
+  hypothesis.parent = parent;
+  hypothesis.rivals = Trace::kRoot;
+  hypothesis.length += 1;
+  hypothesis.promised = objective_.promised(state(hypothesis));
+  hypothesis.in_word = alphabet_.in_word_after(token.label);
+}
+
+Trace::Id Beam::parent_node(size_t index) {
+  Trace::Id& node = parents_[index].node;
+  if (node == kUnrecorded) node = record(beam_[index]);
+  return node;
+}
+
+uint32_t Beam::copy_state(uint32_t from) {
+  const size_t size = objective_.state_size();
+  if (free_states_.empty()) {
+    const size_t used = pool_.size();
+    if (used > UINT32_MAX / 4) throw std::bad_alloc();
+    pool_.resize(std::max(2 * used, 32 * size));
+    for (size_t at = pool_.size(); at > used;) free_states_.push_back(static_cast<uint32_t>(at -= size));
+  }
+  const uint32_t to = free_states_.back();
+  free_states_.pop_back();
+  char* const pool = pool_.data();
+  for (size_t i = 0; i < size; i += 16) std::memcpy(pool + to + i, pool + from + i, 16);
+  return to;
+}
+
+void Beam::finish() {
+  std::vector<double> gains;
+  for (Hypothesis& hypothesis : beam_)
+    gains.push_back(objective_.finish(state(hypothesis), Objective::ignore));
+  // If every hypothesis ends inside a word of the lexicon, the caller cuts that word off.
+  const bool possible = *std::max_element(gains.begin(), gains.end()) > kImpossible;
+  for (size_t i = 0; i < beam_.size(); ++i) {
+    Hypothesis& hypothesis = beam_[i];
+    // A trailing space is no token.
+    const double mass = hypothesis.mass() / (hypothesis.token.label == alphabet_.space() ? token_factor_ : 1);
+    hypothesis.blank = mass, hypothesis.held = 0, hypothesis.promised = 0;
+    hypothesis.bias += possible ? gains[i] : 0;
+    hypothesis.score = std::log(mass) + hypothesis.bias;
+  }
+  sweep(kImpossible);
+}
+
+const Hypothesis& Beam::best() const {
+  return *std::max_element(beam_.begin(), beam_.end(), [](const Hypothesis& a, const Hypothesis& b) {
+    return a.score - a.promised < b.score - b.promised;
+  });
+}
+
+double Beam::log_mass(const Hypothesis& hypothesis) const {
+  return std::log(hypothesis.mass()) - std::log(divisor_) + static_cast<double>(exponent_) * std::log(2.0);
+}
+
+std::pair<std::vector<Token>, Trace::Id> Beam::settle() {
+  Trace::Id common = beam_[0].parent;
+  for (const Hypothesis& hypothesis : beam_) common = trace_.common_ancestor(common, hypothesis.parent);
+  std::vector<Token> tokens = trace_.tokens(common, settled_);
+  return {std::move(tokens), settled_ = common};
+}
+
+}  // namespace lmdecode::search

@@ -1,0 +1,119 @@
+// The CTC prefix search, a frame at a time.
+#pragma once
+
+#include <cstring>
+
+#include "search/frames.h"
+#include "search/key_table.h"
+#include "search/objective.h"
+#include "search/trace.h"
+
+namespace lmdecode::search {
+
+// A prefix of the text, and all the paths so far that spell it.
+struct Hypothesis {
+  // The probability of the paths that end in a blank, and of those that end in the last label. They include
+  // the token bonus, and are scaled by a factor that the whole beam shares.
+  double blank, held;
+  double bias;   // the objective's score
+  double score;  // roughly log(blank + held) + bias
+  uint64_t key;  // paths with equal keys are summed
+  uint64_t text;
+  uint64_t recent;     // the last three labels
+  uint64_t signature;  // equal for hypotheses with the same future; 0 until it is needed
+  Token token;         // the last one
+  Trace::Id parent, rivals;
+  uint32_t state;   // the offset of the objective's state in the pool
+  uint32_t length;  // in tokens
+  float promised;   // the part of `bias` that unfinished hotwords may yet lose
+  bool in_word;
+
+  double mass() const { return blank + held; }
+};
+
+class Beam {
+ public:
+  // Both arguments must outlive the beam.
+  Beam(const Settings& settings, const Request& request);
+
+  void advance(const Frame& frame);
+  // Adds the scores for ending the text here. No frame may follow.
+  void finish();
+
+  int clock() const { return clock_; }
+  std::vector<Hypothesis>& hypotheses() { return beam_; }
+  const Hypothesis& best() const;
+  Estimate::State& estimate(const Hypothesis& hypothesis) { return objective_.estimate(state(hypothesis)); }
+  // The natural log of a hypothesis's true mass.
+  double log_mass(const Hypothesis& hypothesis) const;
+
+  // Drops the hypotheses more than `threshold` below the best, and those at least `twin_margin` below one
+  // with the same signature, and then all but the best beam_size.
+  void prune(double threshold, double twin_margin);
+
+  const Trace& trace() const { return trace_; }
+  // Writes the hypothesis's last token to the trace.
+  Trace::Id record(const Hypothesis& hypothesis) {
+    if (hypothesis.length == 0) return Trace::kRoot;
+    return trace_.add(Trace::Node{hypothesis.parent, hypothesis.rivals, hypothesis.key, hypothesis.token});
+  }
+  // The tokens that have become common to all hypotheses since the last call, and the node that ends them.
+  std::pair<std::vector<Token>, Trace::Id> settle();
+
+ private:
+  // A hypothesis as it was before this frame.
+  struct Parent {
+    double blank, mass, score;
+    Trace::Id node;
+  };
+  class Cutoff;
+
+  char* state(const Hypothesis& hypothesis) { return &pool_[hypothesis.state]; }
+  uint32_t copy_state(uint32_t from);
+  uint64_t child_key(const Hypothesis& parent, uint64_t text, Label label) const {
+    return mix((settings_.scores_labels ? parent.key : text) * 0x9e3779b97f4a7c15, label + 1);
+  }
+  Token new_token(const Candidate& candidate, const Frame& frame) const {
+    return {candidate.label, clock_, clock_ + 1, candidate.probability / frame.total};
+  }
+
+  bool advance_in_place(const Frame& frame);
+  void expand(const Frame& frame);
+  void stay(const Frame& frame, Cutoff& cutoff);
+  void branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff);
+  void become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass, double gain);
+  Trace::Id parent_node(size_t index);
+
+  void drop_twins(double margin);
+  void keep_best();
+  void sweep(double cutoff);
+  void rescale(double mass);
+  void tidy();
+
+  const Settings& settings_;
+  const Alphabet& alphabet_;
+  const Objective objective_;
+  const double token_factor_;
+  const bool keeps_rivals_;
+  // Hypotheses with equal signatures are recombined in every frame, unless that is off or left to fusion.
+  const double twin_margin_;
+
+  std::vector<Hypothesis> beam_;
+  std::vector<char> pool_;
+  std::vector<uint32_t> free_states_;
+  Trace trace_;
+  Trace::Id settled_ = Trace::kRoot;
+  int clock_ = 0;
+  bool resting_ = true;  // whether all mass is on the blank
+  // A true mass is the stored one, times 2^exponent_, over divisor_.
+  double divisor_ = 1;
+  int64_t exponent_ = 0;
+
+  // Kept from frame to frame only for their memory.
+  std::vector<Parent> parents_;
+  std::vector<float> probabilities_;
+  std::vector<double> scores_;
+  KeyTable table_;
+};
+
+}  // namespace lmdecode::search

@@ -1,0 +1,114 @@
+// Cutting the hypotheses back. A hypothesis is dropped by making its score kImpossible, and then swept out.
+#include "search/beam.h"
+
+namespace lmdecode::search {
+
+void Beam::prune(double threshold, double twin_margin) {
+  if (beam_.size() > 1) {
+    double best = kImpossible;
+    for (const Hypothesis& hypothesis : beam_) best = std::max(best, hypothesis.score - hypothesis.promised);
+    sweep(best - threshold);
+    if (beam_.size() > 1 && !std::isinf(twin_margin)) drop_twins(twin_margin);
+    if (beam_.size() > settings_.beam_size) keep_best();
+  }
+  if (const double mass = beam_[0].mass(); mass < 0x1p-100 || mass > 0x1p100) rescale(mass);
+}
+
+void Beam::sweep(double cutoff) {
+  cutoff = std::max(cutoff, std::numeric_limits<double>::lowest());
+  size_t size = beam_.size();
+  for (size_t i = size; i-- > 0;) {
+    if (beam_[i].score >= cutoff) continue;
+    free_states_.push_back(beam_[i].state);
+    if (i != --size) beam_[i] = beam_[size];
+  }
+  beam_.resize(size);
+}
+
+void Beam::drop_twins(double margin) {
+  table_.clear();
+  bool twins = false;
+  for (uint32_t i = 0; i < beam_.size(); ++i) {
+    Hypothesis& hypothesis = beam_[i];
+    if (!hypothesis.signature)
+      hypothesis.signature = objective_.signature(state(hypothesis), hypothesis.recent);
+    uint32_t& leader = table_.insert(hypothesis.signature, i);
+    if (leader == i) continue;
+    twins = true;
+    if (hypothesis.score > beam_[leader].score) leader = i;
+  }
+  if (!twins) return;
+  for (Hypothesis& hypothesis : beam_) {
+    Hypothesis& leader = beam_[table_.find(hypothesis.signature)];
+    if (&leader == &hypothesis || hypothesis.score > leader.score - margin) continue;
+    if (keeps_rivals_) {
+      const double acoustic_gap = std::log(hypothesis.mass() / leader.mass());
+      const double gap = std::min(acoustic_gap + hypothesis.bias - leader.bias, 0.0);
+      leader.rivals = trace_.add(Trace::Rival{record(hypothesis), leader.rivals, static_cast<float>(gap),
+                                              static_cast<float>(acoustic_gap)});
+    }
+    hypothesis.score = kImpossible;
+  }
+  sweep(kImpossible);
+}
+
+void Beam::keep_best() {
+  const auto nth_score = [&](size_t n, double promise_share) {
+    scores_.clear();
+    for (const Hypothesis& hypothesis : beam_)
+      scores_.push_back(hypothesis.score - promise_share * hypothesis.promised);
+    std::nth_element(scores_.begin(), scores_.begin() + (n - 1), scores_.end(), std::greater<>());
+    return scores_[n - 1];
+  };
+  const size_t places = settings_.beam_size;
+  // Some extra places go to the hypotheses that would lead if no hotword completed.
+  size_t extra = objective_.promises() ? (places + 3) / 4 : 0;
+  const double without_promises = extra ? nth_score(extra, 1) : 0;
+  const double cutoff = nth_score(places, 0);
+  auto ties = std::count(scores_.begin(), scores_.begin() + places, cutoff);
+  for (Hypothesis& hypothesis : beam_) {
+    if (hypothesis.score > cutoff || (hypothesis.score == cutoff && ties-- > 0)) continue;
+    if (extra && hypothesis.score - hypothesis.promised >= without_promises) {
+      --extra;
+    } else {
+      hypothesis.score = kImpossible;
+    }
+  }
+  sweep(kImpossible);
+}
+
+// By a power of two, which loses no bits.
+void Beam::rescale(double mass) {
+  for (const Hypothesis& hypothesis : beam_) mass = std::max(mass, hypothesis.mass());
+  const int exponent = std::ilogb(mass);
+  exponent_ += exponent;
+  for (Hypothesis& hypothesis : beam_) {
+    hypothesis.blank = std::ldexp(hypothesis.blank, -exponent);
+    hypothesis.held = std::ldexp(hypothesis.held, -exponent);
+    hypothesis.score = hypothesis.mass() > 0 ? rough_log(hypothesis.mass()) + hypothesis.bias : kImpossible;
+  }
+  sweep(kImpossible);
+}
+
+// Commits the best hypothesis's text beyond the horizon, and frees the pasts that no hypothesis has.
+void Beam::tidy() {
+  if (clock_ > settings_.horizon && beam_.size() > 1) {
+    Trace::Id anchor = best().parent;
+    while (anchor != Trace::kRoot && trace_.node(anchor).token.end > clock_ - settings_.horizon) {
+      anchor = trace_.node(anchor).parent;
+    }
+    for (Hypothesis& hypothesis : beam_) {
+      Trace::Id node = hypothesis.parent;
+      while (node > anchor) node = trace_.node(node).parent;
+      if (node != anchor) hypothesis.score = kImpossible;
+    }
+    sweep(kImpossible);
+  }
+  if (trace_.is_due()) {
+    std::vector<Trace::Id*> roots = {&settled_};
+    for (Hypothesis& hypothesis : beam_) roots.insert(roots.end(), {&hypothesis.parent, &hypothesis.rivals});
+    trace_.collect(roots);
+  }
+}
+
+}  // namespace lmdecode::search

@@ -1,0 +1,93 @@
+#include "search/hotwords.h"
+
+#include <algorithm>
+
+namespace lmdecode::search {
+
+Hotwords::Hotwords(std::u32string_view text, const std::vector<float>& weights, Spellings spellings)
+    : nodes_(1), spellings_(std::move(spellings)) {
+  size_ = sizeof(State);
+  struct Phrase {
+    std::u32string_view text;
+    float weight;
+    uint32_t node;
+  };
+  std::vector<Phrase> phrases;
+  for (const float weight : weights) {
+    const size_t length = text.find(U'\0');
+    if (length == text.npos) break;
+    if (length > 0) phrases.push_back({text.substr(0, length), weight, 0});
+    text.remove_prefix(length + 1);
+  }
+
+  // All phrases grow together, a symbol at a time, so a node's fallback exists before the node does.
+  for (size_t depth = 0; !phrases.empty(); ++depth) {
+    size_t left = 0;
+    for (Phrase phrase : phrases) {
+      const Symbol symbol = phrase.text[depth] == U' ' ? kBreak : phrase.text[depth];
+      const uint32_t parent = phrase.node;
+      phrase.node = edges_.insert(edge(parent, symbol), static_cast<uint32_t>(nodes_.size()));
+      if (phrase.node == nodes_.size())
+        nodes_.push_back({parent ? follow(nodes_[parent].fallback, symbol) : 0});
+      Node& node = nodes_[phrase.node];
+      const size_t lead = phrase.text[0] == U' ';
+      const float share = phrase.weight / static_cast<float>(std::max<size_t>(phrase.text.size() - lead, 1));
+      close_headroom_ = std::max(close_headroom_, share);
+      if (depth + 1 == phrase.text.size()) {
+        node.reward = phrase.weight;
+      } else {
+        node.promise = std::max(node.promise, share * static_cast<float>(depth + 1 - lead));
+        phrases[left++] = phrase;
+      }
+    }
+    phrases.resize(left);
+  }
+  for (size_t i = 1; i < nodes_.size(); ++i) {
+    nodes_[i].reward += nodes_[nodes_[i].fallback].reward;
+    nodes_[i].promise = std::max(nodes_[i].promise, nodes_[nodes_[i].fallback].promise);
+  }
+  for (const Symbols& symbols : spellings_) {
+    const auto length = static_cast<float>(std::min<size_t>(symbols.size(), 4));
+    append_headroom_ = std::max(append_headroom_, close_headroom_ * length);
+  }
+}
+
+uint32_t Hotwords::follow(uint32_t node, Symbol symbol) const {
+  for (;; node = nodes_[node].fallback) {
+    if (const uint32_t child = edges_.find(edge(node, symbol)); child != KeyTable::kAbsent) return child;
+    if (node == 0) return 0;
+  }
+}
+
+float Hotwords::step(State& state, Symbol symbol) const {
+  if (symbol == kBreak && !state.in_word) return 0;
+  const float promise = nodes_[state.node].promise;
+  state = {follow(state.node, symbol), symbol != kBreak};
+  return nodes_[state.node].reward + nodes_[state.node].promise - promise;
+}
+
+void Hotwords::start(void* state, const Symbols&, bool) const {
+  *static_cast<State*>(state) = {follow(0, kBreak), false};
+}
+
+float Hotwords::append(void* state, Label label) const {
+  float gain = 0;
+  for (const Symbol symbol : spellings_[label]) gain += step(*static_cast<State*>(state), symbol);
+  return gain;
+}
+
+float Hotwords::close(void* state, bool) const { return step(*static_cast<State*>(state), kBreak); }
+
+float Hotwords::finish(void* state, bool) const {
+  const float gain = close(state, false);
+  const float promise = promised(state);
+  static_cast<State*>(state)->node = 0;
+  return gain - promise;
+}
+
+uint64_t Hotwords::signature(const void* memory) const {
+  const State& state = *static_cast<const State*>(memory);
+  return edge(state.node, state.in_word);
+}
+
+}  // namespace lmdecode::search

@@ -1,0 +1,222 @@
+// The lattice is read as the chosen path with detours. A forward-backward pass gives each detour its
+// posterior, which is then taken from the tokens and words that the detour changes.
+#include "search/posteriors.h"
+
+#include "search/key_table.h"
+#include "search/numbers.h"
+
+namespace lmdecode::search {
+namespace {
+
+constexpr double kLowestGap = -12;
+// The most nodes visited for the detours that end at one token, and the most cells in one comparison.
+constexpr int kMostSteps = 1500;
+constexpr size_t kMostCells = 1 << 18;
+
+// `tokens` can replace the path's tokens [from, to), at a cost of `gap`.
+struct Detour {
+  uint32_t from, to;
+  std::vector<Token> tokens;
+  double gap;
+};
+
+// Calls `differ(a_first, a_last, b_first, b_last)` for each stretch outside a longest common subsequence.
+template <class Equal, class Differ>
+void compare(size_t a_size, size_t b_size, Equal equal, Differ differ) {
+  size_t lead = 0;
+  while (lead < a_size && lead < b_size && equal(lead, lead)) ++lead;
+  while (a_size > lead && b_size > lead && equal(a_size - 1, b_size - 1)) --a_size, --b_size;
+  const size_t rows = a_size - lead, columns = b_size - lead;
+  if (rows + columns == 0) return;
+  if (rows + columns <= 3 || rows * columns > kMostCells) return differ(lead, a_size, lead, b_size);
+  std::vector<uint32_t> common((rows + 1) * (columns + 1));
+  const auto at = [&](size_t i, size_t j) -> uint32_t& { return common[i * (columns + 1) + j]; };
+  for (size_t i = rows; i-- > 0;) {
+    for (size_t j = columns; j-- > 0;) {
+      at(i, j) = equal(lead + i, lead + j) ? at(i + 1, j + 1) + 1 : std::max(at(i + 1, j), at(i, j + 1));
+    }
+  }
+  size_t a_first = 0, b_first = 0;
+  for (size_t i = 0, j = 0; i < rows && j < columns;) {
+    if (equal(lead + i, lead + j)) {
+      if (i > a_first || j > b_first) differ(lead + a_first, lead + i, lead + b_first, lead + j);
+      a_first = ++i, b_first = ++j;
+    } else {
+      ++(at(i + 1, j) >= at(i, j + 1) ? i : j);
+    }
+  }
+  if (a_first < rows || b_first < columns) differ(lead + a_first, a_size, lead + b_first, b_size);
+}
+
+class Tally {
+ public:
+  Tally(const Alphabet& alphabet, const std::vector<Token>& path)
+      : alphabet_(alphabet), path_(path), words_(alphabet.words(path)) {
+    result_.tokens.assign(path.size(), 1);
+    result_.words.assign(words_.size(), 1);
+  }
+
+  void add(const Detour& detour, float posterior) {
+    compare(
+        detour.to - detour.from, detour.tokens.size(),
+        [&](size_t i, size_t j) { return path_[detour.from + i].label == detour.tokens[j].label; },
+        [&](size_t first, size_t last, size_t, size_t) {
+          for (size_t i = first; i < last; ++i) result_.tokens[detour.from + i] -= posterior;
+        });
+
+    // A detour can change the words that it touches, too.
+    const auto first = std::partition_point(words_.begin(), words_.end(),
+                                            [&](const Word& word) { return word.last < detour.from; });
+    const auto last =
+        std::partition_point(first, words_.end(), [&](const Word& word) { return word.first <= detour.to; });
+    if (first == last) return;
+    tokens_.assign(path_.begin() + std::min(first->first, detour.from), path_.begin() + detour.from);
+    tokens_.insert(tokens_.end(), detour.tokens.begin(), detour.tokens.end());
+    tokens_.insert(tokens_.end(), path_.begin() + detour.to,
+                   path_.begin() + std::max(last[-1].last, detour.to));
+    const std::vector<Word> rivals = alphabet_.words(tokens_);
+    compare(
+        last - first, rivals.size(), [&](size_t i, size_t j) { return first[i].text == rivals[j].text; },
+        [&](size_t from, size_t to, size_t rival_from, size_t rival_to) {
+          const bool paired = to - from == rival_to - rival_from;
+          std::string all;
+          for (size_t j = rival_from; !paired && j < rival_to; ++j) {
+            all += (j > rival_from ? " " : "") + rivals[j].text;
+          }
+          for (size_t i = from; i < to; ++i) {
+            const std::string& text = paired ? rivals[rival_from + i - from].text : all;
+            const auto word = static_cast<uint32_t>(first - words_.begin() + i);
+            result_.words[word] -= posterior;
+            result_.alternatives.emplace_back(word, text, posterior);
+          }
+        });
+  }
+
+  Posteriors take() { return std::move(result_); }
+
+ private:
+  const Alphabet& alphabet_;
+  const std::vector<Token>& path_;
+  std::vector<Word> words_;
+  std::vector<Token> tokens_;
+  Posteriors result_;
+};
+
+class DetourFinder {
+ public:
+  DetourFinder(const Trace& trace, const std::vector<Trace::Rival>& endings) : trace_(trace) {
+    std::vector<Trace::Id> nodes;
+    for (Trace::Id id = endings[0].node; id != Trace::kRoot; id = trace.node(id).parent) nodes.push_back(id);
+    std::reverse(nodes.begin(), nodes.end());
+    path = trace.tokens(endings[0].node);
+    for (uint32_t i = 0; i < nodes.size(); ++i) {
+      steps_ = kMostSteps;
+      for (Trace::Id at = trace.node(nodes[i]).rivals; at != Trace::kRoot; at = trace.rival(at).next) {
+        walk(trace.rival(at).node, trace.rival(at).gap, i + 1);
+      }
+      places_.insert(trace.node(nodes[i]).key, i + 1);
+    }
+    for (size_t i = 1; i < endings.size(); ++i) {
+      steps_ = kMostSteps;
+      walk(endings[i].node, endings[i].gap, static_cast<uint32_t>(path.size()));
+    }
+  }
+
+  std::vector<Token> path;
+  std::vector<Detour> detours;  // in order of `to`
+
+ private:
+  // Goes back from a rival until its text is a prefix of the path's.
+  void walk(Trace::Id id, double gap, uint32_t to) {
+    if (gap < kLowestGap) return;
+    const size_t depth = backwards_.size();
+    std::vector<std::pair<Trace::Id, size_t>> turns;
+    uint32_t from = 0;
+    for (; id != Trace::kRoot && --steps_ > 0; id = trace_.node(id).parent) {
+      const Trace::Node& node = trace_.node(id);
+      if (const uint32_t place = places_.find(node.key); place != KeyTable::kAbsent) {
+        from = place;
+        break;
+      }
+      if (node.rivals != Trace::kRoot) turns.emplace_back(node.rivals, backwards_.size());
+      backwards_.push_back(node.token);
+    }
+    if (steps_ > 0) add(from, to, gap);
+    for (; !turns.empty() && steps_ > 0; turns.pop_back()) {
+      backwards_.resize(turns.back().second);
+      for (Trace::Id at = turns.back().first; at != Trace::kRoot; at = trace_.rival(at).next) {
+        walk(trace_.rival(at).node, gap + trace_.rival(at).gap, to);
+      }
+    }
+    backwards_.resize(depth);
+  }
+
+  // One change can reach the lattice twice, rejoining the path at different tokens. It counts once.
+  void add(uint32_t from, uint32_t to, double gap) {
+    size_t same = 0;
+    while (same < backwards_.size() && to - same > from &&
+           backwards_[same].label == path[to - 1 - same].label) {
+      ++same;
+    }
+    if (same == backwards_.size() && to - same == from) return;
+    uint64_t change = mix(mix(from, 1), to - same);
+    for (size_t i = same; i < backwards_.size(); ++i) change = mix(change, backwards_[i].label + 1);
+    const uint32_t index = changes_.insert(change, static_cast<uint32_t>(detours.size()));
+    if (index < detours.size()) {
+      detours[index].gap = std::max(detours[index].gap, gap);
+    } else {
+      Detour& detour = detours.emplace_back(Detour{from, to, {backwards_.rbegin(), backwards_.rend()}, gap});
+      // Only an addition to the end of the path replaces nothing. It gets a token to replace.
+      if (from == to && from > 0) detour.tokens.insert(detour.tokens.begin(), path[--detour.from]);
+    }
+  }
+
+  const Trace& trace_;
+  KeyTable places_, changes_;
+  std::vector<Token> backwards_;
+  int steps_ = 0;
+};
+
+}  // namespace
+
+Posteriors lattice_posteriors(const Alphabet& alphabet, const Trace& trace,
+                              const std::vector<Trace::Rival>& endings) {
+  const DetourFinder found(trace, endings);
+  const size_t length = found.path.size();
+  std::vector<double> forward(length + 1, kImpossible), backward(length + 1, kImpossible);
+  forward[0] = backward[length] = 0;
+  auto detour = found.detours.begin();
+  for (size_t i = 1; i <= length; ++i) {
+    forward[i] = forward[i - 1];
+    for (; detour != found.detours.end() && detour->to == i; ++detour) {
+      forward[i] = log_add(forward[i], forward[detour->from] + detour->gap);
+    }
+  }
+  Tally tally(alphabet, found.path);
+  for (size_t i = length; i > 0; --i) {
+    for (; detour != found.detours.begin() && detour[-1].to == i; --detour) {
+      const Detour& taken = detour[-1];
+      backward[taken.from] = log_add(backward[taken.from], backward[i] + taken.gap);
+      tally.add(taken, static_cast<float>(
+                           std::exp(forward[taken.from] + taken.gap + backward[i] - forward[length])));
+    }
+    backward[i - 1] = log_add(backward[i - 1], backward[i]);
+  }
+  return tally.take();
+}
+
+Posteriors list_posteriors(const Alphabet& alphabet, const std::vector<const Reading*>& readings,
+                           const std::vector<double>& scores, size_t index) {
+  double total = kImpossible;
+  for (const double score : scores) total = log_add(total, score);
+  const std::vector<Token>& path = readings[index]->tokens;
+  Tally tally(alphabet, path);
+  for (size_t i = 0; i < readings.size(); ++i) {
+    if (i == index) continue;
+    tally.add({0, static_cast<uint32_t>(path.size()), readings[i]->tokens, 0},
+              static_cast<float>(std::exp(scores[i] - total)));
+  }
+  return tally.take();
+}
+
+}  // namespace lmdecode::search

@@ -1,0 +1,34 @@
+// A finished text with its scores.
+#pragma once
+
+#include <tuple>
+
+#include "search/settings.h"
+
+namespace lmdecode::search {
+
+// Posteriors are shares of the probability of all the hypotheses that the search kept.
+struct Posteriors {
+  std::vector<float> tokens, words;
+  // A word's index, a rival text for it, and that text's posterior.
+  std::vector<std::tuple<uint32_t, std::string, float>> alternatives;
+};
+
+struct Reading {
+  std::vector<Token> tokens;
+  std::string text;
+  double acoustic = 0;
+  std::vector<double> parts;  // the unweighted score of each model
+  double score = 0;           // without the delayed LMs
+  // Python's name for the delayed LMs' scores of this text, or -1 if they have not seen it whole.
+  int64_t handle = -1;
+  // Filled if the request asks for confidence.
+  Posteriors posteriors;
+  std::vector<bool> unknown;  // for each word, whether a word model lacks it
+};
+
+// Scores a sequence of tokens. `acoustic` includes the token bonus if `with_bonus` is set.
+Reading account(const Settings& settings, const Request& request, std::vector<Token> tokens, double acoustic,
+                bool with_bonus);
+
+}  // namespace lmdecode::search

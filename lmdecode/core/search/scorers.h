@@ -1,0 +1,31 @@
+// The kinds of scorer. Each has a file of its own.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "ngram/model.h"
+#include "search/scorer.h"
+
+namespace lmdecode::search {
+
+using ModelPointer = std::shared_ptr<const ngram::Model>;
+
+// A word n-gram over code points. `words` has a spelling for each of `ids`, each followed by a zero.
+std::shared_ptr<Scorer> word_scorer(ModelPointer model, std::u32string_view words,
+                                    std::vector<ngram::WordId> ids, Spellings spellings);
+
+// A word n-gram whose file has no word list, over UTF-8 bytes.
+std::shared_ptr<Scorer> unlisted_word_scorer(ModelPointer model, Spellings spellings);
+
+// A character or token n-gram, over its word ids; higher symbols are unknown to it. `space` is what a word
+// boundary is scored as, or kBreak for nothing; a token model scores only written spaces. Each of
+// `compositions` is a character, a combining mark, and the character that they make.
+std::shared_ptr<Scorer> unit_scorer(ModelPointer model, Spellings spellings, Symbol space, bool tokens,
+                                    const std::vector<std::array<Symbol, 3>>& compositions);
+
+// Forbids all but `words`, over code points.
+std::shared_ptr<Scorer> lexicon_scorer(std::u32string_view words, Spellings spellings);
+
+}  // namespace lmdecode::search

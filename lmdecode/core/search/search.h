@@ -1,0 +1,43 @@
+// One input from its first frame to its readings. Offline decoding is these calls in a row.
+#pragma once
+
+#include "search/beam.h"
+#include "search/reading.h"
+
+namespace lmdecode::search {
+
+// Called now and then during long work. It stops that work by throwing.
+using Poll = std::function<void()>;
+
+class Search {
+ public:
+  Search(std::shared_ptr<const Settings> settings, Request request);
+
+  void push(const Emissions& emissions, const Poll& poll);
+
+  struct Progress {
+    std::vector<Token> settled;    // since the last call; no later frame changes them
+    std::vector<Token> tentative;  // the rest of the best hypothesis
+    bool boundary;                 // whether a word boundary is sure to follow the settled tokens
+  };
+  Progress progress();
+
+  // Delayed fusion. For each hypothesis, the handle of its scored text and the labels that now follow it.
+  std::vector<std::pair<uint32_t, std::vector<Label>>> unscored();
+  // The answer to that: the new handles, and the delayed LMs' weighted scores of their whole texts.
+  void fuse(const std::vector<uint32_t>& handles, const std::vector<double>& scores);
+
+  // No frame may follow. With delayed LMs, one more round of fusion must.
+  void finish();
+  // Distinct texts, best first. With confidence, the first has its posteriors.
+  std::vector<Reading> readings();
+
+ private:
+  std::shared_ptr<const Settings> settings_;
+  Request request_;
+  FrameReader reader_;
+  Beam beam_;
+  bool finished_ = false;
+};
+
+}  // namespace lmdecode::search

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "search/hotwords.h"
+
+namespace lmdecode::search {
+
+// How LMs that live in Python join the search. Thresholds are nats below the best.
+struct Fusion {
+  double weight;       // of all of them together
+  bool whole_words;    // whether they are shown only finished words
+  double threshold;    // hypotheses beyond it are dropped unscored
+  double twin_margin;  // likewise, for one that ends like a better one, once both are scored
+};
+
+// A decoder. Immutable, so threads share it.
+struct Settings {
+  std::shared_ptr<const Alphabet> alphabet;
+  std::vector<std::shared_ptr<const Scorer>> models;
+  std::vector<double> weights;
+  std::shared_ptr<const Scorer> lexicon;
+  std::shared_ptr<const Fusion> fusion;
+  double word_bonus, token_bonus;
+  bool sentence_boundaries;
+  // Whether the score of a text depends on the labels that spell it.
+  bool scores_labels;
+  size_t beam_size;
+  double beam_threshold, label_threshold;
+  // Text older than this many frames is committed.
+  int horizon;
+};
+
+// What varies from one input to the next.
+struct Request {
+  // For each model and then the lexicon. Empty if there is no context.
+  std::vector<Symbols> context;
+  std::shared_ptr<const Hotwords> hotwords;
+  size_t readings = 1;
+  bool confidence = false;
+};
+
+}  // namespace lmdecode::search

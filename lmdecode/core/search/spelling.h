@@ -1,0 +1,39 @@
+// What it costs to spell an unknown word: a Witten-Bell n-gram model of the vocabulary's letters.
+#pragma once
+
+#include "search/vocabulary.h"
+
+namespace lmdecode::search {
+
+class SpellingModel {
+ public:
+  // The last letters, five bits each. A word starts with 0.
+  using Context = uint32_t;
+  static constexpr Letter kEnd = 0;
+
+  // Each word of `text` counts once, since unknown words resemble rare ones more than common ones.
+  SpellingModel(std::u32string_view text, const Vocabulary& vocabulary);
+
+  // The natural-log probability of `letter`, which joins the context.
+  float advance(Context& context, Letter letter) const {
+    const uint32_t at = event(context, letter);
+    context = at & kContextMask;
+    return table_[at] + (letter >= kRareLetter ? among_rare_[letter - kRareLetter] : 0);
+  }
+
+ private:
+  static constexpr int kOrder = 3, kBits = 5;
+  static constexpr uint32_t kClasses = 1 << kBits, kContextMask = (1 << kBits * (kOrder - 1)) - 1;
+  static_assert(kClasses == kRareLetter + 1);
+
+  static uint32_t event(Context context, Letter letter) {
+    return context << kBits | (letter < kRareLetter ? letter : kRareLetter);
+  }
+
+  static std::vector<float> estimate(const std::vector<float>& counts, const std::vector<float>& uniform);
+
+  std::vector<float> table_;
+  std::vector<float> among_rare_;  // the rare letters share one class, and each has a part of it
+};
+
+}  // namespace lmdecode::search

@@ -1,0 +1,118 @@
+// An unfinished word is charged the better of its best completion's unigram score and its cost as an unknown
+// word. The true score replaces that when the word ends. An unknown word costs <unk> plus its spelling.
+#include "search/history.h"
+#include "search/scorers.h"
+#include "search/spelling.h"
+
+namespace lmdecode::search {
+namespace {
+
+std::vector<float> unigrams(const ngram::Model& model, const std::vector<ngram::WordId>& ids) {
+  std::vector<float> scores;
+  scores.reserve(ids.size());
+  for (const ngram::WordId id : ids) scores.push_back(model.unigram(id) * kLn10);
+  return scores;
+}
+
+class WordScorer final : public Scorer {
+ public:
+  WordScorer(ModelPointer model, std::u32string_view words, std::vector<ngram::WordId> ids,
+             Spellings spellings)
+      : history_(std::move(model)),
+        ids_(std::move(ids)),
+        vocabulary_(words, unigrams(history_.model(), ids_)),
+        spelling_(words, vocabulary_),
+        spellings_(std::move(spellings)),
+        unknown_(history_.model().unigram(ngram::kUnknown) * kLn10) {
+    for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
+    size_ = sizeof(State) + history_.size();
+    close_headroom_ = 8;
+  }
+
+  void start(void* memory, const Symbols& context, bool begins_sentence) const override {
+    State& state = *static_cast<State*>(memory) = {};
+    history_.start(history_of(state), begins_sentence);
+    feed(state, vocabulary_.letters(context));
+    state.past = hash_history(state);
+    state.charged = 0;
+    state.unknown_words = 0;
+  }
+
+  float append(void* state, Label label) const override {
+    return feed(*static_cast<State*>(state), spellings_[label]);
+  }
+
+  float close(void* state, bool) const override { return end_word(*static_cast<State*>(state)); }
+
+  float finish(void* memory, bool ends_sentence) const override {
+    State& state = *static_cast<State*>(memory);
+    const float gain = end_word(state);
+    return ends_sentence ? gain + history_.end(history_of(state)) : gain;
+  }
+
+  uint64_t signature(const void* memory) const override {
+    const State& state = *static_cast<const State*>(memory);
+    return (uint64_t{state.past + state.letters} << 32) + state.node;
+  }
+
+  uint32_t unknown_words(const void* state) const override {
+    return static_cast<const State*>(state)->unknown_words;
+  }
+
+ private:
+  struct State {
+    Vocabulary::NodeId node = Vocabulary::kRoot;
+    SpellingModel::Context letters = 0;
+    float spelled = 0;  // the cost of the unfinished word's letters
+    float charged = 0;  // its look-ahead
+    uint32_t past = 0;  // a hash of the n-gram state
+    uint32_t unknown_words = 0;
+  };
+
+  static uint32_t hash_history(const State& state) {
+    return static_cast<uint32_t>(mix(History::signature(history_of(state)), 0));
+  }
+
+  float feed(State& state, const Symbols& letters) const {
+    float gain = 0;
+    for (const Letter letter : letters) gain += letter == kBreak ? end_word(state) : spell(state, letter);
+    return gain;
+  }
+
+  float spell(State& state, Letter letter) const {
+    state.node = vocabulary_.child(state.node, letter);
+    state.spelled += spelling_.advance(state.letters, letter);
+    float estimate = unknown_ + state.spelled;
+    if (state.node != Vocabulary::kOutside) estimate = std::max(estimate, vocabulary_[state.node].best);
+    const float gain = estimate - state.charged;
+    state.charged = estimate;
+    return gain;
+  }
+
+  float end_word(State& state) const {
+    if (state.node == Vocabulary::kRoot) return 0;
+    const uint32_t word =
+        state.node == Vocabulary::kOutside ? Vocabulary::kNoWord : vocabulary_[state.node].word;
+    const ngram::WordId id = word == Vocabulary::kNoWord ? ngram::kUnknown : ids_[word];
+    float gain = history_.advance(history_of(state), id) - state.charged;
+    if (id == ngram::kUnknown) gain += state.spelled + spelling_.advance(state.letters, SpellingModel::kEnd);
+    state = {Vocabulary::kRoot, 0, 0, 0, hash_history(state), state.unknown_words + (id == ngram::kUnknown)};
+    return gain;
+  }
+
+  History history_;
+  std::vector<ngram::WordId> ids_;
+  Vocabulary vocabulary_;
+  SpellingModel spelling_;
+  Spellings spellings_;
+  float unknown_;
+};
+
+}  // namespace
+
+std::shared_ptr<Scorer> word_scorer(ModelPointer model, std::u32string_view words,
+                                    std::vector<ngram::WordId> ids, Spellings spellings) {
+  return std::make_shared<WordScorer>(std::move(model), words, std::move(ids), std::move(spellings));
+}
+
+}  // namespace lmdecode::search

@@ -1,0 +1,1 @@
+"""The decoder: from emissions to transcripts."""

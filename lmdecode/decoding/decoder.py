@@ -1,0 +1,319 @@
+"""The decoder that users hold."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any, Self
+
+from lmdecode.decoding import storage
+from lmdecode.decoding.alignment import forced_path, greedy_path
+from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.delayed_lm import DelayedLM
+from lmdecode.decoding.emissions import as_batch, as_logits
+from lmdecode.decoding.engine import Engine, Foundation, Job, Scored
+from lmdecode.decoding.hotwords import Hotwords
+from lmdecode.decoding.lexicon import Lexicon, LexiconSource
+from lmdecode.decoding.members import Member, gather
+from lmdecode.decoding.options import MAX_BEAM, Options, check_count
+from lmdecode.decoding.stream import Stream
+from lmdecode.errors import InputError
+from lmdecode.formats.files import StrPath
+from lmdecode.lm.contract import LanguageModel
+from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.transcript import Transcript
+
+BatchHotwords = Hotwords | Sequence[Hotwords | None] | None
+BatchContext = str | Sequence[str | None] | None
+BatchConfidence = bool | Sequence[bool]
+
+_MAX_THREADS = 4096
+
+
+class Decoder:
+    """A CTC beam search with language models. It is immutable, so threads may share it.
+
+    `labels` is a list, or a mapping from label to column. `lm` is one LM, a list, or a mapping to weights; an LM
+    is a file, a folder, a hub name, or an object that meets the LM contract. Thresholds are nats below the best,
+    and inf turns one off. Weights and bonuses are in natural log. docs/decoding.md describes every argument.
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[str] | Mapping[str, int],
+        lm: Any = None,
+        *,
+        blank: int | str | None = None,
+        boundary: str | None = None,
+        beam_size: int = 32,
+        beam_threshold: float = 12.0,
+        label_threshold: float = 8.0,
+        word_bonus: float = 0.0,
+        token_bonus: float = 0.0,
+        sentence_boundaries: bool = True,
+        lexicon: LexiconSource | None = None,
+        direction: str = "ltr",
+        calibration: Calibration | None = None,
+        device: str = "cpu",
+    ) -> None:
+        options = Options(
+            beam_size,
+            beam_threshold,
+            label_threshold,
+            word_bonus,
+            token_bonus,
+            sentence_boundaries,
+            direction,
+        )
+        alphabet = Alphabet(labels, blank, boundary)
+        foundation = Foundation(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
+        members = gather(lm, alphabet, foundation.lexicon, device)
+        self._assemble(foundation, members, options, calibration or Calibration(), device)
+
+    def _assemble(
+        self,
+        foundation: Foundation,
+        members: list[Member],
+        options: Options,
+        calibration: Calibration,
+        device: str,
+    ) -> None:
+        self._foundation = foundation
+        self._members = members
+        self._options = options
+        self._calibration = calibration
+        self._device = device
+        self._engine = Engine(foundation, members, options, calibration)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._foundation.alphabet.labels)
+
+    @property
+    def blank(self) -> int:
+        return self._foundation.alphabet.blank
+
+    @property
+    def lms(self) -> dict[str, LanguageModel]:
+        """By the names that they have in `Transcript.scores`."""
+        return {member.name: member.lm for member in self._members}
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {member.name: member.weight for member in self._members}
+
+    beam_size = property(lambda self: self._options.beam_size)
+    beam_threshold = property(lambda self: self._options.beam_threshold)
+    label_threshold = property(lambda self: self._options.label_threshold)
+    word_bonus = property(lambda self: self._options.word_bonus)
+    token_bonus = property(lambda self: self._options.token_bonus)
+    sentence_boundaries = property(lambda self: self._options.sentence_boundaries)
+    direction = property(lambda self: self._options.direction)
+    calibration = property(lambda self: self._calibration)
+
+    def decode(
+        self,
+        emissions: Any,
+        *,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
+        confidence: bool = False,
+    ) -> Transcript:
+        """The best text for a (frames, labels) matrix of logits, log-probabilities or probabilities."""
+        engine = self._engine
+        job = engine.job(hotwords, context, confidence)
+        return engine.transcript(
+            engine.search([as_logits(emissions, engine.alphabet)], [job], 1, False)[0][0]
+        )
+
+    def nbest(
+        self,
+        emissions: Any,
+        n: int = 10,
+        *,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
+        confidence: bool = False,
+    ) -> list[Transcript]:
+        """Up to `n` distinct texts, best first."""
+        engine = self._engine
+        job = engine.job(hotwords, context, confidence, check_count("n", n, MAX_BEAM))
+        return self._listed(engine.search([as_logits(emissions, engine.alphabet)], [job], 1, False)[0], job)
+
+    def decode_batch(
+        self,
+        batch: Any,
+        lengths: Any = None,
+        threads: int | None = None,
+        *,
+        hotwords: BatchHotwords = None,
+        context: BatchContext = None,
+        confidence: BatchConfidence = False,
+    ) -> list[Transcript]:
+        """Decode a list of matrices, or one padded array. The options are for all items, or lists by item."""
+        found, _ = self._search(batch, lengths, threads, hotwords, context, confidence, 1)
+        return [self._engine.transcript(scored[0]) for scored in found]
+
+    def nbest_batch(
+        self,
+        batch: Any,
+        n: int = 10,
+        lengths: Any = None,
+        threads: int | None = None,
+        *,
+        hotwords: BatchHotwords = None,
+        context: BatchContext = None,
+        confidence: BatchConfidence = False,
+    ) -> list[list[Transcript]]:
+        found, jobs = self._search(batch, lengths, threads, hotwords, context, confidence, n)
+        return [self._listed(scored, job) for scored, job in zip(found, jobs, strict=True)]
+
+    def rescore(
+        self,
+        batch: Any,
+        n: int = 16,
+        lengths: Any = None,
+        threads: int | None = None,
+        *,
+        hotwords: BatchHotwords = None,
+        context: BatchContext = None,
+        confidence: BatchConfidence = False,
+    ) -> list[Transcript]:
+        """Like `decode_batch`, but only the n-grams steer the search; the other LMs choose among its `n` best."""
+        found, jobs = self._first_pass()._search(batch, lengths, threads, hotwords, context, confidence, n)
+        return [self._engine.transcript(scored[0]) for scored in self._engine.rescored(found, jobs)]
+
+    def stream(
+        self, *, hotwords: Hotwords | None = None, context: str | None = None, confidence: bool = False
+    ) -> Stream:
+        return Stream(self._engine, self._engine.job(hotwords, context, confidence))
+
+    def greedy(self, emissions: Any) -> Transcript:
+        """The likeliest label of each frame, with no LM or lexicon. Its score is that one path's."""
+        engine = self._engine
+        tokens, score = greedy_path(as_logits(emissions, engine.alphabet), engine.alphabet)
+        reading = engine.settings.account(engine.job(None, None, False).request, tokens, score)
+        return engine.renderer.unconstrained().transcript(
+            reading, reading.summary[0], score, {"acoustic": score}
+        )
+
+    def align(
+        self, emissions: Any, text: str, *, hotwords: Hotwords | None = None, context: str | None = None
+    ) -> Transcript:
+        """The frames of a known text, and the scores that the search would give it."""
+        engine = self._engine
+        if not isinstance(text, str):
+            raise InputError(f"the text to align is a string, not {text!r:.60}")
+        tokens, score = forced_path(
+            as_logits(emissions, engine.alphabet), engine.alphabet, engine.to_frame_order(text)
+        )
+        scored = engine.account(tokens, score, engine.job(hotwords, context, False))
+        return engine.transcript(scored, engine.renderer.unconstrained())
+
+    def replace(self, *, weights: Mapping[str, float] | None = None, **changes: Any) -> Self:
+        """A decoder with other arguments, sharing this one's loaded LMs. `weights` changes some, by name."""
+        if unknown := changes.keys() - {*self._arguments(), "lm", "device"}:
+            raise TypeError(f"replace() got an unexpected keyword argument {min(unknown)!r}")
+        device = changes.pop("device", self._device)
+        lm = changes.pop(
+            "lm", [(self._on_device(member.lm, device), member.weight) for member in self._members]
+        )
+        if changes.keys() & {"labels", "blank", "boundary", "lexicon"}:
+            guessed = {"blank": None, "boundary": None} if "labels" in changes else {}
+            decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | changes))
+            return decoder.replace(weights=weights) if weights else decoder
+        foundation = self._foundation
+        known = (
+            self._members
+            if device == self._device
+            else [m for m in self._members if not hasattr(m.lm, "source")]
+        )
+        members = gather(lm, foundation.alphabet, foundation.lexicon, device, known)
+        if weights:
+            names = [member.name for member in members]
+            if unknown := weights.keys() - set(names):
+                raise InputError(f"this decoder has no LM named {min(unknown)!r}; it has {names}")
+            lm = [(member.lm, weights.get(member.name, member.weight)) for member in members]
+            members = gather(lm, foundation.alphabet, foundation.lexicon, device, members)
+        calibration = changes.pop("calibration", self._calibration) or Calibration()
+        decoder = object.__new__(type(self))
+        decoder._assemble(
+            foundation, members, Options(**(asdict(self._options) | changes)), calibration, device
+        )
+        return decoder
+
+    def save(self, folder: StrPath) -> None:
+        """Write a folder that holds the local LMs, and pins those from the hub to their commits."""
+        storage.save(folder, self._arguments(), self._members)
+
+    @classmethod
+    def load(cls, folder: StrPath, *, device: str = "cpu") -> Self:
+        arguments = storage.load(folder, device)
+        try:
+            return cls(**arguments, device=device)
+        except (InputError, TypeError) as error:
+            raise InputError(f"{folder}: {error}") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        lm = [(member.lm, member.weight) for member in self._members]
+        return partial(type(self), lm=lm, device=self._device, **self._arguments()), ()
+
+    def __repr__(self) -> str:
+        return f"Decoder({len(self.labels)} labels, lm={self.weights}, beam_size={self.beam_size})"
+
+    def _arguments(self) -> dict[str, Any]:
+        alphabet, lexicon = self._foundation.alphabet, self._foundation.lexicon
+        return asdict(self._options) | {
+            "labels": alphabet.labels,
+            "blank": alphabet.blank if alphabet.blank_given else None,
+            "boundary": alphabet.boundary,
+            "lexicon": lexicon and lexicon.entries,
+            "calibration": self._calibration,
+        }
+
+    def _on_device(self, lm: LanguageModel, device: str) -> Any:
+        return lm if device == self._device else getattr(lm, "source", lm)
+
+    def _first_pass(self) -> Self:
+        return self.replace(weights={m.name: 0 for m in self._members if isinstance(m.adapter, DelayedLM)})
+
+    def _search(
+        self,
+        batch: Any,
+        lengths: Any,
+        threads: int | None,
+        hotwords: Any,
+        context: Any,
+        confidence: Any,
+        n: int,
+    ) -> tuple[list[list[Scored]], list[Job]]:
+        engine = self._engine
+        matrices = as_batch(batch, lengths, engine.alphabet)
+        n = check_count("n", n, MAX_BEAM)
+        threads = None if threads is None else check_count("threads", threads, _MAX_THREADS)
+        if not isinstance(hotwords, Mapping | str | None):
+            hotwords = list(hotwords)
+        by_item = {
+            "hotwords": isinstance(hotwords, list) and any(not isinstance(entry, str) for entry in hotwords),
+            "context": isinstance(context, Iterable) and not isinstance(context, str),
+            "confidence": isinstance(confidence, Iterable),
+        }
+        if any(by_item.values()):
+            columns = []
+            for (name, varies), value in zip(by_item.items(), (hotwords, context, confidence), strict=True):
+                columns.append(list(value) if varies else [value] * len(matrices))
+                if len(columns[-1]) != len(matrices):
+                    raise InputError(f"{name} has {len(columns[-1])} entries for {len(matrices)} items")
+            jobs = [engine.job(a, b, c, n) for a, b, c in zip(*columns, strict=True)]
+        else:
+            jobs = [engine.job(hotwords, context, confidence, n)] * len(matrices)
+        return engine.search(matrices, jobs, threads, True), jobs
+
+    def _listed(self, scored: list[Scored], job: Job) -> list[Transcript]:
+        if job.confidence:
+            for index in range(1, len(scored)):
+                self._engine.compare(scored, index)
+        # A lexicon can write two spellings alike.
+        distinct: dict[str, Transcript] = {}
+        for transcript in map(self._engine.transcript, scored):
+            distinct.setdefault(transcript.text, transcript)
+        return list(distinct.values())

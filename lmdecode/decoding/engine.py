@@ -1,0 +1,205 @@
+"""Running the core's search for a decoder, with or without delayed LMs."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lmdecode import _core
+from lmdecode.decoding import fusion
+from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.delayed_lm import DelayedLM, Scores
+from lmdecode.decoding.emissions import Matrix
+from lmdecode.decoding.fusion import Fusion, Track
+from lmdecode.decoding.hotwords import HotwordCompiler, Hotwords
+from lmdecode.decoding.lexicon import Lexicon
+from lmdecode.decoding.members import Member
+from lmdecode.decoding.native_lm import NativeLM, code_points, utf32
+from lmdecode.decoding.options import Options
+from lmdecode.decoding.rendering import Renderer, Token
+from lmdecode.errors import InputError
+from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.direction import reorder
+from lmdecode.text.transcript import Transcript
+from lmdecode.text.writing import running_context
+
+HORIZON = 512
+"""Text that is more frames old than this is committed."""
+# A lexicon may allow none of a frame's likely labels, so it gets to try less likely ones.
+_LEXICON_MARGIN = 10.0
+_CONTEXT_CHARACTERS = 400
+
+
+class Job(NamedTuple):
+    request: Any
+    context: str
+    confidence: bool
+
+
+class Scored(NamedTuple):
+    """A reading and, if there are delayed LMs, their scores of it."""
+
+    reading: Any
+    delayed: Scores | None = None
+
+
+class Foundation:
+    """What depends on the alphabet and the lexicon alone, and so outlives a change of options."""
+
+    def __init__(self, alphabet: Alphabet, lexicon: Lexicon | None) -> None:
+        self.alphabet = alphabet
+        self.lexicon = lexicon
+        self.native = _core.Alphabet(alphabet.pieces)
+        self.constraint = None
+        if lexicon:
+            spellings = [code_points(lexicon.key(piece.text)) for piece in alphabet.pieces]
+            self.constraint = _core.lexicon_scorer(utf32(lexicon.words), spellings)
+
+
+class Engine:
+    def __init__(
+        self, foundation: Foundation, members: Sequence[Member], options: Options, calibration: Calibration
+    ) -> None:
+        self.alphabet, self._lexicon = foundation.alphabet, foundation.lexicon
+        right_to_left = options.direction == "rtl"
+        self.to_frame_order = reorder if right_to_left else str
+        self.renderer = Renderer(self.alphabet, foundation.native, self._lexicon, right_to_left, calibration)
+        self._hotwords = HotwordCompiler(self.alphabet, self.to_frame_order)
+        native = [(m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, NativeLM)]
+        # A delayed LM of weight 0 is never called.
+        delayed = [
+            (m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, DelayedLM) and m.weight
+        ]
+        self._native = [adapter for _, _, adapter in native]
+        self._names = ["acoustic", *(name for name, _, _ in native + delayed)]  # type: ignore[operator]
+        self.fusion = None
+        if delayed:
+            _, weights, lms = zip(*delayed, strict=True)
+            self.fusion = Fusion(lms, weights, self.alphabet, options.sentence_boundaries)
+        self.settings = _core.Settings(
+            alphabet=foundation.native,
+            models=[adapter.scorer for adapter in self._native],
+            weights=[weight for _, weight, _ in native],
+            lexicon=foundation.constraint,
+            fusion=self.fusion and self.fusion.native(options.beam_threshold),
+            word_bonus=options.word_bonus,
+            token_bonus=options.token_bonus,
+            sentence_boundaries=options.sentence_boundaries,
+            scores_labels=bool(delayed) or any(lm.unit == "token" and weight for _, weight, lm in native),
+            beam_size=options.beam_size,
+            beam_threshold=options.beam_threshold,
+            label_threshold=options.label_threshold + (_LEXICON_MARGIN if self._lexicon else 0),
+            horizon=HORIZON,
+        )
+        self._plain = Job(_core.Request([], None, 1, False), "", False)
+
+    def job(self, hotwords: Hotwords | None, context: str | None, confidence: bool, readings: int = 1) -> Job:
+        if hotwords is None and context is None and not confidence and readings == 1:
+            return self._plain
+        if not isinstance(context, str | None):
+            raise InputError(f"context is a string, not {context!r:.60}")
+        context = context or ""
+        symbols = []
+        if running := running_context(self.to_frame_order(context[-_CONTEXT_CHARACTERS:])):
+            symbols = [lm.symbols(running) for lm in self._native]
+            symbols += [code_points(self._lexicon.key(running))] if self._lexicon else []
+        request = _core.Request(symbols, self._hotwords(hotwords), readings, bool(confidence))
+        return Job(request, self.to_frame_order(context), bool(confidence))
+
+    def search(
+        self, matrices: Sequence[Matrix], jobs: Sequence[Job], threads: int | None, numbered: bool
+    ) -> list[list[Scored]]:
+        """The readings of each matrix, best first."""
+        if self.fusion is None:
+            requests = [job.request for job in jobs]
+            found = self.settings.decode(
+                matrices, requests, threads or available_threads(), 0 if numbered else -1
+            )
+            return [[Scored(reading) for reading in readings] for readings in found]
+        results: list[list[Scored]] = [[] for _ in matrices]
+        for group in _groups(matrices):
+            tracks = [self.track(jobs[i], i if numbered else None) for i in group]
+            self.fusion.run(tracks, [matrices[i] for i in group])
+            for i, scored in zip(group, self.conclude(tracks, [jobs[i] for i in group]), strict=True):
+                results[i] = scored
+        return results
+
+    def track(self, job: Job, item: int | None = None) -> Track:
+        start = self.fusion.start(job.context) if self.fusion else fusion.Prefix((), np.zeros(0))
+        return Track(_core.Search(self.settings, job.request), start, item)
+
+    def conclude(self, tracks: Sequence[Track], jobs: Sequence[Job]) -> list[list[Scored]]:
+        """The readings of finished searches."""
+        found = [track.search.readings() for track in tracks]
+        if self.fusion is None:
+            return [[Scored(reading) for reading in readings] for readings in found]
+        # The LMs never saw the end of a reading that left the beam for the lattice.
+        unseen = [(t, r) for t, readings in zip(tracks, found, strict=True) for r in readings if r.handle < 0]
+        late = iter(self.fusion.score_whole([t.start for t, _ in unseen], [_labels(r) for _, r in unseen]))
+        results = []
+        for track, job, readings in zip(tracks, jobs, found, strict=True):
+            scored = [
+                Scored(r, next(late) if r.handle < 0 else track.prefixes[r.handle].scores) for r in readings
+            ]
+            results.append(self.ranked(scored, job))
+        return results
+
+    def rescored(self, lists: Sequence[Sequence[Scored]], jobs: Sequence[Job]) -> list[list[Scored]]:
+        """Another engine's readings, which has the same native LMs and no others, scored in full and ranked."""
+        if self.fusion is None:
+            return [list(scored) for scored in lists]
+        results = []
+        for first in range(0, len(lists), fusion.GROUP // 4):
+            group = range(first, min(first + fusion.GROUP // 4, len(lists)))
+            starts = {i: self.fusion.start(jobs[i].context) for i in group}
+            pairs = [(starts[i], _labels(scored.reading)) for i in group for scored in lists[i]]
+            late = iter(self.fusion.score_whole(*zip(*pairs, strict=True)))
+            results += [
+                self.ranked([Scored(s.reading, next(late)) for s in lists[i]], jobs[i]) for i in group
+            ]
+        return results
+
+    def ranked(self, scored: list[Scored], job: Job) -> list[Scored]:
+        scored.sort(key=lambda entry: -self.total(entry))
+        if job.confidence and len(scored) > 1:
+            self.compare(scored, 0)
+        return scored
+
+    def compare(self, scored: Sequence[Scored], index: int) -> None:
+        """Give one reading the posteriors that the list implies."""
+        self.renderer.native.compare([s.reading for s in scored], [self.total(s) for s in scored], index)
+
+    def account(self, tokens: Sequence[Token], acoustic: float, job: Job) -> Scored:
+        """All the scores of a path that was not found by searching."""
+        scored = Scored(self.settings.account(job.request, tokens, acoustic))
+        return self.rescored([[scored]], [job])[0][0]
+
+    def total(self, scored: Scored) -> float:
+        delayed = (
+            0.0 if self.fusion is None or scored.delayed is None else scored.delayed @ self.fusion.weights
+        )
+        return scored.reading.summary[1] + float(delayed)
+
+    def transcript(self, scored: Scored, renderer: Renderer | None = None) -> Transcript:
+        text, score, parts = scored.reading.summary
+        if scored.delayed is not None:
+            score, parts = self.total(scored), parts + scored.delayed.tolist()
+        return (renderer or self.renderer).transcript(
+            scored.reading, text, score, dict(zip(self._names, parts, strict=False))
+        )
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _labels(reading: Any) -> list[int]:
+    return [token[0] for token in reading.tokens]
+
+
+def _groups(matrices: Sequence[Matrix]) -> Iterator[list[int]]:
+    """Inputs of like length, so that the LMs' batches stay full to the end."""
+    order = sorted(range(len(matrices)), key=lambda i: len(matrices[i]))
+    for first in range(0, len(order), fusion.GROUP):
+        yield order[first : first + fusion.GROUP]

@@ -1,0 +1,79 @@
+"""The LMs of a decoder: loaded, named, weighted and fitted to the alphabet."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lmdecode.decoding.delayed_lm import DelayedLM
+from lmdecode.decoding.lexicon import Lexicon
+from lmdecode.decoding.native_lm import NativeLM, compile_ngram
+from lmdecode.decoding.options import check_weight
+from lmdecode.lm.contract import LanguageModel
+from lmdecode.lm.loading import load_lm
+from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.text.alphabet import Alphabet
+
+_DEFAULT_WEIGHTS = {"word": 0.5, "char": 0.45, "token": 0.4}
+# LMs mostly agree, so each of several gets less than it would alone.
+_SHARED = 0.7
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    lm: LanguageModel
+    weight: float
+    adapter: NativeLM | DelayedLM
+
+
+def default_weight(lm: LanguageModel) -> float:
+    return getattr(lm, "default_weight", _DEFAULT_WEIGHTS[lm.unit])
+
+
+def listed(lm: Any) -> list[tuple[Any, float | None]]:
+    """The `lm` argument as sources and their weights."""
+    if lm is None:
+        return []
+    if isinstance(lm, Mapping) and not hasattr(lm, "unit"):
+        return list(lm.items())
+    if isinstance(lm, list | tuple) and not hasattr(lm, "unit"):
+        return [entry if type(entry) is tuple and len(entry) == 2 else (entry, None) for entry in lm]
+    return [(lm, None)]
+
+
+def gather(
+    lm: Any, alphabet: Alphabet, lexicon: Lexicon | None, device: str, known: Sequence[Member] = ()
+) -> list[Member]:
+    """`known` are members for the same alphabet and lexicon, whose work is reused."""
+    sources = listed(lm)
+    members: list[Member] = []
+    for source, weight in sources:
+        old = next((member for member in known if _is_source(source, member)), None)
+        model = old.lm if old else load_lm(source, device=device)
+        name = base = str(getattr(model, "name", None) or type(model).__name__)
+        taken = {"acoustic", *(member.name for member in members)}
+        for number in range(2, len(taken) + 2):
+            name = f"{base}#{number}" if name in taken else name
+        adapter = old.adapter if old else _adapt(model, name, alphabet, lexicon)
+        if weight is None:
+            weight = default_weight(model) * (_SHARED if len(sources) > 1 else 1)
+        members.append(Member(name, model, check_weight(f"the weight of {name}", weight), adapter))
+    return members
+
+
+def _is_source(source: Any, member: Member) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return isinstance(source, str) and source == getattr(member.lm, "source", "").partition("@")[0]
+    return source is member.lm
+
+
+def _adapt(lm: LanguageModel, name: str, alphabet: Alphabet, lexicon: Lexicon | None) -> NativeLM | DelayedLM:
+    native = compile_ngram(lm, alphabet, lexicon) if isinstance(lm, NgramLM) else None
+    adapter = native or DelayedLM(lm, name, alphabet)
+    if adapter.notice:
+        logger.warning("%s: %s", name, adapter.notice)
+    return adapter

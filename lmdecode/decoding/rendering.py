@@ -1,0 +1,106 @@
+"""From the core's readings to transcripts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from lmdecode.decoding.confidence import Calibration, Floats, features
+from lmdecode.decoding.lexicon import Lexicon
+from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.direction import reading_order, reorder
+from lmdecode.text.transcript import Alternative, Span, Spans, Transcript
+
+Token = tuple[int, int, int, float]
+"""A label, its first frame, the frame after its last, and its peak probability."""
+
+_MOST_ALTERNATIVES = 5
+_LEAST_PROBABILITY = 0.001
+
+
+@dataclass(frozen=True)
+class Renderer:
+    alphabet: Alphabet
+    native: Any
+    lexicon: Lexicon | None
+    right_to_left: bool
+    calibration: Calibration
+
+    def unconstrained(self) -> "Renderer":
+        return replace(self, lexicon=None) if self.lexicon else self
+
+    def transcript(self, reading: Any, text: str, score: float, scores: dict[str, float]) -> Transcript:
+        if self.lexicon or self.right_to_left:
+            words, tokens = self.spans(reading)
+            return Transcript(" ".join(word.text for word in words), score, scores, words, tokens)
+        return Transcript._deferred(text, score, scores, partial(self.spans, reading))
+
+    def word_features(self, reading: Any) -> tuple[list[str], Floats]:
+        """The words of a reading that has posteriors, in frame order, and what calibration sees of each."""
+        tokens = reading.tokens
+        words = self.native.words(tokens)
+        peaks = [token[3] for token in tokens]
+        evidence = [min(peaks[max(first - 1, 0) : last + 1]) for _, first, last in words]
+        return [word[0] for word in words], features(reading.posteriors[1], evidence, reading.unknown)
+
+    def words(self, tokens: Sequence[Token]) -> list[Span]:
+        """In frame order, and as the labels spell them."""
+        return [
+            Span(text, tokens[first][1], tokens[last - 1][2])
+            for text, first, last in self.native.words(tokens)
+        ]
+
+    def spans(self, reading: Any) -> Spans:
+        raw, pieces = reading.tokens, self.alphabet.pieces
+        words = self.words(raw)
+        token_posteriors, word_posteriors, rivals = reading.posteriors
+        confidences: Sequence[float | None] = [None] * len(raw)
+        if word_posteriors:
+            rows = features(token_posteriors[: len(raw)], [token[3] for token in raw], [False] * len(raw))
+            confidences = self.calibration(rows)
+            alternatives = self._alternatives(rivals)
+            words = [
+                Span(word.text, word.start, word.end, confidence, alternatives.get(index, ()))
+                for index, (word, confidence) in enumerate(
+                    zip(words, self.calibration(self.word_features(reading)[1]), strict=True)
+                )
+            ]
+        tokens = [
+            Span(pieces[label].text or " ", start, end, confidence, (), label)
+            for (label, start, end, _), confidence in zip(raw, confidences, strict=True)
+        ]
+        return self.written(words), self._in_reading_order(tokens) if self.right_to_left else tokens
+
+    def written(self, words: list[Span]) -> list[Span]:
+        """As the lexicon writes them, and in the order of reading."""
+        if self.lexicon:
+            # Only a last word that the input cut short can be missing from it.
+            words = [replace(word, text=text) for word in words if (text := self.lexicon.written(word.text))]
+        if self.right_to_left:
+            owners = [index for index, word in enumerate(words) for _ in range(len(word.text) + 1)]
+            texts: dict[int, str] = defaultdict(str)
+            for place, char in reading_order(" ".join(word.text for word in words)):
+                if char != " ":
+                    texts[owners[place]] += char
+            words = [replace(words[index], text=text) for index, text in texts.items()]
+        return words
+
+    def _alternatives(self, rivals: Sequence[tuple[int, str, float]]) -> dict[int, tuple[Alternative, ...]]:
+        sums: dict[tuple[int, str], float] = defaultdict(float)
+        for word, text, probability in rivals:
+            sums[word, text] += probability
+        found: dict[int, tuple[Alternative, ...]] = {}
+        for (word, text), probability in sorted(sums.items(), key=lambda entry: -entry[1]):
+            if probability >= _LEAST_PROBABILITY and len(found.get(word, ())) < _MOST_ALTERNATIVES:
+                if self.lexicon:
+                    text = " ".join(self.lexicon.written(part) or part for part in text.split())
+                alternative = Alternative(
+                    reorder(text) if self.right_to_left else text, min(probability, 1.0)
+                )
+                found[word] = (*found.get(word, ()), alternative)
+        return found
+
+    @staticmethod
+    def _in_reading_order(tokens: list[Span]) -> list[Span]:
+        return [replace(tokens[index], text=text) for index, text in reading_order([t.text for t in tokens])]

@@ -1,0 +1,154 @@
+"""Fitting a decoder's weights, bonuses and confidences to a dev set.
+
+Each round decodes n-best lists, adds them to a pool, and moves the weights to minimise the pool's expected
+errors. The decoder that made the fewest real errors wins, so tuning never does worse on dev than its start.
+"""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from scipy.optimize import minimize
+
+from lmdecode.decoding.confidence import Calibration, Floats
+from lmdecode.decoding.decoder import BatchContext, Decoder
+from lmdecode.decoding.delayed_lm import DelayedLM
+from lmdecode.decoding.emissions import as_batch
+from lmdecode.decoding.engine import Scored
+from lmdecode.decoding.members import default_weight
+from lmdecode.errors import InputError
+from lmdecode.text.error_rates import Metric, comparable, count_errors, units
+
+# Rounds and the length of the lists, without and with a neural LM, whose lists are dear.
+_NATIVE_PLAN, _NEURAL_PLAN = (5, 40), (2, 12)
+# Scores are multiplied by these in turn: the first smooths the error surface, the last follows it closely.
+_SHARPNESS = (0.5, 1.5)
+_LARGEST_WEIGHT, _LARGEST_BONUS = 3.0, 10.0
+_FEWEST_WORDS_OF_A_KIND = 10
+
+logger = logging.getLogger(__name__)
+
+Pool = dict[str, tuple[int, list[float]]]
+"""For each text of one input: its errors, and its acoustic score, LM scores, words and tokens."""
+
+
+def tune(
+    decoder: Decoder,
+    emissions: Iterable[Any],
+    references: Iterable[str],
+    *,
+    metric: Metric = "wer",
+    context: BatchContext = None,
+    threads: int | None = None,
+) -> Decoder:
+    """A decoder whose LM weights and bonuses minimise `metric`, with calibrated confidences."""
+    alphabet = decoder._foundation.alphabet
+    matrices, references = as_batch(emissions, None, alphabet), list(references)
+    if len(matrices) != len(references) or not matrices:
+        raise InputError(
+            f"tuning needs a reference for each input; got {len(references)} for {len(matrices)}"
+        )
+    if not all(isinstance(reference, str) for reference in references):
+        raise InputError("references are strings")
+    # A recogniser that writes one case cannot be wrong about case.
+    fold = alphabet.characters in (alphabet.characters.lower(), alphabet.characters.upper())
+    references = [comparable(reference, ignore_case=fold) for reference in references]
+    length = sum(len(units(reference, metric)) for reference in references)
+    if not length:
+        raise InputError("every reference is empty, so there is nothing to tune on")
+
+    def search(candidate: Decoder, n: int) -> list[list[Scored]]:
+        return candidate._search(matrices, None, threads, None, context, n == 1, n)[0]
+
+    def errors(reference: str, text: str) -> int:
+        return count_errors(reference, text.casefold() if fold else text, metric)
+
+    delayed = [member for member in decoder._members if isinstance(member.adapter, DelayedLM)]
+    rounds, n = _NEURAL_PLAN if delayed else _NATIVE_PLAN
+    # A delayed LM of weight 0 gives no scores to learn from.
+    candidate = decoder.replace(weights={m.name: m.weight or default_weight(m.lm) for m in delayed})
+    pools: list[Pool] = [{} for _ in matrices]
+    trials = []
+    for number in range(rounds + 1):
+        found = search(candidate, n if number < rounds else 1)
+        total = 0
+        for pool, reference, scored in zip(pools, references, found, strict=True):
+            transcripts = [candidate._engine.transcript(entry) for entry in scored]
+            for entry, transcript in zip(scored, transcripts, strict=True):
+                text, scores = transcript.text, transcript.scores
+                parts = [scores[name] for name in ("acoustic", *candidate.weights)]
+                counts = [len(text.split()), entry.reading.length]
+                if text not in pool or parts[0] > pool[text][1][0]:
+                    pool[text] = errors(reference, text), parts + counts
+            total += pool[transcripts[0].text][0]
+        logger.info("%s %.2f%% with %s", metric.upper(), 100 * total / length, _describe(candidate))
+        trials.append((total, -number, candidate))
+        if number < rounds:
+            candidate = _fit_weights(candidate, pools)
+    best = min(trials)[2]
+    found = found if best is candidate else search(best, 1)
+    return best.replace(calibration=_fit_calibration(best, [scored[0] for scored in found], references, fold))
+
+
+def _describe(decoder: Decoder) -> str:
+    values = decoder.weights | {"word_bonus": decoder.word_bonus, "token_bonus": decoder.token_bonus}
+    return ", ".join(f"{name}={value:.3g}" for name, value in values.items())
+
+
+def _fit_weights(decoder: Decoder, pools: Sequence[Pool]) -> Decoder:
+    sizes = [len(pool) for pool in pools]
+    firsts = np.cumsum([0, *sizes[:-1]])
+    errors = np.array([count for pool in pools for count, _ in pool.values()], np.float64)
+    table = np.array([row for pool in pools for _, row in pool.values()])
+    table -= np.repeat(table[firsts], sizes, 0)
+    start = np.array([*decoder.weights.values(), decoder.word_bonus, decoder.token_bonus])
+
+    def risk(weights: Floats, sharpness: float) -> tuple[float, Floats]:
+        scores = sharpness * (table[:, 0] + table[:, 1:] @ weights)
+        shares = np.exp(scores - np.repeat(np.maximum.reduceat(scores, firsts), sizes))
+        shares /= np.repeat(np.add.reduceat(shares, firsts), sizes)
+        expected = np.add.reduceat(shares * errors, firsts)
+        slope = sharpness * (shares * (errors - np.repeat(expected, sizes))) @ table[:, 1:]
+        # The pool says little about weights far from those that filled it.
+        step = weights - start
+        return expected.sum() + 0.05 * step @ step, slope + 0.1 * step
+
+    # A delayed LM keeps a little weight, so that later rounds still have its scores.
+    bounds = [(1e-3 * isinstance(m.adapter, DelayedLM), _LARGEST_WEIGHT) for m in decoder._members]
+    bounds += [(-_LARGEST_BONUS, _LARGEST_BONUS)] * 2
+    weights = np.clip(start, *zip(*bounds, strict=True))
+    for sharpness in _SHARPNESS:
+        weights = minimize(risk, weights, args=(sharpness,), jac=True, method="L-BFGS-B", bounds=bounds).x
+    *lm_weights, word_bonus, token_bonus = weights.round(3).tolist()
+    named = dict(zip(decoder.weights, lm_weights, strict=True))
+    return decoder.replace(weights=named, word_bonus=word_bonus, token_bonus=token_bonus)
+
+
+def _fit_calibration(
+    decoder: Decoder, found: Sequence[Scored], references: Sequence[str], fold: bool
+) -> Calibration:
+    engine = decoder._engine
+    lexicon = engine.renderer.lexicon
+    blocks, verdicts = [], []
+    for scored, reference in zip(found, references, strict=True):
+        words, block = engine.renderer.word_features(scored.reading)
+        words = [comparable((lexicon and lexicon.written(word)) or word, ignore_case=fold) for word in words]
+        right = np.zeros(len(words))
+        for match in Levenshtein.opcodes(words, engine.to_frame_order(reference).split()):
+            right[match.src_start : match.src_end] = match.tag == "equal"
+        blocks.append(block)
+        verdicts.append(right)
+    rows, right = np.concatenate(blocks), np.concatenate(verdicts)
+    if min(right.sum(), len(right) - right.sum()) < _FEWEST_WORDS_OF_A_KIND:
+        return decoder.calibration
+    prior = np.array(astuple(Calibration()))
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits, step = rows @ weights, weights - prior
+        surprise = np.logaddexp(0, logits) - right * logits
+        return surprise.sum() + 0.5 * step @ step, (0.5 + 0.5 * np.tanh(logits / 2) - right) @ rows + step
+
+    return Calibration(*minimize(loss, prior, jac=True, method="L-BFGS-B").x.round(4).tolist())
