@@ -15,6 +15,8 @@ _ENDED = re.compile(rf"[\W_]*[{_STOPS}\n][\"'”’)»\s]*")
 
 
 class PretrainedTokenizer:
+    stop = "."
+
     def __init__(self, tokenizer: Any, size: int, begin: int) -> None:
         self._tokenizer = tokenizer
         self._ids: dict[str, int] = {unit: id for unit, id in tokenizer.get_vocab().items() if id < size}

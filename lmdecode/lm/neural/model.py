@@ -18,7 +18,7 @@ _PIECE = re.compile(r" ?[^ ]{1,48}| ")
 _UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
 
 Rewrite = Callable[[str, bool], str]
-"""Turns a word of the recogniser's into the LM's way of writing; the flag is set for a text's first word."""
+"""Turns a word of the recogniser's into the LM's way of writing; the flag marks a sentence's first word."""
 
 
 class Tokenizer(Protocol):
@@ -32,6 +32,10 @@ class Tokenizer(Protocol):
     @property
     def begin(self) -> int:
         """The token that comes before every text."""
+
+    @property
+    def stop(self) -> str:
+        """What ends a sentence in running text."""
 
     def index(self, unit: str) -> int: ...
 
@@ -61,6 +65,7 @@ class State(NamedTuple):
     word_logprob: float = 0.0
     opening: bool = False  # whether `word` is the first after the context
     gap: str = ""  # what separates the context from the first word
+    fresh: bool = False  # whether the first word begins a sentence
 
 
 class NeuralLM:
@@ -88,6 +93,7 @@ class NeuralLM:
 
     def _adopt(self, characters: frozenset[str] | None) -> None:
         self._characters = characters
+        self._unpunctuated = characters is not None and characters.isdisjoint(".,。")
         self._rewrite = None if characters is None else self._tokenizer.rewriter(characters)
         self._encode = lru_cache(1 << 16)(partial(_encode_word, self._tokenizer, self._rewrite))
 
@@ -133,10 +139,14 @@ class NeuralLM:
         stripped = context.rstrip(" ")[-32 * limit :]
         with tree.lock:
             stripped = "\n".join(map(self._rewrite_context, stripped.split("\n")))
+            # A recogniser without punctuation cannot show that its last result has ended.
+            closed = self._unpunctuated and stripped[-1:].isalnum()
+            stripped += self._tokenizer.stop * closed
             tokens = self._tokenizer.encode(stripped, True)[-limit:] if stripped else []
             node = tree.descend(tree.child(None, self._tokenizer.begin), tokens)
-        joined = not stripped or context[-1] in "\n-" or _UNSPACED.match(context[-1])
-        return State(node, node, node, opening=True, gap="" if joined else " ")
+        joined = not stripped or stripped[-1] == "\n" or context[-1] == "-" or _UNSPACED.match(context[-1])
+        fresh = not stripped or stripped[-1] in ".?!\n"
+        return State(node, node, node, opening=True, gap="" if joined else " ", fresh=fresh)
 
     def _rewrite_context(self, line: str) -> str:
         # A prompt in mixed case was written by a person, not by the recogniser.
@@ -172,12 +182,12 @@ class NeuralLM:
                 before, last, costs = node, 0, [0.0]
                 for index, word in enumerate(_PIECE.findall(text)):
                     before, last, opening = node, len(steps), opening and index == 0
-                    tokens, cost = self._encode(word, opening and node.depth == 0)
+                    tokens, cost = self._encode(word, opening and node.depth == 0, opening and state.fresh)
                     costs.append(cost)
                     for token in tokens:
                         steps.append(edges.setdefault((node, token), len(edges)))
                         node = tree.advance(node, token, state.anchor)
-                following = State(node, state.anchor, before, word, costs[-1], opening, state.gap)
+                following = State(node, state.anchor, before, word, costs[-1], opening, state.gap, state.fresh)
                 plans.append((following, steps, last, sum(costs) - returned))
             values = self._logprobs([node for node, _ in edges], [token for _, token in edges]).tolist()
         scores = np.empty(len(plans), np.float32)
@@ -212,9 +222,9 @@ class NeuralLM:
 
 
 def _encode_word(
-    tokenizer: Tokenizer, rewrite: Rewrite | None, word: str, first: bool
+    tokenizer: Tokenizer, rewrite: Rewrite | None, word: str, first: bool, fresh: bool
 ) -> tuple[list[int], float]:
-    text = rewrite(word, first) if rewrite else word
+    text = rewrite(word, fresh) if rewrite else word
     return tokenizer.encode(text, first), tokenizer.spelling_cost(text)
 
 

@@ -25,6 +25,8 @@ _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 class Vocabulary:
     """The words or characters of a model. `END` also comes before every text, and between its lines."""
 
+    stop = "\n"
+
     def __init__(self, unit: Unit, units: Sequence[str]) -> None:
         self.unit = unit
         self.vocabulary = list(units)

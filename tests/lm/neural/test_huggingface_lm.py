@@ -119,6 +119,7 @@ def test_capitals_are_read_as_ordinary_writing(pretrained):
     lm = exact(pretrained("llama"))
     view = lm.for_labels(["<pad>", *CAPITALS])
     assert total(view, "THE CAT I SAW LIKED PARIS") == pytest.approx(total(lm, "The cat I saw liked Paris"))
+    assert total(view, "A DOG", "MY AUNT") == pytest.approx(total(lm, "A dog", "My aunt."))
     mixed = lm.for_labels([*CAPITALS, "a"])
     assert total(mixed, "THE CAT") == pytest.approx(total(lm, "THE CAT"))
 
