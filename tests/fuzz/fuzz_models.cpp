@@ -1,6 +1,5 @@
-// fuzz_models FIRST_SEED ROUNDS TEXT MODEL...
 // Each round damages a model, and uses whatever the readers make of it. Now and then one also trains a model
-// in very little memory. A round depends only on its seed, so the last one printed can be run again alone.
+// in very little memory.
 #include <cmath>
 
 #include "errors.h"
@@ -83,30 +82,13 @@ void train(std::string text, Random& random) {
 }
 
 }  // namespace
-}  // namespace fuzzing
 
-int main(int count, char** arguments) {
-  using namespace fuzzing;
-  require(count > 4, "usage: fuzz_models FIRST_SEED ROUNDS TEXT MODEL...");
-  const uint64_t first = std::stoull(arguments[1]), rounds = std::stoull(arguments[2]);
-  const std::string text = read_file(arguments[3]);
-  std::vector<std::string> models;
-  for (int i = 4; i < count; ++i) models.push_back(read_file(arguments[i]));
-
-  int refused = 0;
-  for (uint64_t seed = first; seed < first + rounds; ++seed) {
-    std::fprintf(stderr, "seed %s\n", std::to_string(seed).c_str());
-    Random random(seed);
-    if (random.one_in(100)) train(text, random);
-    const std::string& whole = models[random.below(models.size())];
-    const std::string file = damage(whole, random);
-    try {
-      query(*open_model(file, random), text, random);
-      if (!is_binary(file)) rework(file, whole, text, random);
-    } catch (const lmdecode::InputError& error) {
-      check_refusal(error.what());
-      ++refused;
-    }
-  }
-  std::printf("%d refused\n", refused);
+void play_round(const std::string& text, const std::vector<std::string>& models, Random& random) {
+  if (random.one_in(100)) train(text, random);
+  const std::string& whole = models[random.below(models.size())];
+  const std::string file = damage(whole, random);
+  query(*open_model(file, random), text, random);
+  if (!is_binary(file)) rework(file, whole, text, random);
 }
+
+}  // namespace fuzzing

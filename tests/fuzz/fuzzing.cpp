@@ -1,5 +1,6 @@
 #include "fuzzing.h"
 
+#include "errors.h"
 #include "ngram/arpa_reader.h"
 #include "ngram/probing_image.h"
 
@@ -112,3 +113,25 @@ void check_refusal(const std::string& message) {
 }
 
 }  // namespace fuzzing
+
+int main(int count, char** arguments) {
+  using namespace fuzzing;
+  require(count > 4, "usage: DRIVER FIRST_SEED ROUNDS TEXT MODEL...");
+  const uint64_t first = std::stoull(arguments[1]), rounds = std::stoull(arguments[2]);
+  const std::string text = read_file(arguments[3]);
+  std::vector<std::string> models;
+  for (int i = 4; i < count; ++i) models.push_back(read_file(arguments[i]));
+
+  int refused = 0;
+  for (uint64_t seed = first; seed < first + rounds; ++seed) {
+    std::fprintf(stderr, "seed %s\n", std::to_string(seed).c_str());
+    Random random(seed);
+    try {
+      play_round(text, models, random);
+    } catch (const lmdecode::InputError& error) {
+      check_refusal(error.what());
+      ++refused;
+    }
+  }
+  std::printf("%d refused\n", refused);
+}

@@ -1,4 +1,6 @@
 // What the sanitizer drivers share: seeded choices, checks, and damage to files.
+//   DRIVER FIRST_SEED ROUNDS TEXT MODEL...
+// A round depends only on its seed, so the last one printed can be run again alone.
 #pragma once
 
 #include <cstdio>
@@ -33,8 +35,6 @@ inline void require(bool holds, const std::string& what) {
   std::abort();
 }
 
-std::string read_file(const char* path);
-
 // A copy of an ARPA file or a KenLM binary, cut off or with a few things wrong.
 std::string damage(std::string file, Random& random);
 
@@ -44,7 +44,7 @@ bool is_binary(const std::string& file);
 lmdecode::ngram::Tables read_arpa(const std::string& file, Random& random);
 std::shared_ptr<lmdecode::ngram::Model> open_model(const std::string& file, Random& random);
 
-// Aborts unless `message` is one line that begins with kName.
-void check_refusal(const std::string& message);
+// Each driver defines this. It may throw the InputError of a damaged model.
+void play_round(const std::string& text, const std::vector<std::string>& models, Random& random);
 
 }  // namespace fuzzing

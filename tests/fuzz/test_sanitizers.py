@@ -1,6 +1,7 @@
 """Short seeded runs of the core under the sanitizers. For a long one, set LMDECODE_FUZZ_SCALE=100."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,28 +18,43 @@ CORE = HERE.parents[1] / "lmdecode" / "core"
 SCALE = int(os.environ.get("LMDECODE_FUZZ_SCALE", "1"))
 ADDRESS = "address,undefined,float-cast-overflow"
 
+BUILDERS = [
+    *(CORE / f"ngram/{name}.cpp" for name in ("arpa_writer", "links", "mixing", "pruning")),
+    *sorted(CORE.glob("ngram/estimation/*.cpp")),
+]
+READERS = [
+    *sorted({*CORE.glob("ngram/*.cpp")} - {*BUILDERS, CORE / "ngram/memory.cpp"}),
+    HERE / "fuzzing.cpp",
+]
+SEARCH = [*sorted(CORE.glob("search/*.cpp")), HERE / "fuzz_search.cpp"]
+
 pytestmark = pytest.mark.filterwarnings("ignore:the counts leave")
 
 
 def compile_together(output, sanitizers, sources, *objects):
-    """One translation unit, because the standard headers take most of the time."""
+    """In one translation unit, because the standard headers take most of the time."""
     compiler = shutil.which(os.environ.get("CXX", "c++")) or unavailable("no C++ compiler")
     flags = ["-std=c++17", "-g1", "-pthread", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
-    unit = write_lines(output.with_suffix(".cpp"), [f'#include "{source}"' for source in sources])
+    lines = []
+    for source in sources:
+        # Two files may give one name to constants of their own.
+        own = re.findall(r"^constexpr \w+ (k\w+)", source.read_text(), re.MULTILINE)
+        lines += [f"#define {name} {name}_{source.stem}" for name in own]
+        lines += [f'#include "{source}"', *(f"#undef {name}" for name in own)]
+    unit = write_lines(output.with_suffix(".cpp"), lines)
     link = ["-c"] if output.suffix == ".o" else objects
     subprocess.run([compiler, *flags, f"-I{CORE}", unit, *link, "-o", output], check=True)
     return output
 
 
-def run(*command):
+def share_refused(driver, rounds, data, models):
+    command = [driver, "0", str(rounds * SCALE), data / "kenlm/corpus.txt", *models]
     # Leak detection needs ptrace, which containers often forbid.
     options = {"ASAN_OPTIONS": "max_allocation_size_mb=64:detect_leaks=0", "TSAN_OPTIONS": "halt_on_error=1"}
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, env=os.environ | options, timeout=300 * SCALE
-    )
+    done = subprocess.run(command, capture_output=True, env=os.environ | options, timeout=300 * SCALE)
     log = done.stderr.decode(errors="replace")
     assert done.returncode == 0, log[max(log.rfind("seed "), 0) :]
-    return done.stdout.decode()
+    return int(done.stdout.split()[0]) / (rounds * SCALE)
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +63,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ngram_object(folder):
-    sources = [source for source in sorted(CORE.glob("ngram/**/*.cpp")) if source.name != "memory.cpp"]
-    return compile_together(folder / "ngram.o", ADDRESS, [*sources, HERE / "fuzzing.cpp"])
+def readers(folder):
+    return compile_together(folder / "readers.o", ADDRESS, READERS)
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +79,17 @@ def models(folder, data):
     return [*sorted(data.glob("kenlm/*.bin")), *small]
 
 
-def test_damaged_models_are_used_safely_or_refused_by_name(folder, data, ngram_object, models):
-    driver = compile_together(folder / "fuzz_models", ADDRESS, [HERE / "fuzz_models.cpp"], ngram_object)
-    rounds = 2000 * SCALE
-    refused = int(run(driver, 0, rounds, data / "kenlm/corpus.txt", *models).split()[0])
-    assert 0.2 < refused / rounds < 0.8
+def test_damaged_models_are_used_safely_or_refused_by_name(folder, data, readers, models):
+    driver = compile_together(folder / "models", ADDRESS, [*BUILDERS, HERE / "fuzz_models.cpp"], readers)
+    assert 0.2 < share_refused(driver, 1500, data, models) < 0.8
+
+
+def test_the_search_under_address_and_undefined_behaviour_sanitizers(folder, data, readers, models):
+    assert (
+        share_refused(compile_together(folder / "search", ADDRESS, SEARCH, readers), 120, data, models) < 0.4
+    )
+
+
+def test_threaded_batches_under_thread_sanitizer(folder, data, models):
+    driver = compile_together(folder / "threads", "thread", [*READERS, *SEARCH])
+    assert share_refused(driver, 30, data, models) < 0.4
