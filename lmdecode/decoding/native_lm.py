@@ -171,7 +171,8 @@ def _token_names(lm: NgramLM, alphabet: Alphabet) -> list[str] | None:
             candidates.append(nemo)
     for names in candidates:
         known = sum(names[column] in lm for column in spoken)
-        needed = 0.9 * len(spoken) if lm.tokenizer else 0.5 * min(len(spoken), lm.native.vocabulary_size - 3)
+        sizes = len(spoken), lm.native.vocabulary_size - 3
+        needed = 0.9 * max(sizes) if lm.tokenizer else 0.5 * min(sizes)
         if known >= max(needed, 1):
             return names
     return None
