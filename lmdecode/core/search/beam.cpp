@@ -143,7 +143,8 @@ void Beam::expand(const Frame& frame) {
     beam_[i].score = rough_log(beam_[i].blank) + beam_[i].bias;
   }
   for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = 0;
-  prune(settings_.beam_threshold, twin_margin_);
+  // Only a new hypothesis can be the twin of another.
+  prune(settings_.beam_threshold, beam_.size() > parents_.size() ? twin_margin_ : -kImpossible);
 }
 
 // The paths that add nothing to their text: a blank, a held label, or a space where one is not needed.
@@ -222,7 +223,7 @@ void Beam::become_child(Hypothesis& hypothesis, const Token& token, Trace::Id pa
   hypothesis.held = mass;
   hypothesis.bias += gain;
   hypothesis.score = rough_log(mass) + hypothesis.bias;
-  hypothesis.recent = (hypothesis.recent << 21 | (token.label + 1)) & (UINT64_MAX >> 1);
+  hypothesis.recent = hypothesis.recent << 32 | (token.label + 1);
   hypothesis.signature = 0;
   hypothesis.token = token;
   hypothesis.parent = parent;

@@ -19,7 +19,7 @@ struct Hypothesis {
   double score;  // roughly log(blank + held) + bias
   uint64_t key;  // paths with equal keys are summed
   uint64_t text;
-  uint64_t recent;     // the last three labels
+  uint64_t recent;     // the last two labels
   uint64_t signature;  // equal for hypotheses with the same future; 0 until it is needed
   Token token;         // the last one
   Trace::Id parent, rivals;

@@ -9,8 +9,8 @@ constexpr float kForbidden = -std::numeric_limits<float>::infinity();
 
 class LexiconScorer final : public Scorer {
  public:
-  LexiconScorer(std::u32string_view words, Spellings spellings)
-      : vocabulary_(words, std::vector<float>(std::count(words.begin(), words.end(), U'\0'))),
+  LexiconScorer(std::u32string_view words, size_t count, Spellings spellings)
+      : vocabulary_(words, std::vector<uint32_t>(count), std::vector<float>(count)),
         spellings_(std::move(spellings)) {
     for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
     size_ = sizeof(State);
@@ -58,7 +58,8 @@ class LexiconScorer final : public Scorer {
 }  // namespace
 
 std::shared_ptr<Scorer> lexicon_scorer(std::u32string_view words, Spellings spellings) {
-  return std::make_shared<LexiconScorer>(words, std::move(spellings));
+  return std::make_shared<LexiconScorer>(words, std::count(words.begin(), words.end(), U'\0'),
+                                         std::move(spellings));
 }
 
 }  // namespace lmdecode::search

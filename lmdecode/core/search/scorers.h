@@ -14,7 +14,7 @@ using ModelPointer = std::shared_ptr<const ngram::Model>;
 
 // A word n-gram over code points. `words` has a spelling for each of `ids`, each followed by a zero.
 std::shared_ptr<Scorer> word_scorer(ModelPointer model, std::u32string_view words,
-                                    std::vector<ngram::WordId> ids, Spellings spellings);
+                                    const std::vector<ngram::WordId>& ids, Spellings spellings);
 
 // A word n-gram whose file has no word list, over UTF-8 bytes.
 std::shared_ptr<Scorer> unlisted_word_scorer(ModelPointer model, Spellings spellings);

@@ -12,7 +12,8 @@ constexpr size_t kLongestWord = 500;
 
 }  // namespace
 
-Vocabulary::Vocabulary(std::u32string_view text, const std::vector<float>& scores) {
+Vocabulary::Vocabulary(std::u32string_view text, const std::vector<uint32_t>& ids,
+                       const std::vector<float>& scores) {
   rank_letters(text);
   std::u32string ranked(text);
   for (char32_t& code : ranked) code = code ? letters_[code] : 0;
@@ -22,7 +23,8 @@ Vocabulary::Vocabulary(std::u32string_view text, const std::vector<float>& score
   std::u32string_view rest = ranked;
   for (uint32_t word = 0; word < scores.size() && !rest.empty(); ++word) {
     const size_t length = std::min(rest.find(U'\0'), rest.size() - 1);
-    if (length && length <= kLongestWord) entries.push_back({rest.substr(0, length), word, scores[word]});
+    if (length && length <= kLongestWord)
+      entries.push_back({rest.substr(0, length), ids[word], scores[word]});
     rest.remove_prefix(length + 1);
   }
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {

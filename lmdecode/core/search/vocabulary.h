@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ngram/bits.h"
 #include "search/scorer.h"
 
 namespace lmdecode::search {
@@ -23,15 +24,17 @@ class Vocabulary {
   struct Node {
     uint32_t letters;  // bit l is set if letter l has a child, and bit kRareLetter if any rare letter has
     NodeId children;   // contiguous, in order of letter
-    uint32_t word;     // its place in the list, or kNoWord
+    uint32_t word;     // its id, or kNoWord
     float best;        // the highest score of a word at or below this node
   };
 
   // `text` is the words, each followed by a zero. Empty ones are skipped. Of equal words, the one with the
   // highest score is kept.
-  Vocabulary(std::u32string_view text, const std::vector<float>& scores);
+  Vocabulary(std::u32string_view text, const std::vector<uint32_t>& ids, const std::vector<float>& scores);
 
   const Node& operator[](NodeId node) const { return nodes_[node]; }
+
+  void prefetch_children(const Node& node) const { ngram::prefetch_memory(nodes_.data() + node.children); }
 
   NodeId child(NodeId parent, Letter letter) const {
     if (parent == kOutside) return kOutside;

@@ -16,17 +16,16 @@ std::vector<float> unigrams(const ngram::Model& model, const std::vector<ngram::
 
 class WordScorer final : public Scorer {
  public:
-  WordScorer(ModelPointer model, std::u32string_view words, std::vector<ngram::WordId> ids,
+  WordScorer(ModelPointer model, std::u32string_view words, const std::vector<ngram::WordId>& ids,
              Spellings spellings)
       : history_(std::move(model)),
-        ids_(std::move(ids)),
-        vocabulary_(words, unigrams(history_.model(), ids_)),
+        vocabulary_(words, ids, unigrams(history_.model(), ids)),
         spelling_(words, vocabulary_),
         spellings_(std::move(spellings)),
         unknown_(history_.model().unigram(ngram::kUnknown) * kLn10) {
     for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
     size_ = sizeof(State) + history_.size();
-    close_headroom_ = 8;
+    close_headroom_ = 4;
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
@@ -83,7 +82,12 @@ class WordScorer final : public Scorer {
     state.node = vocabulary_.child(state.node, letter);
     state.spelled += spelling_.advance(state.letters, letter);
     float estimate = unknown_ + state.spelled;
-    if (state.node != Vocabulary::kOutside) estimate = std::max(estimate, vocabulary_[state.node].best);
+    if (state.node != Vocabulary::kOutside) {
+      const Vocabulary::Node& node = vocabulary_[state.node];
+      estimate = std::max(estimate, node.best);
+      // The next letter is a few frames away, which is time enough to fetch memory.
+      vocabulary_.prefetch_children(node);
+    }
     const float gain = estimate - state.charged;
     state.charged = estimate;
     return gain;
@@ -91,9 +95,9 @@ class WordScorer final : public Scorer {
 
   float end_word(State& state) const {
     if (state.node == Vocabulary::kRoot) return 0;
-    const uint32_t word =
+    ngram::WordId id =
         state.node == Vocabulary::kOutside ? Vocabulary::kNoWord : vocabulary_[state.node].word;
-    const ngram::WordId id = word == Vocabulary::kNoWord ? ngram::kUnknown : ids_[word];
+    if (id == Vocabulary::kNoWord) id = ngram::kUnknown;
     float gain = history_.advance(history_of(state), id) - state.charged;
     if (id == ngram::kUnknown) gain += state.spelled + spelling_.advance(state.letters, SpellingModel::kEnd);
     state = {Vocabulary::kRoot, 0, 0, 0, hash_history(state), state.unknown_words + (id == ngram::kUnknown)};
@@ -101,7 +105,6 @@ class WordScorer final : public Scorer {
   }
 
   History history_;
-  std::vector<ngram::WordId> ids_;
   Vocabulary vocabulary_;
   SpellingModel spelling_;
   Spellings spellings_;
@@ -111,8 +114,8 @@ class WordScorer final : public Scorer {
 }  // namespace
 
 std::shared_ptr<Scorer> word_scorer(ModelPointer model, std::u32string_view words,
-                                    std::vector<ngram::WordId> ids, Spellings spellings) {
-  return std::make_shared<WordScorer>(std::move(model), words, std::move(ids), std::move(spellings));
+                                    const std::vector<ngram::WordId>& ids, Spellings spellings) {
+  return std::make_shared<WordScorer>(std::move(model), words, ids, std::move(spellings));
 }
 
 }  // namespace lmdecode::search
