@@ -80,6 +80,9 @@ def tune_command(
         if utterance.text is not None
     ]
     greedy = [tuned.greedy(matrix).text for matrix in matrices]
+    # As in tuning, a recogniser that writes one case is not wrong about case.
+    fold = str.casefold if "".join(greedy).isupper() or "".join(greedy).islower() else str
     for name, hypotheses in (("greedy", greedy), ("before", before), ("tuned", after)):
-        print(f"{name:<7}{measure.upper()} {error_rate(texts, hypotheses, measure):.2%}")
+        rate = error_rate(map(fold, texts), map(fold, hypotheses), measure)
+        print(f"{name:<7}{measure.upper()} {rate:.2%}")
     logger.info("%s; use it with --decoder %s", describe(tuned), output)
