@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath, opener, reading
-from lmdecode.formats.labels import read_labels
+from lmdecode.formats.labels import Labels, read_labels
 from lmdecode.formats.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
 from lmdecode.lm.ngram.units import SPACE
+from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.normalization import Normalizer
 
 Files = StrPath | Iterable[StrPath]
@@ -30,9 +31,8 @@ def normalizer_for(labels: Sequence[str] | StrPath | None, unit: str) -> Normali
     """What rewrites text for a recogniser's labels, which are a list or a source for `read_labels`."""
     if labels is None:
         return None
-    names = read_labels(labels).labels if isinstance(labels, str | os.PathLike) else labels
-    pieces = (re.sub(r"^(<.+>|\[.+\]|\|)$|^(▁|##)|(@@|</w>)$", "", name) for name in names)
-    return Normalizer("".join(pieces), whole_words=unit == "word")
+    found = read_labels(labels) if isinstance(labels, str | os.PathLike) else Labels(list(labels))
+    return Normalizer(Alphabet(found.labels, found.blank).characters, whole_words=unit == "word")
 
 
 def read_text(

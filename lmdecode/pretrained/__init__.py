@@ -9,7 +9,7 @@ SPEECH = "facebook/wav2vec2-base-960h"
 HANDWRITING = "handwriting"
 """The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
 
-ENGLISH_NGRAM = FOLDER / "english" / "english.bin"
+ENGLISH_NGRAM = FOLDER / "english" / "english.arpa.xz"
 ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}

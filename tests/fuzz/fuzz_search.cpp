@@ -71,7 +71,7 @@ class Case {
     const std::vector<Reading> readings = search.readings();
     require(!readings.empty() && readings.size() <= request_.readings, "a wrong number of readings");
     for (const Reading& reading : readings) {
-      require(std::isfinite(reading.score), "a score is not finite");
+      require(std::isfinite(reading.score), "a score is not finite: " + describe(reading));
       for (const Token& token : reading.tokens) {
         require(token.label < labels && 0 <= token.start && token.start < token.end &&
                     token.end <= static_cast<int>(frames),
@@ -100,6 +100,13 @@ class Case {
   }
 
  private:
+  std::string describe(const Reading& reading) const {
+    return "acoustic " + std::to_string(reading.acoustic) + ", tokens " +
+           std::to_string(reading.tokens.size()) + ", token bonus " + std::to_string(settings_->token_bonus) +
+           ", beam threshold " + std::to_string(settings_->beam_threshold) + ", readings " +
+           std::to_string(request_.readings);
+  }
+
   double weight() {
     return random_.one_in(6) ? random_.pick({-100.0, 100.0}) : random_.pick({0.0, 0.5, 1.0, -0.5});
   }

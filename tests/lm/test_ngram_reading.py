@@ -14,6 +14,7 @@ from lmdecode import InputError, NgramLM
 from lmdecode.lm.corpus import read_text
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.perplexity import evaluate, score_lines
+from lmdecode.pretrained import ENGLISH_NGRAM
 from tests.lm.ngram_helpers import arpa_text, back_off, parse_arpa
 
 LN10 = math.log(10)
@@ -212,6 +213,12 @@ def test_pickling_keeps_the_options_and_not_the_model(data):
 
 def test_a_kenlm_model_is_taken_as_an_lm(saved):
     assert score_lines(load_lm(kenlm.Model(str(saved(TOY_TEXT)))), ["cat sat"]) == pytest.approx([CAT_SAT])
+
+
+def test_the_bundled_english_model_is_small_and_knows_english():
+    assert ENGLISH_NGRAM.stat().st_size <= 10_000_000
+    right, wrong = score_lines(ENGLISH_NGRAM, ["they went to their house", "they went two there house"])
+    assert right > wrong + 5
 
 
 def test_states_are_values_that_forget_what_cannot_matter(saved):
