@@ -1,0 +1,1 @@
+"""What the language models fixed, for the terminal and as a page."""
