@@ -1,19 +1,20 @@
 """`lmdecode explain`."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from lmdecode.cli.console import progress_bar
-from lmdecode.cli.options import DecodingOptions, EmissionsOptions, ModelOptions, RunOptions, with_option_groups
+from lmdecode.cli.options import (
+    DecodingOptions,
+    EmissionsOptions,
+    ModelOptions,
+    RunOptions,
+    with_option_groups,
+)
 from lmdecode.errors import InputError
-
-if TYPE_CHECKING:
-    from lmdecode.cli.sources import Source
-    from lmdecode.formats.emissions import Document
 
 logger = logging.getLogger(__name__)
 

@@ -181,7 +181,7 @@ def _holds_saved(inputs: Sequence[Path]) -> bool:
         return False
 
 
-def labelled_documents(source: Source, references: Path | None) -> list[Document]:
+def labelled_documents(source: Source, references: Path | None, *, required: bool = True) -> list[Document]:
     """All the documents, in memory. An utterance's `text` is its reference, or None with a warning."""
     if references:
         read_texts(references)  # a faulty file is refused before the recogniser's long run
@@ -200,7 +200,13 @@ def labelled_documents(source: Source, references: Path | None) -> list[Document
             document.utterances = [replace(line, text=texts.get(line.id)) for line in document.utterances]
     lacking = [line.id for document in documents for line in document.utterances if line.text is None]
     if len(lacking) == len(ids):
+        if not required and not references:
+            return documents
         raise InputError("the inputs have no texts; pass --references FILE, or a manifest with a text column")
     if lacking:
-        logger.warning("no reference for %s; they are left out", some(lacking))
+        logger.warning(
+            "no reference for %s; they are left out%s",
+            some(lacking),
+            "" if required else " of the error rates",
+        )
     return documents

@@ -34,12 +34,17 @@ def render_page(
     media: Mapping[str, Loader],
 ) -> str:
     folder = files("lmdecode.report")
-    template, style, script = (folder.joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    template, style, script = (
+        folder.joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     labels = explainer.decoder.labels
     records = [
-        _record(item) | {"heat": _heat_map(explainer.comparer.logprobs(item.utterance.emissions))} for item in items
+        _record(item) | {"heat": _heat_map(explainer.comparer.logprobs(item.utterance.emissions))}
+        for item in items
     ]
     page = environment.from_string(template).render(
         title=title,
@@ -94,7 +99,9 @@ def _heat_map(logprobs: Matrix) -> dict[str, Any] | None:
     # The square root keeps weak rivals visible.
     levels = np.rint(np.exp(pooled / 2) * _HEAT_LEVELS).astype(np.uint8)
     peaks = levels.max(0)
-    rows = sorted(int(label) for label in np.argsort(peaks, kind="stable")[-_HEAT_LABELS:] if peaks[label] > 1)
+    rows = sorted(
+        int(label) for label in np.argsort(peaks, kind="stable")[-_HEAT_LABELS:] if peaks[label] > 1
+    )
     content = zlib.compress((levels[:, rows].T * (255 // _HEAT_LEVELS)).tobytes())
     return {"labels": rows, "columns": len(levels), "levels": base64.b64encode(content).decode()}
 
@@ -112,7 +119,9 @@ def _embedded(items: Sequence[Explanation], media: Mapping[str, Loader]) -> dict
         url = media[items[index].utterance.id]()
         if (size := size + len(url)) > MEDIA_BYTES:
             left, limit = len(wanted) - len(found), MEDIA_BYTES // 1_000_000
-            logger.warning("the page holds at most %d MB of images or audio, so %d items lack theirs", limit, left)
+            logger.warning(
+                "the page holds at most %d MB of images or audio, so %d items lack theirs", limit, left
+            )
             break
         found[index] = url
     return found

@@ -18,7 +18,8 @@ _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 ADVICE: dict[Cause, tuple[str, str]] = {
     "search": (
         "Search errors",
-        "The reference scores higher, but was pruned. Raise --beam-size, --beam-threshold or --label-threshold.",
+        "The reference scores higher, but was pruned. "
+        "Raise --beam-size, --beam-threshold or --label-threshold.",
     ),
     "model": (
         "Model errors",
@@ -89,7 +90,9 @@ def summarize(explainer: Explainer, items: Sequence[Explanation]) -> Summary:
         weights=explainer.weights,
         items=len(items),
         scored=len(scored),
-        rates={metric: _rates(stages, [item.edits[metric] for item in scored]) for metric in METRICS if scored},
+        rates={
+            metric: _rates(stages, [item.edits[metric] for item in scored]) for metric in METRICS if scored
+        },
         changes=len(gains),
         fixed=sum(gain for gain in gains if gain > 0),
         broken=-sum(gain for gain in gains if gain < 0),
@@ -122,7 +125,9 @@ def _vocabulary(explainer: Explainer) -> Callable[[str], bool] | None:
     )
 
 
-def _additions(items: Sequence[Explanation], knows: Callable[[str], bool] | None) -> list[tuple[str, int, int]]:
+def _additions(
+    items: Sequence[Explanation], knows: Callable[[str], bool] | None
+) -> list[tuple[str, int, int]]:
     seen: Counter[str] = Counter()
     missed: Counter[str] = Counter()
     for item in items:

@@ -31,7 +31,8 @@ def print_item(console: Console, item: Explanation, stages: Sequence[str]) -> No
         moved = _text(f"{change.before or _NOTHING} → {change.after or _NOTHING}")
         lines.append(Text.assemble(line, moved, _margins(change.margins)))
     doubts = [
-        f"{word.text} {word.confidence:.2f}" + "".join(f" (or {a.text or _NOTHING})" for a in word.alternatives[:1])
+        f"{word.text} {word.confidence:.2f}"
+        + "".join(f" (or {a.text or _NOTHING})" for a in word.alternatives[:1])
         for word in item.result.words
         if word.confidence is not None and word.confidence < DOUBTFUL
     ]
@@ -86,7 +87,9 @@ def print_summary(console: Console, summary: Summary) -> None:
     if summary.scored:
         lines.append(f"word errors fixed: {summary.fixed:,}; made: {summary.broken:,}")
     else:
-        lines.append(f"changes to the greedy text: {summary.changes:,}; --references FILE tells which are right")
+        lines.append(
+            f"changes to the greedy text: {summary.changes:,}; --references FILE tells which are right"
+        )
     lines += [f"{ADVICE[cause][0]}: {n:,}. {ADVICE[cause][1]}" for cause, n in summary.causes.items() if n]
     if summary.confusions:
         pairs = (f"{a or _NOTHING} as {b or _NOTHING} ({n})" for a, b, n in summary.confusions[:_LISTED])
