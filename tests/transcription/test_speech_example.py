@@ -1,0 +1,15 @@
+import re
+from pathlib import Path
+
+from lmdecode import pretrained
+
+ROOT = Path(__file__).parents[2]
+SPOKEN = "THE BRAVE KNIGHT DREW HIS SWORD AND RODE HIS MARE THROUGH THE RAIN"
+
+
+def test_the_default_lms_fix_the_example(cli, hub, tmp_path):
+    hub(pretrained.SPEECH), hub(pretrained.ENGLISH_NEURAL)
+    outcome = cli("transcribe", ROOT / "examples/clip.flac", "--emissions", tmp_path / "e")
+    assert (outcome.status, outcome.out) == (0, SPOKEN + "\n")
+    assert re.search(r"language models: english\.arpa\.xz \(weight .*\), SmolLM2-135M \(weight", outcome.err)
+    assert cli("decode", tmp_path / "e", "--greedy").out == f"clip\t{SPOKEN.replace('RAIN', 'REIN')}\n"
