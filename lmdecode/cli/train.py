@@ -20,7 +20,8 @@ def train_command(
         Option(help="Synthetic or foreign data, kept to a quarter of each epoch. Repeat for more."),
     ] = None,
     start_from: Annotated[
-        str | None, Option("--from", help="A model folder or hub name to fine-tune.", metavar="MODEL")
+        str | None,
+        Option("--from", help="A folder, hub name or bundled model to fine-tune.", metavar="MODEL"),
     ] = None,
     minutes: Annotated[
         float | None, Option(help="The time budget, which the learning rate follows.  [default: 60]")

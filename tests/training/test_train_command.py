@@ -73,6 +73,23 @@ def test_fine_tuning_adds_letters_and_keeps_the_old_ones(cli, tmp_path):
     assert read(model, ["Kat heK", "hat eth"]) == ["Kat heK", "hat eth"]
 
 
+def test_a_right_to_left_script_is_learnt_in_the_order_of_the_frames(cli, tmp_path):
+    # The printed letters stand in for Hebrew ones, so a line is read from its right end.
+    def hebrew(text):
+        return text[::-1].translate(str.maketrans("aeht", "אבגד"))
+
+    data = write_corpus(tmp_path / "data.tsv", random_texts(48, 0))
+    _, *rows = (row.split("\t") for row in data.read_text().splitlines())
+    data.write_text("path\ttext\n" + "".join(f"{name}\t{hebrew(text)}\n" for name, text in rows), "utf-8")
+    result = cli("train", data, "--dev", data, "-o", tmp_path / "m", *TINY, "--no-augment", "--epochs", 15)
+    assert "--direction rtl" in result.err
+    draw(UNSEEN[0]).save(line := tmp_path / "line.png")
+    assert (
+        cli("transcribe", line, "--model", tmp_path / "m", "--direction", "rtl").out
+        == hebrew(UNSEEN[0]) + "\n"
+    )
+
+
 def test_a_killed_run_resumes(cli, toy_lines, tmp_path):
     train, dev = toy_lines
     arguments = train, "--dev", dev, "-o", tmp_path, *TINY

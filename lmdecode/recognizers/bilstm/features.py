@@ -10,8 +10,11 @@ from lmdecode.recognizers.backend import Signal
 from lmdecode.recognizers.bilstm.architecture import Architecture
 
 WINDOW_SECONDS = 0.025
-DYNAMIC_RANGE = 1e-6
-"""Energies this far below a recording's loudest are all alike, so digital silence is no outlier."""
+DYNAMIC_RANGE = 1e-8
+"""Energies this far below a recording's loudest are all alike, so digital silence is no outlier.
+
+Weak fricatives lie some 60 dB below the loudest vowel, and must stay above it.
+"""
 
 
 def extract_features(signal: Signal, architecture: Architecture) -> Tensor:

@@ -1,6 +1,6 @@
 """A network with its labels: the folder it is stored in, and its emissions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -12,6 +12,7 @@ from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath
 from lmdecode.formats.model_folder import CONFIG, find_model, load_network, read_config, write_model
 from lmdecode.recognizers.backend import Signal
+from lmdecode.recognizers.batching import batch_by_length
 from lmdecode.recognizers.bilstm import FORMAT
 from lmdecode.recognizers.bilstm.architecture import Architecture
 from lmdecode.recognizers.bilstm.features import extract_features, pad_batch
@@ -72,16 +73,3 @@ class Model:
             for row, (index, count) in enumerate(zip(indices, frames.tolist(), strict=True)):
                 results[index] = matrices[:count, row].copy()
         return results
-
-
-def batch_by_length(lengths: Sequence[int], capacity: int) -> Iterator[list[int]]:
-    """Indices of the non-empty items, in groups of at most `capacity` once padded, or of one item."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > capacity:
-            yield batch
-            batch = []
-        if lengths[index]:
-            batch.append(index)
-    if batch:
-        yield batch

@@ -10,10 +10,11 @@ import torch
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
+from lmdecode.recognizers.batching import batch_by_length
 from lmdecode.recognizers.bilstm.augmentation import STRETCH, augment_lines, augment_speech
 from lmdecode.recognizers.bilstm.corpus import Sample
 from lmdecode.recognizers.bilstm.features import pad_batch
-from lmdecode.recognizers.bilstm.model import PAD_FRAMES, Model, batch_by_length
+from lmdecode.recognizers.bilstm.model import PAD_FRAMES, Model
 from lmdecode.training.muon import Muon
 from lmdecode.training.task import Task
 

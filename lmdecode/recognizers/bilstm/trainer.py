@@ -15,6 +15,8 @@ from lmdecode.errors import InputError, needs_extra
 from lmdecode.formats.files import StrPath, write_text
 from lmdecode.recognizers.backend import Modality
 from lmdecode.recognizers.bilstm.architecture import PRESETS, Architecture
+from lmdecode.recognizers.defaults import model_source
+from lmdecode.text.direction import reorder
 
 with needs_extra("models", "Training a recogniser"):
     import torch
@@ -77,7 +79,11 @@ def train_recognizer(
 
     parts = {"training": _listed(train), "extra": _listed(extra), "dev": _listed(dev)}
     modality = corpus.find_modality([entry for entries in parts.values() for entry in entries])
-    base = None if start_from is None else Model.load(start_from)
+    if modality == "image" and corpus.is_right_to_left(parts["training"]):
+        parts = {part: [replace(e, text=reorder(e.text)) for e in entries] for part, entries in parts.items()}
+        if is_first_process():
+            logger.info("the script runs from right to left: use this model with --direction rtl")
+    base = None if start_from is None else Model.load(model_source(start_from))
     architecture = _choose_architecture(modality, base, preset, cell, device)
     samples = _read(parts, architecture, folder, on_progress)
 
