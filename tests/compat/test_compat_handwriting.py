@@ -64,11 +64,14 @@ def test_kraken_gets_the_lms_choice_in_frame_order(character_lm, frames, directi
 
 def test_krakens_recognition_calls_it(examples, character_lm):
     """The network reads a dark column as c, or less likely as a, and a light one as the blank."""
-    model = TorchVGSLModel(vgsl="[1,1,0,1 O1c5]", model_type=["recognition"], codec=PytorchCodec("abc ").c2l)
+    model = TorchVGSLModel(
+        vgsl="[1,4,0,3 Mp4,1,4,1 O1c5]", model_type=["recognition"], codec=PytorchCodec("abc ").c2l
+    )
     weight, bias = model.parameters()
-    weight.data, bias.data = torch.tensor([[-30.0], [0], [29.5], [0], [30]]), torch.tensor([15.0, 0, 0, 0, 0])
+    weight.data = torch.tensor([[-30.0], [0], [29.5], [0], [30]]).repeat(1, 3) / 3
+    bias.data = torch.tensor([15.0, -30, 0, -30, 0])
     write_safetensors([model], "model.safetensors")
-    pixels = np.full((1, 60), 255, np.uint8)
+    pixels = np.full((4, 60), 255, np.uint8)
     pixels[:, [10, 30, 50]] = 0
     Image.fromarray(pixels).save("line.png")
 

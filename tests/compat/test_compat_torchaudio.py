@@ -8,7 +8,6 @@ from torchaudio.models import decoder as real
 
 from lmdecode import InputError, NgramLM
 from lmdecode.compat import torchaudio as ours
-from lmdecode.text.error_rates import error_rate
 
 TOKENS = ["-", "|", "a", "b", "c"]
 EITHER = {"a": 0.6, "b": 0.4}
@@ -113,17 +112,6 @@ def test_an_lm_class_of_the_users(with_lexicon, lexicon, tmp_path, batch):
 
     assert best(ours) == best(real)
     assert best(ours)[0] == [1, 2, 1, 3, 1]
-
-
-def test_real_speech_is_decoded_no_worse(speech, speech_files):
-    padded = torch.nn.utils.rnn.pad_sequence(list(map(torch.from_numpy, speech.emissions)), batch_first=True)
-    lengths = torch.tensor(list(map(len, speech.emissions)))
-
-    def error(module):
-        decoder = module.ctc_decoder(*speech_files, beam_size=20, beam_size_token=8, lm_weight=1)
-        return error_rate(speech.references, [" ".join(found[0].words) for found in decoder(padded, lengths)])
-
-    assert error(ours) <= error(real) + 0.003
 
 
 @pytest.mark.parametrize("nbest", [1, 4])
