@@ -75,5 +75,6 @@ def _adapt(lm: LanguageModel, name: str, alphabet: Alphabet, lexicon: Lexicon | 
     native = compile_ngram(lm, alphabet, lexicon) if isinstance(lm, NgramLM) else None
     adapter = native or DelayedLM(lm, name, alphabet)
     if adapter.notice:
-        logger.warning("%s: %s", name, adapter.notice)
+        # At this level Python shows it without any logging set up; the command line prints it as a notice.
+        logger.warning("%s: %s", name, adapter.notice, extra={"notice": True})
     return adapter

@@ -8,11 +8,13 @@ from lmdecode.errors import InputError
 
 MAX_BEAM = 1_000_000
 MAX_WEIGHT = 100.0
+# The search multiplies probabilities by its exponential.
+MAX_TOKEN_BONUS = 30.0
 
 
-def check_weight(name: str, value: float) -> float:
-    if not isinstance(value, Real) or not math.fabs(value) <= MAX_WEIGHT:
-        raise InputError(f"{name} is {value!r}; give a number from -{MAX_WEIGHT:g} to {MAX_WEIGHT:g}")
+def check_weight(name: str, value: float, limit: float = MAX_WEIGHT) -> float:
+    if not isinstance(value, Real) or not math.fabs(value) <= limit:
+        raise InputError(f"{name} is {value!r}; give a number from -{limit:g} to {limit:g}")
     return float(value)
 
 
@@ -40,7 +42,7 @@ class Options:
                 raise InputError(f"{name} is {value!r}; give nats below the best, from 0 to inf")
             setattr(self, name, float(value))
         self.word_bonus = check_weight("word_bonus", self.word_bonus)
-        self.token_bonus = check_weight("token_bonus", self.token_bonus)
+        self.token_bonus = check_weight("token_bonus", self.token_bonus, MAX_TOKEN_BONUS)
         self.sentence_boundaries = bool(self.sentence_boundaries)
         if self.direction not in ("ltr", "rtl"):
             raise InputError(f"direction is 'ltr' or 'rtl', not {self.direction!r}")

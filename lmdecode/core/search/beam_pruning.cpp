@@ -11,7 +11,9 @@ void Beam::prune(double threshold, double twin_margin) {
     if (beam_.size() > 1 && !std::isinf(twin_margin)) drop_twins(twin_margin);
     if (beam_.size() > settings_.beam_size) keep_best();
   }
-  if (const double mass = beam_[0].mass(); mass < 0x1p-100 || mass > 0x1p100) rescale(mass);
+  double mass = 0;
+  for (const Hypothesis& hypothesis : beam_) mass = std::max(mass, hypothesis.mass());
+  if (mass < 0x1p-100 || mass > 0x1p100) rescale(mass);
 }
 
 void Beam::sweep(double cutoff) {
@@ -79,7 +81,6 @@ void Beam::keep_best() {
 
 // By a power of two, which loses no bits.
 void Beam::rescale(double mass) {
-  for (const Hypothesis& hypothesis : beam_) mass = std::max(mass, hypothesis.mass());
   const int exponent = std::ilogb(mass);
   exponent_ += exponent;
   for (Hypothesis& hypothesis : beam_) {
