@@ -16,8 +16,8 @@ from lmdecode.text.alphabet import Alphabet
 # the shares of the beam threshold within which a hypothesis, or one that ends like a better one, is kept.
 INTERVAL = 25
 GROUP = 48
-THRESHOLD_SHARE = 0.6
-TWIN_SHARE = 0.2
+THRESHOLD_SHARE = 0.8
+TWIN_SHARE = 0.1
 
 
 class Prefix(NamedTuple):

@@ -18,7 +18,7 @@ from lmdecode.lm.neural.trainable import OwnModel, Trainable
 from lmdecode.lm.neural.tree import Head, PrefixTree
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
-DEFAULT_WEIGHTS = {"pretrained": 0.4, "word": 0.3, "char": 0.5}
+DEFAULT_WEIGHTS = {"pretrained": 0.9, "word": 0.5, "char": 0.5}
 _FILES = (*DESCRIPTION_FILES, "model*.safetensors*", "merges.txt", "vocab.txt", "*.model")
 
 

@@ -1,0 +1,47 @@
+"""A general French LM, before and after adapting to Peraire's notebooks: python -m recipes.adapt.run DATA"""
+
+import argparse
+from itertools import islice
+from pathlib import Path
+
+from lmdecode import Recognizer, tune
+from lmdecode.formats.manifest import read_manifest
+from lmdecode.lm.corpus import read_text
+from lmdecode.lm.neural.adaptation import adapt_lm
+from lmdecode.text.error_rates import error_rate
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", default="handwriting", help="the recogniser")
+    parser.add_argument("--lm", help="the general LM; by default the recogniser's own neural one")
+    parser.add_argument("--work", type=Path, default=Path("work/adapt"))
+    arguments = parser.parse_args()
+    train, dev, test = (arguments.data / f"peraire/{part}.tsv" for part in ("train", "dev", "test"))
+    recognizer = Recognizer.load(arguments.model)
+    general = arguments.lm or next(
+        lm.source for lm in recognizer.decoder().lms.values() if hasattr(lm, "source")
+    )
+
+    adapted = arguments.work / "peraire-lm"
+    other_text = islice(read_text(arguments.data / "copiste/dev.tsv"), 1000)
+    print(adapt_lm(general, read_text(train), adapted, dev=read_text(dev), general=other_text), "\n")
+
+    parts = [
+        (recognizer.emissions(path), [item.text for item in read_manifest(path)]) for path in (dev, test)
+    ]
+
+    def row(name, decode):
+        rates = (error_rate(texts, [found.text for found in decode(batch)], "cer") for batch, texts in parts)
+        print(f"| {name} |", " | ".join(f"{100 * rate:.2f}" for rate in rates), "|", flush=True)
+
+    print("| Decoding | dev CER | test CER |\n|---|--:|--:|")
+    row("greedy", lambda batch: map(recognizer.decoder([]).greedy, batch))
+    for name, lm in (("general LM", general), ("adapted LM", adapted)):
+        decoder = tune(recognizer.decoder(lm, sentence_boundaries=False), *parts[0], metric="cer")
+        row(name, decoder.decode_batch)
+
+
+if __name__ == "__main__":
+    main()
