@@ -3,13 +3,25 @@
 import logging
 import sys
 import warnings
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import lmdecode
+from lmdecode.cli import (
+    decode,
+    explain,
+    lm_neural,
+    lm_ngram,
+    lm_query,
+    lm_train,
+    score,
+    synth,
+    train,
+    transcribe,
+    tune,
+)
 from lmdecode.cli.console import show_notices
 from lmdecode.errors import InputError, MissingExtraError
 
@@ -20,23 +32,32 @@ lm_app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Train, measure and sample language models."
 )
 
-for group, module, names in [
-    (app, "transcribe", ["transcribe"]),
-    (app, "decode", ["decode"]),
-    (app, "tune", ["tune"]),
-    (app, "score", ["score"]),
-    (app, "explain", ["explain"]),
-    (app, "train", ["train"]),
-    (app, "synth", ["synth"]),
-    (lm_app, "lm_train", ["train"]),
-    (lm_app, "lm_query", ["eval", "score", "sample"]),
-    (lm_app, "lm_ngram", ["mix", "prune", "convert"]),
-    (lm_app, "lm_neural", ["adapt", "classify", "embeddings"]),
-]:
-    if find_spec(f"lmdecode.cli.{module}"):
-        for name in names:
-            if command := getattr(import_module(f"lmdecode.cli.{module}"), f"{name}_command", None):
-                group.command(name, cls=getattr(command, "cls", None))(command)
+_COMMANDS: dict[typer.Typer, list[Callable[..., None]]] = {
+    app: [
+        transcribe.transcribe_command,
+        decode.decode_command,
+        tune.tune_command,
+        score.score_command,
+        explain.explain_command,
+        train.train_command,
+        synth.synth_command,
+    ],
+    lm_app: [
+        lm_train.train_command,
+        lm_query.eval_command,
+        lm_query.score_command,
+        lm_query.sample_command,
+        lm_ngram.mix_command,
+        lm_ngram.prune_command,
+        lm_ngram.convert_command,
+        lm_neural.adapt_command,
+        lm_neural.classify_command,
+        lm_neural.embeddings_command,
+    ],
+}
+for group, commands in _COMMANDS.items():
+    for command in commands:
+        group.command(command.__name__.removesuffix("_command"), cls=getattr(command, "cls", None))(command)
 app.add_typer(lm_app, name="lm")
 
 

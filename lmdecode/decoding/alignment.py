@@ -25,9 +25,12 @@ def greedy_path(logits: Matrix, alphabet: Alphabet) -> tuple[list[Token], float]
     in_word = False
     for label, start, end, peak in zip(path[starts].tolist(), starts.tolist(), ends, peaks, strict=True):
         text, opens, closes = alphabet.pieces[label]
-        if text or (opens and in_word):
-            tokens.append((label if text else alphabet.space, start, end, peak))
-            in_word = bool(text) and not closes
+        if text:
+            tokens.append((label, start, end, peak))
+            in_word = not closes
+        elif opens and in_word and alphabet.space is not None:
+            tokens.append((alphabet.space, start, end, peak))
+            in_word = False
     return tokens, float(best.sum(dtype=np.float64))
 
 
@@ -53,7 +56,7 @@ def forced_path(logits: Matrix, alphabet: Alphabet, text: str) -> tuple[list[Tok
 
 
 def _graph(alphabet: Alphabet, text: str) -> tuple[list[tuple[int, int, int]], int]:
-    """Edges (from, to, label) between the places in a text. Place 0 is its start, and a space follows its end."""
+    """Edges (from, to, label) between the places in a text, which is given a final space."""
     characters = alphabet.characters
     fold = characters in (characters.lower(), characters.upper())
     words = decomposed(text, fold).split()

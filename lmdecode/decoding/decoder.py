@@ -32,9 +32,9 @@ _MAX_THREADS = 4096
 class Decoder:
     """A CTC beam search with language models. It is immutable, so threads may share it.
 
-    `labels` is a list, or a mapping from label to column. `lm` is one LM, a list, or a mapping to weights; an LM
-    is a file, a folder, a hub name, or an object that meets the LM contract. Thresholds are nats below the best,
-    and inf turns one off. Weights and bonuses are in natural log. docs/decoding.md describes every argument.
+    `labels` is a list, or a mapping from label to column. `lm` is one LM, a list, or a mapping to weights;
+    an LM is a file, a folder, a hub name, or an object that meets the LM contract. Thresholds are nats below
+    the best, and inf turns one off. Scores are in natural log. docs/decoding.md describes every argument.
     """
 
     def __init__(
@@ -178,7 +178,7 @@ class Decoder:
         context: BatchContext = None,
         confidence: BatchConfidence = False,
     ) -> list[Transcript]:
-        """Like `decode_batch`, but only the n-grams steer the search; the other LMs choose among its `n` best."""
+        """Like `decode_batch`, but only the n-grams steer; the other LMs choose among the `n` best."""
         found, jobs = self._first_pass()._search(batch, lengths, threads, hotwords, context, confidence, n)
         return [self._engine.transcript(scored[0]) for scored in self._engine.rescored(found, jobs)]
 
@@ -218,7 +218,7 @@ class Decoder:
             "lm", [(self._on_device(member.lm, device), member.weight) for member in self._members]
         )
         if changes.keys() & {"labels", "blank", "boundary", "lexicon"}:
-            guessed = {"blank": None, "boundary": None} if "labels" in changes else {}
+            guessed: dict[str, Any] = {"blank": None, "boundary": None} if "labels" in changes else {}
             decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | changes))
             return decoder.replace(weights=weights) if weights else decoder
         foundation = self._foundation

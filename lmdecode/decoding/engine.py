@@ -146,7 +146,7 @@ class Engine:
         return results
 
     def rescored(self, lists: Sequence[Sequence[Scored]], jobs: Sequence[Job]) -> list[list[Scored]]:
-        """Another engine's readings, which has the same native LMs and no others, scored in full and ranked."""
+        """Readings found with the native LMs alone, scored in full and ranked."""
         if self.fusion is None:
             return [list(scored) for scored in lists]
         results = []

@@ -1,7 +1,6 @@
 """The LMs of a decoder: loaded, named, weighted and fitted to the alphabet."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -66,8 +65,8 @@ def gather(
 
 
 def _is_source(source: Any, member: Member) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return isinstance(source, str) and source == getattr(member.lm, "source", "").partition("@")[0]
+    if isinstance(source, str):
+        return source == str(getattr(member.lm, "source", "")).partition("@")[0]
     return source is member.lm
 
 

@@ -119,7 +119,7 @@ def _fit_weights(decoder: Decoder, pools: Sequence[Pool]) -> Decoder:
     # A delayed LM keeps a little weight, so that later rounds still have its scores.
     bounds = [(1e-3 * isinstance(m.adapter, DelayedLM), _LARGEST_WEIGHT) for m in decoder._members]
     bounds += [(-_LARGEST_BONUS, _LARGEST_BONUS)] * 2
-    weights = np.clip(start, *zip(*bounds, strict=True))
+    weights = np.clip(start, [low for low, _ in bounds], [high for _, high in bounds])
     for sharpness in _SHARPNESS:
         weights = minimize(risk, weights, args=(sharpness,), jac=True, method="L-BFGS-B", bounds=bounds).x
     *lm_weights, word_bonus, token_bonus = weights.round(3).tolist()

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 
 _MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
-# Each bidirectional class as a letter: L for left-to-right, N for digits, R for right-to-left, S for what joins
-# digits, T for what leads or trails them, M for combining marks.
+# Each bidirectional class as a letter: L for left-to-right, N for digits, R for right-to-left, S for what
+# joins digits, T for what leads or trails them, M for combining marks.
 _CLASSES = {"L": "L", "EN": "N", "AN": "N", "R": "R", "AL": "R", "CS": "S", "ES": "S", "ET": "T", "NSM": "M"}
 _LEFT_TO_RIGHT = re.compile(r"N*L(?:[^R]*L)?[MN]*|T*N(?:S?N)*T*")
 

@@ -31,7 +31,7 @@ def decomposed(text: str, fold: bool) -> str:
 
 
 def running_context(context: str) -> str:
-    """The context up to the very first letter of the text: it ends in a space, or inside a hyphenated word."""
+    """The context up to the text's first letter: it ends in a space, or inside a hyphenated word."""
     context = " ".join(context.split())
     if not context or is_unspaced(context[-1]):
         return context

@@ -189,7 +189,8 @@ from lmdecode import Decoder
 from tests.decoding.toys import noise
 for width in (8, 11, 64, 77):
     for kind in ("float16", "float32"):
-        result = Decoder(["", *map(chr, range(0x4E00, 0x4DFF + width))]).decode(noise(1, 20, width, 6).astype(kind))
+        decoder = Decoder(["", *map(chr, range(0x4E00, 0x4DFF + width))])
+        result = decoder.decode(noise(1, 20, width, 6).astype(kind))
         print(ascii(result.text), round(result.score, 2))
 """
     outputs = [

@@ -32,7 +32,7 @@ def spelled(text, labels=LABELS):
     return frames(";".join(f"{'␣' if char == ' ' else char};_" for char in text), labels)
 
 
-def noise(seed, length, width=len(LABELS), scale=2.0):
+def noise(seed, length, width=5, scale=2.0):
     logits = np.random.default_rng(seed).normal(0, scale, (length, width))
     return (logits - np.logaddexp.reduce(logits, 1, keepdims=True)).astype(np.float32)
 
