@@ -46,9 +46,10 @@ def main() -> None:
     decoder = tune(recognizer.decoder(ngram), dev.emissions, dev.references)
     table.search("word 4-gram", decoder)
     if arguments.neural:
+        # Tuning decodes several times, so the dear LM is tuned on a third of dev.
         ((name, weight),) = decoder.weights.items()
         decoder = decoder.replace(lm={decoder.lms[name]: weight / 2, arguments.neural: weight / 2})
-        decoder = tune(decoder, dev.emissions, dev.references)
+        decoder = tune(decoder, dev.emissions[::3], dev.references[::3])
         table.search(f"word 4-gram and {Path(arguments.neural).name}", decoder)
     decoder.save(work / "decoder")
 

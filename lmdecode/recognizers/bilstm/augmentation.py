@@ -76,7 +76,8 @@ def _vary_ink(line: np.ndarray, strength: float, random: np.random.Generator) ->
     # Resampling pales the strokes; on average this restores them.
     line *= random.uniform(0.85, 1.5)
     if random.random() < 0.2 * strength:
-        level = np.linspace(*(rows * (random.uniform(0.55, 0.9) + random.normal(0, 0.04, 2))), columns)
+        first, last = rows * (random.uniform(0.55, 0.9) + random.normal(0, 0.04, 2))
+        level = np.linspace(first, last, columns)
         ruling = line[level.clip(0, rows - 1).astype(int), np.arange(columns)]
         line[level.clip(0, rows - 1).astype(int), np.arange(columns)] = ruling.clip(random.uniform(0.2, 0.8))
     if random.random() < 0.2 * strength:

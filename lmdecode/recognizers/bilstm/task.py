@@ -66,7 +66,8 @@ class RecognizerTask(Task):
         widths = np.array([sample.columns for sample in samples])
         capacity = round(self.settings.batch_size * widths.mean())
         if self.settings.augment:
-            stretch = np.exp(random.uniform(*np.log(STRETCH[self.model.modality]), len(samples)))
+            low, high = np.log(STRETCH[self.model.modality])
+            stretch = np.exp(random.uniform(low, high, len(samples)))
             # Squeezing stops while CTC still has some room.
             needed = np.array([sample.min_frames for sample in samples]) * self.model.architecture.reduction
             widths = np.maximum(widths * stretch, np.minimum(widths, 1.25 * needed)).round().astype(int)
