@@ -117,32 +117,44 @@ void Sorter::sort() {
   start_merge(runs_.size());
 }
 
+Sorter::Head Sorter::advance(size_t run) {
+  const Cell* record = records_[run] = runs_[run].read(width_);
+  return {record ? uint64_t{record[0]} << 32 | (key_ > 1 ? record[1] : 0) : UINT64_MAX, run};
+}
+
+bool Sorter::beats(Head a, Head b) const {
+  if (a.prefix != b.prefix) return a.prefix < b.prefix;
+  return records_[a.run] && (!records_[b.run] || comes_before(records_[a.run], records_[b.run], key_));
+}
+
 void Sorter::start_merge(size_t runs) {
-  for (size_t i = 0; i < runs; ++i) {
-    if (const Cell* record = runs_[i].read(width_)) heap_.push_back({record, &runs_[i]});
+  records_.resize(runs);
+  tree_.resize(runs);
+  std::vector<Head> winners(2 * runs);
+  for (size_t run = 0; run < runs; ++run) winners[runs + run] = advance(run);
+  for (size_t match = runs; match-- > 1;) {
+    const bool second = beats(winners[2 * match + 1], winners[2 * match]);
+    winners[match] = winners[2 * match + second];
+    tree_[match] = winners[2 * match + !second];
   }
-  std::sort(heap_.begin(), heap_.end(),
-            [&](Head a, Head b) { return comes_before(a.record, b.record, key_); });
+  tree_[0] = winners[1];
   handed_out_ = false;
 }
 
 const Cell* Sorter::next() {
-  if (std::exchange(handed_out_, true) && !heap_.empty()) {
-    Head moved{heap_[0].run->read(width_), heap_[0].run};
-    if (!moved.record) {
-      moved = heap_.back();
-      heap_.pop_back();
-      if (heap_.empty()) return nullptr;
+  if (std::exchange(handed_out_, true)) {
+    Head head = advance(tree_[0].run);
+    for (size_t match = (tree_.size() + head.run) / 2; match > 0; match /= 2) {
+      // Who wins cannot be predicted, so the swap is done without a branch.
+      Head& other = tree_[match];
+      const uint64_t swapped = 0 - uint64_t{beats(other, head)};
+      const uint64_t prefix = (head.prefix ^ other.prefix) & swapped, run = (head.run ^ other.run) & swapped;
+      head = {head.prefix ^ prefix, head.run ^ run};
+      other = {other.prefix ^ prefix, other.run ^ run};
     }
-    size_t at = 0;
-    for (size_t child = 1; child < heap_.size(); at = child, child = 2 * at + 1) {
-      child += child + 1 < heap_.size() && comes_before(heap_[child + 1].record, heap_[child].record, key_);
-      if (!comes_before(heap_[child].record, moved.record, key_)) break;
-      heap_[at] = heap_[child];
-    }
-    heap_[at] = moved;
+    tree_[0] = head;
   }
-  return heap_.empty() ? nullptr : heap_[0].record;
+  return records_[tree_[0].run];
 }
 
 }  // namespace lmdecode::ngram

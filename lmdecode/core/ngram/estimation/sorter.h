@@ -42,20 +42,25 @@ class Sorter {
   const Cell* next();
 
  private:
+  // A run in the merge, with the first two cells of its next record's key, which decide most comparisons.
   struct Head {
-    const Cell* record;
-    Spool* run;
+    uint64_t prefix, run;
   };
 
   void end_run();
   void start_merge(size_t runs);
+  Head advance(size_t run);
+  bool beats(Head a, Head b) const;
 
   Workspace& workspace_;
   int width_, key_;
   bool counted_;
   size_t capacity_, size_ = 0;
   std::deque<Spool> runs_;
-  std::vector<Head> heap_;  // least record first
+  std::vector<const Cell*> records_;  // the next of each run; null at its end
+  // A tournament: the winner, and then the loser of each match. Match i feeds match i / 2, and run r begins
+  // at match (size + r) / 2.
+  std::vector<Head> tree_;
   bool handed_out_ = false;
 };
 
