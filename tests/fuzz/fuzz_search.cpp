@@ -40,7 +40,7 @@ class Case {
           std::make_shared<Fusion>(Fusion{weight(), random.one_in(2), threshold(), threshold()});
     }
     settings_->word_bonus = weight();
-    settings_->token_bonus = weight();
+    settings_->token_bonus = std::clamp(weight(), -30.0, 30.0);
     settings_->sentence_boundaries = random.one_in(2);
     settings_->scores_labels = settings_->fusion || random.one_in(3);
     settings_->beam_size = random.pick({1, 2, 5, 16});

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lmdecode import _core  # type: ignore[attr-defined]
+from lmdecode import _core
 from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath, read_lines
 from lmdecode.lm.corpus import Files, read_text

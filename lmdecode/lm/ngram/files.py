@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from lmdecode import _core  # type: ignore[attr-defined]
+from lmdecode import _core
 from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath, atomic_file, reading, write_text
 from lmdecode.formats.manifest import plain_suffix

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from lmdecode import _core  # type: ignore[attr-defined]
+from lmdecode import _core
 from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath
 from lmdecode.lm.corpus import Files, as_paths, normalizer_for, read_blocks, read_text
