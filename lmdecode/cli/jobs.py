@@ -52,7 +52,11 @@ def transcribe(
     emissions: Path | None,
     ray: str | None,
 ) -> None:
-    source = Media(inputs, model, replace(run, threads=run.threads or 1) if ray else run, options.output)
+    if ray:
+        # Ray picks each worker's GPU, and a worker that asked for none must use none.
+        device = "cpu" if run.device in (None, "auto") else str(run.device).partition(":")[0]
+        run = replace(run, device=device, threads=run.threads or 1)
+    source = Media(inputs, model, run, options.output)
     output = _open(options, inputs, source, decoding, pages=source.pages)
     if output.format.timed and source.modality != "audio":
         raise InputError(
@@ -71,8 +75,9 @@ def transcribe(
             bare = copy.copy(source)
             bare.items = []
             make = partial(_Work, bare, decoding, output.format, shards is not None)
-            gpu = (run.device or "").startswith("cuda")
-            outcomes = map_batches(make, list(batches), ray, threads=run.threads or 1, gpu=gpu)
+            outcomes = map_batches(
+                make, list(batches), ray, threads=run.threads or 1, gpu=run.device == "cuda"
+            )
         elif items:
             work = _Work(source, decoding, output.format, shards is not None)
             outcomes = (work(batch, writer.advance) for batch in batches)

@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Offer the fields of a command's dataclass parameters as options of its own."""
     parameters = inspect.signature(command).parameters
-    groups = {name: part.annotation for name, part in parameters.items() if is_dataclass(part.annotation)}
+    groups: dict[str, Any] = {
+        name: part.annotation for name, part in parameters.items() if is_dataclass(part.annotation)
+    }
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
@@ -50,7 +52,8 @@ class ModelOptions:
         str | None,
         Option(
             help="A recogniser's folder or hub name.  "
-            "[default: facebook/wav2vec2-base-960h for audio, handwriting for images]"
+            "[default: facebook/wav2vec2-base-960h for audio, handwriting for images]",
+            metavar="MODEL",
         ),
     ] = None
 

@@ -45,7 +45,11 @@ def model_files(source: StrPath, patterns: Sequence[str] = DESCRIPTION_FILES) ->
             options.pop("name", None)
             super().__init__(*arguments, **options | {"delay": 2, "disable": None, "leave": False})
 
-    request = {"repo_id": named["name"], "revision": named["revision"], "allow_patterns": list(patterns)}
+    request: dict[str, Any] = {
+        "repo_id": named["name"],
+        "revision": named["revision"],
+        "allow_patterns": list(patterns),
+    }
     try:
         return Path(snapshot_download(**request, tqdm_class=LateBar))
     except Exception as error:  # the hub's client passes on the errors of whichever HTTP library it uses

@@ -31,7 +31,7 @@ def find_inputs(
     """Files as they are, the rows of manifests, and the files with one of `suffixes` under folders.
 
     The id of a file is its name without the suffix, after its place in the folder that was given. A page's
-    XML stands for its image too. `skip` is a folder of results, which may lie inside a folder of inputs.
+    XML stands for its image too. `skip` is a folder of results, whose pages are not taken for inputs.
     """
     found: list[Item] = []
     listed: set[int] = set()
@@ -52,9 +52,9 @@ def find_inputs(
     return items
 
 
-def walk(folder: Path, skip: StrPath | None = None) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
     """The visible files under a folder, with "page2" before "page10". A linked folder is entered once."""
-    seen = {folder.resolve(), *([Path(skip).resolve()] if skip else [])}
+    seen = {folder.resolve()}
 
     def visit(parent: Path) -> Iterator[Path]:
         for path in sorted(parent.iterdir(), key=_natural_order):
@@ -80,7 +80,9 @@ def _id(path: Path) -> str:
 
 
 def _folder_items(folder: Path, suffixes: Collection[str], skip: StrPath | None) -> list[Item]:
-    paths = list(walk(folder, skip))
+    paths = list(walk(folder))
+    if skip and folder.resolve() in (results := Path(skip).resolve()).parents:
+        paths = [path for path in paths if not (is_page_file(path) and results in path.resolve().parents)]
     if left := [path for path in paths if path.suffix.lower() in _UNREADABLE]:
         warnings.warn(
             f"{folder}: left out {len(left)} in formats that cannot be read, such as {left[0].name}; "

@@ -98,7 +98,8 @@ class _Growing(Output):
         self._keys: set[str] = set()
         self._size = self._read_back() if resume and self._growing.exists() else 0
         self._pages = {key.rpartition(LINE_MARK)[0] for key in self._keys}
-        if self._size:
+        self._has_results = self._size > 0
+        if self._has_results:
             self._header = ""
 
     def _key(self, line: str) -> str:
@@ -169,9 +170,10 @@ class _Growing(Output):
                 error.filename = str(self._growing)
             raise
         self._size += len(content)
+        self._has_results = True
 
     def finish(self) -> None:
-        if self._size:
+        if self._has_results:
             os.truncate(self._growing, self._size)
             self._growing.replace(self._path)
 

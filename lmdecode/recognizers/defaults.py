@@ -38,7 +38,7 @@ def build_decoder(origin: Origin, lm: Any = None, *, saved: StrPath | None = Non
         return _saved_decoder(saved, origin, options)
     defaults = pretrained.DECODERS.get(_hub_name(origin.model), {}) if lm is None else {}
     # A handwritten line is not a sentence.
-    known = {"blank": origin.blank, "sentence_boundaries": not origin.images}
+    known: dict[str, Any] = {"blank": origin.blank, "sentence_boundaries": not origin.images}
     return Decoder(origin.labels, **(known | defaults | options))
 
 

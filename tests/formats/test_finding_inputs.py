@@ -24,7 +24,7 @@ def ids(*sources, **options):
 
 
 def test_a_folder_is_listed_in_natural_order_without_hidden_files_or_results(tree, tmp_path):
-    tree("d/a10.wav", "d/a2.WAV", "d/sub/b.1.flac", "d/.x.wav", "d/notes.txt", "d/out/a.wav")
+    tree("d/a10.wav", "d/a2.WAV", "d/sub/b.1.flac", "d/.x.wav", "d/notes.txt", "d/out/a.xml")
     (tmp_path / "d/sub/loop").symlink_to(tmp_path / "d")
     assert ids("d", skip="d/out") == ["a2", "a10", "sub/b.1"]
 

@@ -55,6 +55,12 @@ def test_an_older_file_stays_until_the_new_one_is_complete(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_silence_replaces_an_older_file_too(tmp_path):
+    (tmp_path / "out.ctm").write_text("older")
+    run(tmp_path / "out.ctm", results=[Result("a", [Segment("a", Transcript(""), "seconds")])])
+    assert [path.read_text() for path in tmp_path.iterdir()] == [""]
+
+
 def test_a_full_disk_leaves_the_finished_results(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")

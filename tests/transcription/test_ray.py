@@ -25,7 +25,7 @@ def wait_for(condition, process):
     while not (found := condition()):
         assert process.poll() is None
         assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(0.25)
     return found
 
 

@@ -80,6 +80,28 @@ def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa
     assert lms() == "language models: toy.arpa (weight 0.3)"
 
 
+def test_a_hub_model_brings_its_lm_and_no_pickle(cli, speech_model, clips, arpa, tmp_path, monkeypatch):
+    remote = shutil.copytree(speech_model, tmp_path / "remote")
+    (remote / "pytorch_model.bin").write_text("a pickle")
+    (remote / "language_model").mkdir()
+    (remote / "language_model/attrs.json").write_text('{"alpha": 0.6, "beta": 1}')
+    shutil.copy(arpa, remote / "language_model")
+
+    def download(repo_id, allow_patterns, **_):
+        for path in (path for pattern in allow_patterns for path in remote.glob(pattern)):
+            (target := tmp_path / "cache" / path.relative_to(remote)).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            shutil.copy(path, target)
+        return tmp_path / "cache"
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert cli("transcribe", clips(1), "--model", "owner/with-lm", "--greedy").status == 0
+    assert not (tmp_path / "cache/language_model").exists()
+    assert "toy.arpa (weight 0.6)" in cli("transcribe", clips(1), "--model", "owner/with-lm").err
+    assert not (tmp_path / "cache/pytorch_model.bin").exists()
+
+
 def test_lines_are_mirrored_with_positions_in_their_own_pixels(cli, line_model, scribble, tmp_path):
     (tmp_path / "in/sub").mkdir(parents=True)
     scribble(0).save(tmp_path / "in/a.png")
