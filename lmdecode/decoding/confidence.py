@@ -10,26 +10,37 @@ Floats = npt.NDArray[np.float64]
 
 # The search prunes, so a posterior of 1 only says that no rival came near.
 _MARGIN = 1e-5
+# In log-odds. Beyond it a word has no close rival, and its posterior may count for less.
+_CLOSE = 6.0
 
 
 def features(posteriors: Any, evidence: Any, unknown: Any) -> Floats:
-    """A row a word: the log-odds of its posterior and of its evidence, whether the LM lacks it, and a 1.
+    """A row a word or token, and a column for each field of `Calibration`.
 
     A word's evidence is the peak probability of the label of which the recogniser was least sure.
     """
-    probabilities = np.clip(np.array([posteriors, evidence], np.float64), _MARGIN, 1 - _MARGIN)
-    return np.array([*np.log(probabilities / (1 - probabilities)), unknown, np.ones(len(unknown))]).T
+    columns = np.empty((5, len(unknown)))
+    columns[0], columns[1], columns[2], columns[3] = posteriors, evidence, unknown, 1
+    shares = np.minimum(np.maximum(columns[:2], _MARGIN), 1 - _MARGIN)
+    np.log(shares / (1 - shares), out=columns[:2])
+    np.maximum(columns[0] - _CLOSE, 0, out=columns[4])
+    return columns.T
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A logistic model over `features`. `tune` fits it."""
+    """The coefficients of a logistic model. `tune` fits them; the defaults suit speech and handwriting alike."""
 
-    posterior: float = 0.45
-    evidence: float = 0.25
-    unknown: float = -1.0
-    bias: float = 0.0
+    posterior: float = 0.5
+    """Of the log-odds of the word among the search's hypotheses."""
+    evidence: float = 0.15
+    """Of the log-odds that the recogniser alone gave its weakest label."""
+    unknown: float = -1.2
+    """Added if a word LM lacks the word."""
+    bias: float = -0.2
+    unrivalled: float = 0.0
+    """Of the part of the posterior's log-odds that exceeds 6."""
 
     def __call__(self, rows: Floats) -> list[float]:
-        logits = rows @ (self.posterior, self.evidence, self.unknown, self.bias)
+        logits = rows @ (self.posterior, self.evidence, self.unknown, self.bias, self.unrivalled)
         return (0.5 + 0.5 * np.tanh(logits / 2)).tolist()

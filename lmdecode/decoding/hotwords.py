@@ -15,7 +15,7 @@ from lmdecode.text.writing import APOSTROPHES, decomposed, is_punctuation, is_un
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
 
-DEFAULT_WEIGHT = 5.0
+DEFAULT_WEIGHT = 6.0
 MAX_WEIGHT = 10_000.0
 _KEPT_LISTS = 4
 

@@ -15,9 +15,6 @@ from lmdecode.text.transcript import Alternative, Span, Spans, Transcript
 Token = tuple[int, int, int, float]
 """A label, its first frame, the frame after its last, and its peak probability."""
 
-_MOST_ALTERNATIVES = 5
-_LEAST_PROBABILITY = 0.001
-
 
 @dataclass(frozen=True)
 class Renderer:
@@ -40,8 +37,7 @@ class Renderer:
         """The words of a reading that has posteriors, in frame order, and what calibration sees of each."""
         tokens = reading.tokens
         words = self.native.words(tokens)
-        peaks = [token[3] for token in tokens]
-        evidence = [min(peaks[max(first - 1, 0) : last + 1]) for _, first, last in words]
+        evidence = _evidence(words, [token[3] for token in tokens])
         return [word[0] for word in words], features(reading.posteriors[1], evidence, reading.unknown)
 
     def words(self, tokens: Sequence[Token]) -> list[Span]:
@@ -53,19 +49,26 @@ class Renderer:
 
     def spans(self, reading: Any) -> Spans:
         raw, pieces = reading.tokens, self.alphabet.pieces
-        words = self.words(raw)
         token_posteriors, word_posteriors, rivals = reading.posteriors
         confidences: Sequence[float | None] = [None] * len(raw)
         if word_posteriors:
-            rows = features(token_posteriors[: len(raw)], [token[3] for token in raw], [False] * len(raw))
-            confidences = self.calibration(rows)
-            alternatives = self._alternatives(rivals)
+            bounds, peaks = self.native.words(raw), [token[3] for token in raw]
+            # Tokens and then words, in one pass.
+            rows = features(
+                token_posteriors[: len(raw)] + word_posteriors,
+                peaks + _evidence(bounds, peaks),
+                [False] * len(raw) + reading.unknown,
+            )
+            found, alternatives = self.calibration(rows), self._alternatives(rivals, len(bounds))
+            confidences = found[: len(raw)]
             words = [
-                Span(word.text, word.start, word.end, confidence, alternatives.get(index, ()))
-                for index, (word, confidence) in enumerate(
-                    zip(words, self.calibration(self.word_features(reading)[1]), strict=True)
+                Span(text, raw[first][1], raw[last - 1][2], confidence, others)
+                for (text, first, last), confidence, others in zip(
+                    bounds, found[len(raw) :], alternatives, strict=True
                 )
             ]
+        else:
+            words = self.words(raw)
         tokens = [
             Span(pieces[label].text or " ", start, end, confidence, (), label)
             for (label, start, end, _), confidence in zip(raw, confidences, strict=True)
@@ -86,21 +89,21 @@ class Renderer:
             words = [replace(words[index], text=text) for index, text in texts.items()]
         return words
 
-    def _alternatives(self, rivals: Sequence[tuple[int, str, float]]) -> dict[int, tuple[Alternative, ...]]:
-        sums: dict[tuple[int, str], float] = defaultdict(float)
+    def _alternatives(
+        self, rivals: Sequence[tuple[int, str, float]], words: int
+    ) -> list[tuple[Alternative, ...]]:
+        found: list[tuple[Alternative, ...]] = [()] * words
         for word, text, probability in rivals:
-            sums[word, text] += probability
-        found: dict[int, tuple[Alternative, ...]] = {}
-        for (word, text), probability in sorted(sums.items(), key=lambda entry: -entry[1]):
-            if probability >= _LEAST_PROBABILITY and len(found.get(word, ())) < _MOST_ALTERNATIVES:
-                if self.lexicon:
-                    text = " ".join(self.lexicon.written(part) or part for part in text.split())
-                alternative = Alternative(
-                    reorder(text) if self.right_to_left else text, min(probability, 1.0)
-                )
-                found[word] = (*found.get(word, ()), alternative)
+            if self.lexicon:
+                text = " ".join(self.lexicon.written(part) or part for part in text.split())
+            found[word] += (Alternative(reorder(text) if self.right_to_left else text, probability),)
         return found
 
     @staticmethod
     def _in_reading_order(tokens: list[Span]) -> list[Span]:
         return [replace(tokens[index], text=text) for index, text in reading_order([t.text for t in tokens])]
+
+
+def _evidence(words: Sequence[tuple[str, int, int]], peaks: list[float]) -> list[float]:
+    """The lowest peak of each word's tokens and of the token on either side."""
+    return [min(peaks[first and first - 1 : last + 1]) for _, first, last in words]

@@ -1,6 +1,7 @@
 #include "search/hotwords.h"
 
 #include <algorithm>
+#include <bitset>
 
 namespace lmdecode::search {
 
@@ -10,25 +11,34 @@ Hotwords::Hotwords(std::u32string_view text, const std::vector<float>& weights, 
   struct Phrase {
     std::u32string_view text;
     float weight;
-    uint32_t node;
+    uint32_t node, key;
   };
   std::vector<Phrase> phrases;
   for (const float weight : weights) {
     const size_t length = text.find(U'\0');
     if (length == text.npos) break;
-    if (length > 0) phrases.push_back({text.substr(0, length), weight, 0});
+    if (length > 0) phrases.push_back({text.substr(0, length), weight, 0, 0});
     text.remove_prefix(length + 1);
   }
 
   // All phrases grow together, a symbol at a time, so a node's fallback exists before the node does.
   for (size_t depth = 0; !phrases.empty(); ++depth) {
+    for (Phrase& phrase : phrases)
+      phrase.key = key_of(phrase.text[depth] == U' ' ? kBreak : phrase.text[depth]);
+    for (auto first = phrases.begin(), last = first; first != phrases.end(); first = last) {
+      last =
+          std::find_if(first, phrases.end(), [&](const Phrase& other) { return other.node != first->node; });
+      std::sort(first, last, [](const Phrase& a, const Phrase& b) { return a.key < b.key; });
+    }
     size_t left = 0;
     for (Phrase phrase : phrases) {
-      const Symbol symbol = phrase.text[depth] == U' ' ? kBreak : phrase.text[depth];
-      const uint32_t parent = phrase.node;
-      phrase.node = edges_.insert(edge(parent, symbol), static_cast<uint32_t>(nodes_.size()));
-      if (phrase.node == nodes_.size())
-        nodes_.push_back({parent ? follow(nodes_[parent].fallback, symbol) : 0});
+      if (Node& parent = nodes_[phrase.node]; parent.children == 0 || nodes_.back().key != phrase.key) {
+        const uint32_t fallback = depth ? follow(parent.fallback, phrase.key) : 0;
+        if (parent.children++ == 0) parent.first_child = static_cast<uint32_t>(nodes_.size());
+        parent.buckets |= 1u << (phrase.key >> 27);
+        nodes_.push_back({phrase.key, fallback});
+      }
+      phrase.node = static_cast<uint32_t>(nodes_.size() - 1);
       Node& node = nodes_[phrase.node];
       const size_t lead = phrase.text[0] == U' ';
       const float share = phrase.weight / static_cast<float>(std::max<size_t>(phrase.text.size() - lead, 1));
@@ -52,22 +62,31 @@ Hotwords::Hotwords(std::u32string_view text, const std::vector<float>& weights, 
   }
 }
 
-uint32_t Hotwords::follow(uint32_t node, Symbol symbol) const {
-  for (;; node = nodes_[node].fallback) {
-    if (const uint32_t child = edges_.find(edge(node, symbol)); child != KeyTable::kAbsent) return child;
-    if (node == 0) return 0;
+uint32_t Hotwords::follow(uint32_t from, uint32_t key) const {
+  const uint32_t bucket = 1u << (key >> 27);
+  for (;; from = nodes_[from].fallback) {
+    if (const Node& node = nodes_[from]; node.buckets & bucket) {
+      const Node* const first = &nodes_[node.first_child];
+      const Node* const last = first + node.children;
+      // Each earlier bucket holds at least one child, and usually just one.
+      const Node* child = first + std::bitset<32>(node.buckets & (bucket - 1)).count();
+      if (child->key < key)
+        child = std::partition_point(child, last, [&](const Node& n) { return n.key < key; });
+      if (child != last && child->key == key) return static_cast<uint32_t>(child - nodes_.data());
+    }
+    if (from == 0) return 0;
   }
 }
 
 float Hotwords::step(State& state, Symbol symbol) const {
   if (symbol == kBreak && !state.in_word) return 0;
   const float promise = nodes_[state.node].promise;
-  state = {follow(state.node, symbol), symbol != kBreak};
+  state = {follow(state.node, key_of(symbol)), symbol != kBreak};
   return nodes_[state.node].reward + nodes_[state.node].promise - promise;
 }
 
 void Hotwords::start(void* state, const Symbols&, bool) const {
-  *static_cast<State*>(state) = {follow(0, kBreak), false};
+  *static_cast<State*>(state) = {follow(0, key_of(kBreak)), false};
 }
 
 float Hotwords::append(void* state, Label label) const {
@@ -87,7 +106,7 @@ float Hotwords::finish(void* state, bool) const {
 
 uint64_t Hotwords::signature(const void* memory) const {
   const State& state = *static_cast<const State*>(memory);
-  return edge(state.node, state.in_word);
+  return uint64_t{state.node} << 32 | state.in_word;
 }
 
 }  // namespace lmdecode::search

@@ -3,7 +3,6 @@
 
 #include <string_view>
 
-#include "search/key_table.h"
 #include "search/scorer.h"
 
 namespace lmdecode::search {
@@ -27,17 +26,22 @@ class Hotwords final : public Scorer {
   struct State {
     uint32_t node, in_word;
   };
+  // Nodes lie in order of depth, so the few that most text visits stay in the cache. A node's children lie
+  // together, in order of their keys.
   struct Node {
+    uint32_t key = 0;       // of the symbol that leads here
     uint32_t fallback = 0;  // the longest proper suffix that begins a phrase
+    uint32_t first_child = 0, children = 0;
+    uint32_t buckets = 0;  // bit b is set if a child's key begins with the five bits b
     float reward = 0, promise = 0;
   };
 
-  static uint64_t edge(uint32_t node, Symbol symbol) { return uint64_t{node} << 32 | symbol; }
-  uint32_t follow(uint32_t node, Symbol symbol) const;
+  // The symbol with its low five bits first. Within one small alphabet those differ.
+  static uint32_t key_of(Symbol symbol) { return symbol << 27 | symbol >> 5; }
+  uint32_t follow(uint32_t from, uint32_t key) const;
   float step(State& state, Symbol symbol) const;
 
   std::vector<Node> nodes_;
-  KeyTable edges_;
   Spellings spellings_;
 };
 

@@ -2,13 +2,20 @@
 // posterior, which is then taken from the tokens and words that the detour changes.
 #include "search/posteriors.h"
 
+#include <algorithm>
+
 #include "search/key_table.h"
 #include "search/numbers.h"
 
 namespace lmdecode::search {
 namespace {
 
-constexpr double kLowestGap = -12;
+// Detours that cost more are ignored. Those that branch off another matter only if they are likely.
+constexpr double kLowestGap = -12, kLowestNestedGap = -4;
+// So is one that would add less than this share to the doubt about each word that it touches.
+constexpr float kLeastShare = 0.01f;
+constexpr size_t kMostAlternatives = 5;
+constexpr float kLeastAlternative = 0.001f;
 // The most nodes visited for the detours that end at one token, and the most cells in one comparison.
 constexpr int kMostSteps = 1500;
 constexpr size_t kMostCells = 1 << 18;
@@ -51,53 +58,84 @@ void compare(size_t a_size, size_t b_size, Equal equal, Differ differ) {
 class Tally {
  public:
   Tally(const Alphabet& alphabet, const std::vector<Token>& path)
-      : alphabet_(alphabet), path_(path), words_(alphabet.words(path)) {
+      : alphabet_(alphabet), path_(path), words_(alphabet.words(path)), rivals_(words_.size()) {
     result_.tokens.assign(path.size(), 1);
     result_.words.assign(words_.size(), 1);
   }
 
+  // The likeliest detours should come first.
   void add(const Detour& detour, float posterior) {
-    compare(
-        detour.to - detour.from, detour.tokens.size(),
-        [&](size_t i, size_t j) { return path_[detour.from + i].label == detour.tokens[j].label; },
-        [&](size_t first, size_t last, size_t, size_t) {
-          for (size_t i = first; i < last; ++i) result_.tokens[detour.from + i] -= posterior;
-        });
+    uint32_t from = detour.from, to = detour.to;
+    const Token *begin = detour.tokens.data(), *end = begin + detour.tokens.size();
+    while (from < to && begin != end && path_[to - 1].label == end[-1].label) --to, --end;
+    while (from < to && begin != end && path_[from].label == begin->label) ++from, ++begin;
 
     // A detour can change the words that it touches, too.
     const auto first = std::partition_point(words_.begin(), words_.end(),
-                                            [&](const Word& word) { return word.last < detour.from; });
+                                            [&](const Word& word) { return word.last < from; });
     const auto last =
-        std::partition_point(first, words_.end(), [&](const Word& word) { return word.first <= detour.to; });
+        std::partition_point(first, words_.end(), [&](const Word& word) { return word.first <= to; });
     if (first == last) return;
-    tokens_.assign(path_.begin() + std::min(first->first, detour.from), path_.begin() + detour.from);
-    tokens_.insert(tokens_.end(), detour.tokens.begin(), detour.tokens.end());
-    tokens_.insert(tokens_.end(), path_.begin() + detour.to,
-                   path_.begin() + std::max(last[-1].last, detour.to));
+    const auto touched = result_.words.begin() + (first - words_.begin());
+    if (posterior < kLeastShare * (1 - *std::max_element(touched, touched + (last - first)))) return;
+
+    compare(
+        to - from, end - begin, [&](size_t i, size_t j) { return path_[from + i].label == begin[j].label; },
+        [&](size_t lost, size_t kept, size_t, size_t) {
+          for (size_t i = lost; i < kept; ++i) result_.tokens[from + i] -= posterior;
+        });
+    tokens_.assign(path_.begin() + std::min(first->first, from), path_.begin() + from);
+    tokens_.insert(tokens_.end(), begin, end);
+    tokens_.insert(tokens_.end(), path_.begin() + to, path_.begin() + std::max(last[-1].last, to));
     const std::vector<Word> rivals = alphabet_.words(tokens_);
     compare(
         last - first, rivals.size(), [&](size_t i, size_t j) { return first[i].text == rivals[j].text; },
-        [&](size_t from, size_t to, size_t rival_from, size_t rival_to) {
-          const bool paired = to - from == rival_to - rival_from;
+        [&](size_t lost, size_t kept, size_t rival_from, size_t rival_to) {
+          const bool paired = kept - lost == rival_to - rival_from;
           std::string all;
           for (size_t j = rival_from; !paired && j < rival_to; ++j) {
             all += (j > rival_from ? " " : "") + rivals[j].text;
           }
-          for (size_t i = from; i < to; ++i) {
-            const std::string& text = paired ? rivals[rival_from + i - from].text : all;
+          for (size_t i = lost; i < kept; ++i) {
+            const std::string& text = paired ? rivals[rival_from + i - lost].text : all;
             const auto word = static_cast<uint32_t>(first - words_.begin() + i);
+            if (text == words_[word].text) continue;
             result_.words[word] -= posterior;
-            result_.alternatives.emplace_back(word, text, posterior);
+            note_rival(rivals_[word], text, posterior);
           }
         });
   }
 
-  Posteriors take() { return std::move(result_); }
+  Posteriors take() {
+    for (uint32_t word = 0; word < rivals_.size(); ++word) {
+      Rivals& rivals = rivals_[word];
+      std::stable_sort(rivals.begin(), rivals.end(),
+                       [](const auto& a, const auto& b) { return a.second > b.second; });
+      rivals.resize(std::min(rivals.size(), kMostAlternatives));
+      for (auto& [text, posterior] : rivals) {
+        if (posterior < kLeastAlternative) break;
+        result_.alternatives.emplace_back(word, std::move(text), std::min(posterior, 1.0f));
+      }
+    }
+    return std::move(result_);
+  }
 
  private:
+  using Rivals = std::vector<std::pair<std::string, float>>;
+
+  static void note_rival(Rivals& rivals, const std::string& text, float posterior) {
+    for (auto& [known, sum] : rivals) {
+      if (known != text) continue;
+      sum += posterior;
+      return;
+    }
+    if (rivals.size() < 4 * kMostAlternatives) rivals.emplace_back(text, posterior);
+  }
+
   const Alphabet& alphabet_;
   const std::vector<Token>& path_;
   std::vector<Word> words_;
+  std::vector<Rivals> rivals_;  // of each word
   std::vector<Token> tokens_;
   Posteriors result_;
 };
@@ -130,7 +168,7 @@ class DetourFinder {
   void walk(Trace::Id id, double gap, uint32_t to) {
     if (gap < kLowestGap) return;
     const size_t depth = backwards_.size();
-    std::vector<std::pair<Trace::Id, size_t>> turns;
+    const size_t earlier_turns = turns_.size();
     uint32_t from = 0;
     for (; id != Trace::kRoot && --steps_ > 0; id = trace_.node(id).parent) {
       const Trace::Node& node = trace_.node(id);
@@ -138,14 +176,16 @@ class DetourFinder {
         from = place;
         break;
       }
-      if (node.rivals != Trace::kRoot) turns.emplace_back(node.rivals, backwards_.size());
+      if (node.rivals != Trace::kRoot && gap >= kLowestNestedGap)
+        turns_.emplace_back(node.rivals, backwards_.size());
       backwards_.push_back(node.token);
     }
     if (steps_ > 0) add(from, to, gap);
-    for (; !turns.empty() && steps_ > 0; turns.pop_back()) {
-      backwards_.resize(turns.back().second);
-      for (Trace::Id at = turns.back().first; at != Trace::kRoot; at = trace_.rival(at).next) {
-        walk(trace_.rival(at).node, gap + trace_.rival(at).gap, to);
+    for (; turns_.size() > earlier_turns; turns_.pop_back()) {
+      backwards_.resize(turns_.back().second);
+      for (Trace::Id at = turns_.back().first; at != Trace::kRoot && steps_ > 0; at = trace_.rival(at).next) {
+        const double nested = gap + trace_.rival(at).gap;
+        if (nested >= kLowestNestedGap) walk(trace_.rival(at).node, nested, to);
       }
     }
     backwards_.resize(depth);
@@ -174,6 +214,7 @@ class DetourFinder {
   const Trace& trace_;
   KeyTable places_, changes_;
   std::vector<Token> backwards_;
+  std::vector<std::pair<Trace::Id, size_t>> turns_;  // lists of rivals, and their places in backwards_
   int steps_ = 0;
 };
 
@@ -192,16 +233,19 @@ Posteriors lattice_posteriors(const Alphabet& alphabet, const Trace& trace,
       forward[i] = log_add(forward[i], forward[detour->from] + detour->gap);
     }
   }
-  Tally tally(alphabet, found.path);
+  std::vector<std::pair<float, const Detour*>> weighed;
+  weighed.reserve(found.detours.size());
   for (size_t i = length; i > 0; --i) {
     for (; detour != found.detours.begin() && detour[-1].to == i; --detour) {
       const Detour& taken = detour[-1];
       backward[taken.from] = log_add(backward[taken.from], backward[i] + taken.gap);
-      tally.add(taken, static_cast<float>(
-                           std::exp(forward[taken.from] + taken.gap + backward[i] - forward[length])));
+      weighed.emplace_back(std::exp(forward[taken.from] + taken.gap + backward[i] - forward[length]), &taken);
     }
     backward[i - 1] = log_add(backward[i - 1], backward[i]);
   }
+  std::sort(weighed.rbegin(), weighed.rend());
+  Tally tally(alphabet, found.path);
+  for (const auto& [posterior, taken] : weighed) tally.add(*taken, posterior);
   return tally.take();
 }
 

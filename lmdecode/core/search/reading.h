@@ -10,7 +10,7 @@ namespace lmdecode::search {
 // Posteriors are shares of the probability of all the hypotheses that the search kept.
 struct Posteriors {
   std::vector<float> tokens, words;
-  // A word's index, a rival text for it, and that text's posterior.
+  // A word's index, a rival text for it, and that text's posterior. A word's likeliest comes first.
   std::vector<std::tuple<uint32_t, std::string, float>> alternatives;
 };
 
