@@ -39,7 +39,7 @@ def explain_command(
 
     from lmdecode.cli.sources import Media, labelled_documents, open_source
     from lmdecode.formats.files import write_text
-    from lmdecode.report.analysis import Explainer
+    from lmdecode.report.analysis import Explainer, Explanation
     from lmdecode.report.media import loaders
     from lmdecode.report.page import render_page
     from lmdecode.report.summary import summarize
@@ -52,7 +52,7 @@ def explain_command(
     source = open_source(inputs, model, emissions, run, decoding)
     explainer = Explainer(source.transcriber(decoding))
     documents = labelled_documents(source, references, required=False)
-    items = []
+    items: list[Explanation] = []
     with progress_bar() as bar:
         row = bar.add_task("explaining", total=len(documents))
         for first in range(0, len(documents), run.batch_size):

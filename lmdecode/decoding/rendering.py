@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from lmdecode.decoding.confidence import Calibration, Floats, features
+from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.direction import reading_order, reorder
@@ -33,13 +33,6 @@ class Renderer:
             return Transcript(" ".join(word.text for word in words), score, scores, words, tokens)
         return Transcript._deferred(text, score, scores, partial(self.spans, reading))
 
-    def word_features(self, reading: Any) -> tuple[list[str], Floats]:
-        """The words of a reading that has posteriors, in frame order, and what calibration sees of each."""
-        tokens = reading.tokens
-        words = self.native.words(tokens)
-        evidence = _evidence(words, [token[3] for token in tokens])
-        return [word[0] for word in words], features(reading.posteriors[1], evidence, reading.unknown)
-
     def words(self, tokens: Sequence[Token]) -> list[Span]:
         """In frame order, and as the labels spell them."""
         return [
@@ -49,26 +42,20 @@ class Renderer:
 
     def spans(self, reading: Any) -> Spans:
         raw, pieces = reading.tokens, self.alphabet.pieces
-        token_posteriors, word_posteriors, rivals = reading.posteriors
-        confidences: Sequence[float | None] = [None] * len(raw)
-        if word_posteriors:
-            bounds, peaks = self.native.words(raw), [token[3] for token in raw]
-            # Tokens and then words, in one pass.
-            rows = features(
-                token_posteriors[: len(raw)] + word_posteriors,
-                peaks + _evidence(bounds, peaks),
-                [False] * len(raw) + reading.unknown,
+        confidences, of_words = self.native.confidences(reading, tuple(vars(self.calibration).values()))
+        if of_words:
+            bounds, alternatives = (
+                self.native.words(raw),
+                self._alternatives(reading.alternatives, len(of_words)),
             )
-            found, alternatives = self.calibration(rows), self._alternatives(rivals, len(bounds))
-            confidences = found[: len(raw)]
             words = [
                 Span(text, raw[first][1], raw[last - 1][2], confidence, others)
                 for (text, first, last), confidence, others in zip(
-                    bounds, found[len(raw) :], alternatives, strict=True
+                    bounds, of_words, alternatives, strict=True
                 )
             ]
         else:
-            words = self.words(raw)
+            words, confidences = self.words(raw), [None] * len(raw)
         tokens = [
             Span(pieces[label].text or " ", start, end, confidence, (), label)
             for (label, start, end, _), confidence in zip(raw, confidences, strict=True)
@@ -102,8 +89,3 @@ class Renderer:
     @staticmethod
     def _in_reading_order(tokens: list[Span]) -> list[Span]:
         return [replace(tokens[index], text=text) for index, text in reading_order([t.text for t in tokens])]
-
-
-def _evidence(words: Sequence[tuple[str, int, int]], peaks: list[float]) -> list[float]:
-    """The lowest peak of each word's tokens and of the token on either side."""
-    return [min(peaks[first and first - 1 : last + 1]) for _, first, last in words]

@@ -10,10 +10,11 @@ from dataclasses import astuple
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 
-from lmdecode.decoding.confidence import Calibration, Floats
+from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.decoder import BatchContext, Decoder
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch
@@ -31,6 +32,7 @@ _FEWEST_WORDS_OF_A_KIND = 10
 
 logger = logging.getLogger(__name__)
 
+Floats = npt.NDArray[np.float64]
 Pool = dict[str, tuple[int, list[float]]]
 """For each text of one input: its errors, and its acoustic score, LM scores, words and tokens."""
 
@@ -132,16 +134,16 @@ def _fit_calibration(
 ) -> Calibration:
     engine = decoder._engine
     lexicon = engine.renderer.lexicon
-    blocks, verdicts = [], []
+    features, verdicts = [], []
     for scored, reference in zip(found, references, strict=True):
-        words, block = engine.renderer.word_features(scored.reading)
+        words = [word.text for word in engine.renderer.words(scored.reading.tokens)]
         words = [comparable((lexicon and lexicon.written(word)) or word, ignore_case=fold) for word in words]
         right = np.zeros(len(words))
         for match in Levenshtein.opcodes(words, engine.to_frame_order(reference).split()):
             right[match.src_start : match.src_end] = match.tag == "equal"
-        blocks.append(block)
+        features += engine.renderer.native.word_features(scored.reading)
         verdicts.append(right)
-    rows, right = np.concatenate(blocks), np.concatenate(verdicts)
+    rows, right = np.array(features), np.concatenate(verdicts)
     if min(right.sum(), len(right) - right.sum()) < _FEWEST_WORDS_OF_A_KIND:
         return decoder.calibration
     prior = np.array(astuple(Calibration()))

@@ -152,9 +152,12 @@ class Explainer:
                 continue
             first, last = max(start - _NEAR_WORDS, 0), min(end + _NEAR_WORDS, len(words))
             # The frames reach to the words outside the window, on whichever side the script puts them.
-            before, after = spans[max(first - 1, 0) : first], spans[last : last + 1]
-            left, right = (after, before) if self.decoder.direction == "rtl" else (before, after)
-            frames = logprobs[left[0].end if left else 0 : right[0].start if right else None]
+            left = min((span.start for span in spans[first:last]), default=0)
+            right = max((span.end for span in spans[first:last]), default=0)
+            around = spans[max(first - _NEAR_WORDS, 0) : last + _NEAR_WORDS]
+            left = max((span.end for span in around if span.end <= left), default=0)
+            right = min((span.start for span in around if span.start >= right), default=len(logprobs))
+            frames = logprobs[left:right]
             earlier = " ".join(words[max(first - 4 * _NEAR_WORDS, 0) : first]) or context
             near = Stretch(start - first, end - first, other)
             margins += self._compare(frames, words[first:last], [near], earlier)

@@ -151,6 +151,11 @@ for (const button of document.querySelectorAll(".find")) {
   button.onclick = () => choose(items.some((item) => item.haystack.includes(whole)) ? `"${text}"` : text, kind);
 }
 for (const button of document.querySelectorAll("[data-show]")) button.onclick = () => choose("", button.dataset.show);
+// report.html#show=broken&order=errors&query=paris opens with those choices made.
+for (const [id, value] of new URLSearchParams(location.hash.slice(1))) {
+  const control = ["query", "show", "order"].includes(id) && byId(id);
+  if (control && (id === "query" || [...control.options].some((option) => option.value === value))) control.value = value;
+}
 byId("more").onclick = showMore;
 new IntersectionObserver((entries) => entries.at(-1).isIntersecting && showMore()).observe(byId("more"));
 refresh();

@@ -114,7 +114,8 @@ def _embedded(items: Sequence[Explanation], media: Mapping[str, Loader]) -> dict
         return sum(1 - (word.confidence or 0) for word in item.result.words)
 
     wanted = [index for index, item in enumerate(items) if item.utterance.id in media]
-    found, size = {}, 0
+    found: dict[int, str] = {}
+    size = 0
     for index in sorted(wanted, key=trouble, reverse=True):
         url = media[items[index].utterance.id]()
         if (size := size + len(url)) > MEDIA_BYTES:

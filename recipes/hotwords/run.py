@@ -59,9 +59,7 @@ def main() -> None:
         decoder.replace().decode_batch(emissions, threads=1, hotwords=hotwords)
 
     without, including = best_seconds(partial(decode, None), partial(decode, chooser.sample(rare, LONG_LIST)))
-    print(
-        f"\n{LONG_LIST:,} hotwords: {including / without:.2f} times as long ({without:.2f} s to {including:.2f} s)"
-    )
+    print(f"\n{LONG_LIST:,} hotwords: {including / without:.2f} times ({without:.2f} s to {including:.2f} s)")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include "bindings/bindings.h"
 #include "errors.h"
 #include "search/alignment.h"
+#include "search/confidence.h"
 #include "search/parallel.h"
 #include "search/posteriors.h"
 #include "search/scorers.h"
@@ -122,6 +123,8 @@ void bind_settings(nb::module_& module) {
                words.emplace_back(word.text, word.first, word.last);
              return words;
            })
+      .def("word_features", &word_features)
+      .def("confidences", &confidences)
       .def("compare", [](const Alphabet& alphabet, const std::vector<Reading*>& readings,
                          const std::vector<double>& scores, size_t index) {
         readings[index]->posteriors =
@@ -167,11 +170,8 @@ void bind_search(nb::module_& module) {
       .def_ro("tokens", &Reading::tokens, nb::rv_policy::copy)
       .def_prop_ro("length", [](const Reading& reading) { return reading.tokens.size(); })
       .def_ro("handle", &Reading::handle)
-      .def_ro("unknown", &Reading::unknown)
-      .def_prop_ro("posteriors", [](const Reading& reading) {
-        const Posteriors& posteriors = reading.posteriors;
-        return nb::make_tuple(posteriors.tokens, posteriors.words, posteriors.alternatives);
-      });
+      .def_prop_ro("alternatives",
+                   [](const Reading& reading) -> auto& { return reading.posteriors.alternatives; });
 
   nb::class_<Search>(module, "Search")
       .def(nb::init<SettingsPointer, Request>())

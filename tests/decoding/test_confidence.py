@@ -1,0 +1,91 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from lmdecode import Decoder, tune
+from lmdecode.decoding.confidence import Calibration
+from tests.decoding.toys import EXACT, LABELS, TableLM, frames, noise, spelled
+
+POSTERIOR = Calibration(posterior=1, evidence=0, unknown=0, bias=0)
+
+
+def rivals(word):
+    return {rival.text: pytest.approx(rival.probability, abs=1e-3) for rival in word.alternatives}
+
+
+def test_a_coin_toss_is_near_a_half_and_a_certain_word_near_one():
+    result = Decoder(LABELS).decode(frames("a.5/b.5; ␣; c"), confidence=True)
+    toss, certain = result.words
+    assert toss.confidence == pytest.approx(0.5, abs=0.06)
+    assert rivals(toss) == {"b" if toss.text == "a" else "a": 0.5}
+    assert certain.confidence > 0.99 and not certain.alternatives
+    assert [token.confidence > 0.99 for token in result.tokens] == [False, True, True]
+
+
+def test_alternatives_come_likeliest_first_with_their_posteriors():
+    decoder = Decoder(LABELS, calibration=POSTERIOR)
+    _, word, _ = decoder.decode(frames("c; ␣; a.6/b.1/c.3; ␣; c; a; b"), confidence=True).words
+    assert word.confidence == pytest.approx(0.6, abs=1e-3)
+    assert [rival.text for rival in word.alternatives] == ["c", "b"]
+    assert rivals(word) == {"c": 0.3, "b": 0.1}
+
+
+def test_a_rival_may_drop_split_or_join_words():
+    decoder = Decoder(LABELS, calibration=POSTERIOR)
+
+    def found(script):
+        return [rivals(word) for word in decoder.decode(frames(script), confidence=True).words]
+
+    assert found("a; ␣; b.7/_.3; ␣; c") == [{}, {"": 0.3}, {}]
+    assert found("a; _.8/␣.2; b") == [{"a b": 0.2}]
+    assert found("a; _.2/␣.8; b") == [{"ab": 0.2}, {"ab": 0.2}]
+
+
+def test_no_more_than_five_alternatives():
+    [word] = Decoder(LABELS).decode(frames("a.5/b.3/c.2; _; a.5/b.3/c.2"), confidence=True).words
+    assert len(word.alternatives) == 5
+
+
+def test_the_lms_count(toy):
+    emissions = frames("a; b.5/c.5")
+    assert Decoder(LABELS, toy).decode(emissions, confidence=True).words[0].confidence > 0.6
+    decoder = Decoder(LABELS, {TableLM({"ac": math.log(0.9), "ab": math.log(0.1)}): 1}, calibration=POSTERIOR)
+    [word] = decoder.decode(emissions, confidence=True).words
+    assert (word.text, word.confidence, rivals(word)) == ("ac", pytest.approx(0.9, abs=1e-3), {"ab": 0.1})
+
+
+def test_an_unknown_word_is_trusted_less(toy):
+    known, unknown = Decoder(LABELS, toy).decode(spelled("ab cc"), confidence=True).words
+    assert unknown.confidence < known.confidence
+
+
+def test_posteriors_follow_the_sum_over_all_texts(words):
+    emissions = frames("a.6/b.4; ␣; c; a; ␣; b.7/a.3; _; b.5/a.2/_.3; ␣; c; a; b")
+    decoder = Decoder(LABELS, {words: 0.5}, calibration=POSTERIOR)
+    shares = Counter()
+    for reading in decoder.replace(**EXACT).nbest(emissions, 100):
+        shares.update(dict.fromkeys(enumerate(reading.text.split()), math.exp(reading.score)))
+    for place, word in enumerate(decoder.decode(emissions, confidence=True).words):
+        assert word.confidence == pytest.approx(shares[place, word.text] / shares[1, "ca"], abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_confidence_changes_no_result_and_stays_a_probability(words, seed):
+    decoder, emissions = Decoder(LABELS, words), noise(seed, 40)
+    plain, result = decoder.decode(emissions), decoder.decode(emissions, confidence=True)
+    assert (result.text, result.score) == (plain.text, plain.score)
+    assert all(0 <= span.confidence <= 1 for span in result.words + result.tokens)
+    assert all(word.text not in rivals(word) for word in result.words)
+
+
+def test_tuning_learns_that_a_recogniser_is_too_sure(tmp_path):
+    # It says 95% and is right 60% of the time.
+    emissions = frames("a.95/b.05; ␣; c")
+    references = ["a c"] * 120 + ["b c"] * 80
+    decoder = Decoder(LABELS)
+    assert decoder.decode(emissions, confidence=True).words[0].confidence > 0.8
+    tune(decoder, [emissions] * 200, references).save(tmp_path / "tuned")
+    words = Decoder.load(tmp_path / "tuned").decode(emissions, confidence=True).words
+    np.testing.assert_allclose([word.confidence for word in words], [0.6, 1], atol=0.03)
