@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        # A notice is logged as a warning only so that Python's default settings show it.
+        alarming = record.levelno >= logging.WARNING and not getattr(record, "notice", False)
+        prefix = f"{record.levelname.lower()}: " if alarming else ""
         # sys.stderr is looked up each time, because a live progress bar replaces it.
         print(prefix + record.getMessage(), file=sys.stderr)
 

@@ -70,6 +70,8 @@ def connected(address: str, **local_options: Any) -> Iterator[Any]:
                 f"{address}: found no Ray cluster there; start one with `ray start --head`, "
                 "or give --ray no address to run on this machine"
             ) from error
+        except Exception as error:  # Ray raises the base class when a node does not come up
+            raise OSError(f"Ray did not start ({error}); on a busy machine, try again") from error
         try:
             yield ray
         finally:
@@ -82,7 +84,8 @@ class _Notices(logging.Handler):
         self.held: list[tuple[int, str]] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.held.append((record.levelno, record.getMessage()))
+        level = logging.INFO if getattr(record, "notice", False) else record.levelno
+        self.held.append((level, record.getMessage()))
 
 
 class _Worker:

@@ -12,4 +12,5 @@ def test_the_default_lms_fix_the_example(cli, hub, tmp_path):
     outcome = cli("transcribe", ROOT / "examples/clip.flac", "--emissions", tmp_path / "e")
     assert (outcome.status, outcome.out) == (0, SPOKEN + "\n")
     assert re.search(r"language models: english\.arpa\.xz \(weight .*\), SmolLM2-135M \(weight", outcome.err)
+    assert "warning:" not in outcome.err
     assert cli("decode", tmp_path / "e", "--greedy").out == f"clip\t{SPOKEN.replace('RAIN', 'REIN')}\n"
