@@ -24,10 +24,10 @@ def main() -> None:
     }
     flags = [f"{name}={value}" for name, value in options.items()]
     subprocess.run([sys.executable, "-m", "lmdecode", "explain", emissions, *flags], check=True)
-    url = page.resolve().as_uri() + "#show=fixed&order=fixed"
-    run_chromium(url, "--window-size=1100,930", f"--screenshot={arguments.picture.resolve()}")
+    url = page.resolve().as_uri() + "#show=fixed&order=doubt"
+    run_chromium(url, "--window-size=1100,900", f"--screenshot={arguments.picture.resolve()}")
     with Image.open(arguments.picture) as image:
-        small = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+        small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     small.save(arguments.picture, optimize=True)
 
 
