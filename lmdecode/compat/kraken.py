@@ -36,7 +36,8 @@ class BeamDecoder:
 
     def __init__(self, codec: Any, lm: Any = None, *, threads: int | None = None, **options: Any) -> None:
         labels = codec_labels(codec)
-        usual = {"blank": 0, "boundary": " " if " " in labels else None, "sentence_boundaries": False}
+        boundary = " " if " " in labels else None
+        usual: dict[str, Any] = {"blank": 0, "boundary": boundary, "sentence_boundaries": False}
         self.decoder = Decoder(labels, lm, **(usual | options))
         self.threads = threads
 

@@ -113,9 +113,8 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
     ) -> Wav2Vec2DecoderWithLMOutput:
         pruning = beam_width, beam_prune_logp, token_min_logp
         weights = hotword_weight, alpha, beta, unk_score_offset, lm_score_boundary
-        batch = self.batch_decode(
-            [logits], None, 1, *pruning, hotwords, *weights, output_word_offsets, n_best
-        )
+        options = (*pruning, hotwords, *weights, output_word_offsets, n_best)
+        batch = self.batch_decode([logits], None, 1, *options)
         return Wav2Vec2DecoderWithLMOutput(**{name: values[0] for name, values in batch.items()})
 
     def batch_decode(
