@@ -12,8 +12,8 @@ from lmdecode.decoding.emissions import Matrix
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 
-# For neural LMs, whose every call and token is dear: the frames between calls, the inputs that share a call, and
-# the shares of the beam threshold within which a hypothesis, or one that ends like a better one, is kept.
+# For neural LMs, whose every call and token is dear: the frames between calls, the inputs that share a call,
+# and the shares of the beam threshold within which a hypothesis, or one that ends like a better one, is kept.
 INTERVAL = 25
 GROUP = 48
 THRESHOLD_SHARE = 0.8
@@ -73,7 +73,8 @@ class Fusion:
     def run(self, tracks: Sequence[Track], matrices: Sequence[Matrix]) -> None:
         """Search whole inputs in step, so that they share the LMs' batches."""
         for start in range(0, max(map(len, matrices)) + 1, self.interval):
-            going, ending = [], []
+            going: list[Track] = []
+            ending: list[Track] = []
             for track, matrix in zip(tracks, matrices, strict=True):
                 if start <= len(matrix):
                     track.push(matrix[start : start + self.interval])

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -19,8 +18,8 @@ SAMPLE = 20  # utterances on which the recogniser is timed
 ROWS = ("fusion", "rescoring", "fusion-no-context")
 
 # Chosen on dev-other.
-NGRAM_ALONE = 0.45
-WEIGHTS = (0.2, 0.8)
+NGRAM_WEIGHT, NGRAM_BONUSES = 0.65, {"word_bonus": -1.9, "token_bonus": 0.9}
+WEIGHTS, BONUSES = (0.25, 0.8), {"word_bonus": -1.5, "token_bonus": 0.7}
 SEARCH = {"beam_size": 64, "beam_threshold": 16.0, "label_threshold": 10.0}
 
 
@@ -30,6 +29,33 @@ def contexts(task: Task, name: str, results: Sequence[Transcript]) -> list[str]:
     texts = {key: result.text for key, result in zip(ids, results, strict=True)}
     parts = (key.rsplit("-", 1) for key in ids)
     return [texts.get(f"{chapter}-{int(number) - 1:04d}", "") for chapter, number in parts]
+
+
+def rescore(plain: Decoder, fused: Decoder, batch: list[np.ndarray], context: list[str]) -> list[Transcript]:
+    """16-best rescoring. Unlike `Decoder.rescore`'s, these lists come from the n-gram at its best weights."""
+    (ngram, ngram_weight), (name, weight) = fused.weights.items()
+    lm = fused.lms[name].for_labels(fused.labels)
+    lists, best = plain.replace(**SEARCH).nbest_batch(batch, 16, threads=1), []
+    for first in range(0, len(lists), 16):
+        group = lists[first : first + 16]
+        pairs = [
+            (before, entry) for before, found in zip(context[first:], group, strict=False) for entry in found
+        ]
+        scores, states = lm.extend(
+            [lm.start(before) for before, _ in pairs], [entry.text for _, entry in pairs]
+        )
+        neural = iter(scores + lm.finish(states))
+        for found in group:
+            totals = [
+                entry.scores["acoustic"]
+                + ngram_weight * entry.scores[ngram]
+                + weight * next(neural)
+                + fused.word_bonus * len(entry.words)
+                + fused.token_bonus * len(entry.tokens)
+                for entry in found
+            ]
+            best.append(found[np.argmax(totals)])
+    return best
 
 
 def recognizer_seconds(split: Split) -> float:
@@ -61,8 +87,8 @@ def main() -> None:
     task = speech(arguments, (arguments.split,))
     ngram = NgramLM(task.lm)
     neural = load_neural_lm(arguments.neural, device=arguments.device, precision=arguments.precision)
-    plain = Decoder(task.labels, {ngram: NGRAM_ALONE})
-    fused = plain.replace(lm=dict(zip((ngram, neural), WEIGHTS, strict=True)), **SEARCH)
+    plain = Decoder(task.labels, {ngram: NGRAM_WEIGHT}, **NGRAM_BONUSES)
+    fused = plain.replace(lm=dict(zip((ngram, neural), WEIGHTS, strict=True)), **BONUSES, **SEARCH)
     if arguments.tune:
         earlier = contexts(task, task.dev_name, plain.decode_batch(task.dev.emissions))
         fused = tune(fused, *task.dev, context=earlier)
@@ -82,7 +108,7 @@ def main() -> None:
         start = time.process_time()
         texts = [result.text for result in decode(split.emissions)]
         seconds = time.process_time() - start + extra
-        write_text(Path(task.work) / f"{arguments.split}-{name}.txt", "\n".join(texts) + "\n")
+        write_text(task.work / f"{arguments.split}-{name}.txt", "\n".join(texts) + "\n")
         low, high = bootstrap_interval(list(map(count_edits, split.references, texts)))
         rate = error_rate(split.references, texts)
         cells = (
@@ -94,7 +120,7 @@ def main() -> None:
     row("n-gram", lambda batch: plain.decode_batch(batch, threads=1))
     ways = {
         "fusion": (lambda batch: fused.decode_batch(batch, threads=1, context=context), first_pass_seconds),
-        "rescoring": (lambda batch: fused.rescore(batch, 16, threads=1, context=context), first_pass_seconds),
+        "rescoring": (lambda batch: rescore(plain, fused, batch, context), first_pass_seconds),
         "fusion-no-context": (lambda batch: fused.decode_batch(batch, threads=1), 0.0),
     }
     for name in arguments.rows:

@@ -187,7 +187,9 @@ class NeuralLM:
                     for token in tokens:
                         steps.append(edges.setdefault((node, token), len(edges)))
                         node = tree.advance(node, token, state.anchor)
-                following = State(node, state.anchor, before, word, costs[-1], opening, state.gap, state.fresh)
+                following = state._replace(
+                    node=node, before=before, word=word, word_logprob=costs[-1], opening=opening
+                )
                 plans.append((following, steps, last, sum(costs) - returned))
             values = self._logprobs([node for node, _ in edges], [token for _, token in edges]).tolist()
         scores = np.empty(len(plans), np.float32)
