@@ -11,7 +11,8 @@ from lmdecode.formats.files import atomic_file
 from recipes.common.trials import Measure
 
 _COLORS = {"lmdecode": "#0072b2", "ctc-beam-decoder": "#d55e00", "torchaudio": "#009e73"}
-_SHOWN_POINTS = 1.6
+# How far the axis goes above the worst curve's best error rate. Narrow beams are far above that.
+_HEADROOM = 0.8
 
 
 class Curve(NamedTuple):
@@ -24,7 +25,7 @@ class Curve(NamedTuple):
 
 def draw(panels: Mapping[tuple[str, str], Sequence[Curve]], path: Path) -> None:
     """The keys are each panel's title and the name of its error rate."""
-    figure = Figure(figsize=(5.5 * len(panels), 4.2), layout="constrained")
+    figure = Figure(figsize=(5.5 * len(panels), 4.6), layout="constrained")
     for axes, ((title, metric), curves) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
@@ -35,12 +36,12 @@ def draw(panels: Mapping[tuple[str, str], Sequence[Curve]], path: Path) -> None:
             for beam, (error, time) in () if curve.tight else curve.points.items():
                 place = {"xytext": (3, 4), "textcoords": "offset points"}
                 axes.annotate(str(beam), (time, error), color=color, fontsize=7, **place)
-        least = min(point.error for curve in curves for point in curve.points.values())
+        bests = [min(curve.points.values()).error for curve in curves]
         axes.set(title=title, xlabel="CPU seconds (numbers are beam sizes)", ylabel=f"{metric} (%)")
-        axes.set(xscale="log", ylim=(least - 0.1, least + _SHOWN_POINTS))
+        axes.set(xscale="log", ylim=(min(bests) - 0.1, max(bests) + _HEADROOM))
         axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.15))
     with atomic_file(path) as temporary:
         figure.savefig(temporary, dpi=110)
