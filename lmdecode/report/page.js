@@ -102,7 +102,7 @@ function itemView(item) {
   const url = byId(`media${item.index}`)?.textContent;
   let player = null;
   if (url?.startsWith("data:audio/")) {
-    player = Object.assign(element("audio"), { controls: true, preload: "none", src: url });
+    player = Object.assign(element("audio"), { controls: true, preload: "metadata", src: url });
     view.append(player);
   } else if (url) {
     view.append(Object.assign(element("img"), { alt: "The line", src: url }));
