@@ -15,5 +15,10 @@ ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}
 BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
 
-DECODERS: dict[str, dict[str, Any]] = {SPEECH: {"lm": {ENGLISH_NGRAM: None, ENGLISH_NEURAL: None}}}
-"""The `Decoder` arguments of hub models that carry no LM of their own."""
+DECODERS: dict[str, dict[str, Any]] = {
+    SPEECH: {"lm": {ENGLISH_NGRAM: 0.25, ENGLISH_NEURAL: 0.8}, "word_bonus": -1.5, "token_bonus": 0.7}
+}
+"""The `Decoder` arguments of hub models that carry no LM of their own. Any other LM replaces the bonuses too.
+
+The numbers were chosen on LibriSpeech dev-other, beside an unpruned 4-gram.
+"""
