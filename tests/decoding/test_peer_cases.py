@@ -7,6 +7,7 @@ import multiprocessing
 import pickle
 import subprocess
 import sys
+import signal
 import threading
 import weakref
 
@@ -189,6 +190,8 @@ def test_an_hour_of_frames(toy):
 def test_ctrl_c_stops_a_search_that_would_take_an_hour(threads):
     decoder = Decoder(LABELS, beam_size=100_000, beam_threshold=math.inf)
     batch = [noise(0, 180_000)] * 2
+    # A job that a shell runs in the background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         decoder.decode_batch(batch, threads=threads)

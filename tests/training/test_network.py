@@ -107,6 +107,7 @@ def task_of(name, *, augment, extra=0):
 
 def test_processes_split_an_epoch_into_batches_of_like_length():
     task = task_of("tiny-image", augment=False, extra=100)
+    task.epoch_start = 0.5  # where the share of extra data is at its height
     first, second = (list(task.batches(0, rank, 2)) for rank in range(2))
     assert len(first) == len(second)
     sizes = {tuple(batch[3].tolist()) for batch in first + second}

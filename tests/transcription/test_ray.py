@@ -18,6 +18,8 @@ def loopback_only(monkeypatch):
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    # At their usual low priority, the workers would starve beside the other tests.
+    monkeypatch.setenv("RAY_worker_niceness", "0")
 
 
 def wait_for(condition, process):

@@ -72,7 +72,7 @@ def trained(tmp_path_factory, sentences):
     def make(kind, unit="word"):
         folder = root / f"{kind}-{unit}"
         if not folder.exists():
-            epochs = (2 if unit == "char" else 5) * (3 if kind == "awd-lstm" else 1)
+            epochs = (4 if unit == "char" else 10) * (3 if kind == "awd-lstm" else 1)
             train_neural_lm(
                 sentences, folder, kind=kind, unit=unit, preset="tiny", epochs=epochs, device="cpu"
             )
