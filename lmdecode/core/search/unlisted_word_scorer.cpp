@@ -1,8 +1,7 @@
 // Without a word list there is no trie to look ahead in and no spelling to learn, so letters cost a flat
 // rate.
 #include "ngram/hashing.h"
-#include "search/history.h"
-#include "search/scorers.h"
+#include "search/whole_word_scorer.h"
 
 namespace lmdecode::search {
 namespace {
@@ -10,53 +9,34 @@ namespace {
 // Natural log. The first is about what a letter of an unknown English word costs under a spelling model.
 constexpr float kLetterOfUnknownWord = -2.5f, kLetterAhead = -1.5f;
 
-class UnlistedWordScorer final : public Scorer {
+struct UnlistedWord {
+  char bytes[64];  // a word that fills these counts as unknown
+  uint32_t size, letters, unknown_words;
+  float charged;
+
+  std::string_view word() const { return {bytes, size}; }
+};
+
+class UnlistedWordScorer final : public WholeWordScorer<UnlistedWordScorer, UnlistedWord> {
  public:
   UnlistedWordScorer(ModelPointer model, Spellings spellings)
-      : history_(std::move(model)), spellings_(std::move(spellings)) {
-    size_ = sizeof(State) + history_.size();
+      : WholeWordScorer(std::move(model), std::move(spellings)) {
     close_headroom_ = 12;
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
-    State& state = *static_cast<State*>(memory) = {};
-    history_.start(history_of(state), begins_sentence);
-    feed(state, context);
-    state.charged = 0;
-    state.unknown_words = 0;
-  }
-
-  float append(void* state, Label label) const override {
-    return feed(*static_cast<State*>(state), spellings_[label]);
-  }
-
-  float close(void* state, bool) const override { return end_word(*static_cast<State*>(state)); }
-
-  float finish(void* memory, bool ends_sentence) const override {
-    State& state = *static_cast<State*>(memory);
-    const float gain = end_word(state);
-    return ends_sentence ? gain + history_.end(history_of(state)) : gain;
+    start_after(memory, context, begins_sentence);
   }
 
   uint64_t signature(const void* memory) const override {
-    const State& state = *static_cast<const State*>(memory);
+    const UnlistedWord& state = *static_cast<const UnlistedWord*>(memory);
     return mix(History::signature(history_of(state)), ngram::hash_word(state.word()));
   }
 
-  uint32_t unknown_words(const void* state) const override {
-    return static_cast<const State*>(state)->unknown_words;
-  }
-
  private:
-  struct State {
-    char bytes[64];  // a word that fills these counts as unknown
-    uint32_t size, letters, unknown_words;
-    float charged;
+  friend WholeWordScorer;
 
-    std::string_view word() const { return {bytes, size}; }
-  };
-
-  float feed(State& state, const Symbols& bytes) const {
+  float feed(UnlistedWord& state, const Symbols& bytes) const {
     float gain = 0;
     for (const Symbol byte : bytes) {
       if (byte == kBreak) {
@@ -69,7 +49,7 @@ class UnlistedWordScorer final : public Scorer {
     return gain;
   }
 
-  float end_word(State& state) const {
+  float end_word(UnlistedWord& state) const {
     if (state.size == 0) return 0;
     const auto id = state.size < sizeof state.bytes ? history_.model().index(state.word()) : ngram::kUnknown;
     float gain = history_.advance(history_of(state), id) - state.charged;
@@ -81,9 +61,6 @@ class UnlistedWordScorer final : public Scorer {
     state.charged = 0;
     return gain;
   }
-
-  History history_;
-  Spellings spellings_;
 };
 
 }  // namespace

@@ -1,8 +1,7 @@
 // An unfinished word is charged the better of its best completion's unigram score and its cost as an unknown
 // word. The true score replaces that when the word ends. An unknown word costs <unk> plus its spelling.
-#include "search/history.h"
-#include "search/scorers.h"
 #include "search/spelling.h"
+#include "search/whole_word_scorer.h"
 
 namespace lmdecode::search {
 namespace {
@@ -14,71 +13,51 @@ std::vector<float> unigrams(const ngram::Model& model, const std::vector<ngram::
   return scores;
 }
 
-class WordScorer final : public Scorer {
+struct WordState {
+  Vocabulary::NodeId node = Vocabulary::kRoot;
+  SpellingModel::Context letters = 0;
+  float spelled = 0;  // the cost of the unfinished word's letters
+  float charged = 0;  // its look-ahead
+  uint32_t past = 0;  // a hash of the n-gram state
+  uint32_t unknown_words = 0;
+};
+
+class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
  public:
   WordScorer(ModelPointer model, std::u32string_view words, const std::vector<ngram::WordId>& ids,
              Spellings spellings)
-      : history_(std::move(model)),
+      : WholeWordScorer(std::move(model), std::move(spellings)),
         vocabulary_(words, ids, unigrams(history_.model(), ids)),
         spelling_(words, vocabulary_),
-        spellings_(std::move(spellings)),
         unknown_(history_.model().unigram(ngram::kUnknown) * kLn10) {
     for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
-    size_ = sizeof(State) + history_.size();
     close_headroom_ = 4;
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
-    State& state = *static_cast<State*>(memory) = {};
-    history_.start(history_of(state), begins_sentence);
-    feed(state, vocabulary_.letters(context));
+    WordState& state = start_after(memory, vocabulary_.letters(context), begins_sentence);
     state.past = hash_history(state);
-    state.charged = 0;
-    state.unknown_words = 0;
-  }
-
-  float append(void* state, Label label) const override {
-    return feed(*static_cast<State*>(state), spellings_[label]);
-  }
-
-  float close(void* state, bool) const override { return end_word(*static_cast<State*>(state)); }
-
-  float finish(void* memory, bool ends_sentence) const override {
-    State& state = *static_cast<State*>(memory);
-    const float gain = end_word(state);
-    return ends_sentence ? gain + history_.end(history_of(state)) : gain;
   }
 
   uint64_t signature(const void* memory) const override {
-    const State& state = *static_cast<const State*>(memory);
+    const WordState& state = *static_cast<const WordState*>(memory);
     return (uint64_t{state.past + state.letters} << 32) + state.node;
   }
 
-  uint32_t unknown_words(const void* state) const override {
-    return static_cast<const State*>(state)->unknown_words;
-  }
-
  private:
-  struct State {
-    Vocabulary::NodeId node = Vocabulary::kRoot;
-    SpellingModel::Context letters = 0;
-    float spelled = 0;  // the cost of the unfinished word's letters
-    float charged = 0;  // its look-ahead
-    uint32_t past = 0;  // a hash of the n-gram state
-    uint32_t unknown_words = 0;
-  };
+  friend WholeWordScorer;
 
-  static uint32_t hash_history(const State& state) {
+  static uint32_t hash_history(const WordState& state) {
     return static_cast<uint32_t>(mix(History::signature(history_of(state)), 0));
   }
 
-  float feed(State& state, const Symbols& letters) const {
+  float feed(WordState& state, const Symbols& letters) const {
     float gain = 0;
     for (const Letter letter : letters) gain += letter == kBreak ? end_word(state) : spell(state, letter);
     return gain;
   }
 
-  float spell(State& state, Letter letter) const {
+  float spell(WordState& state, Letter letter) const {
     state.node = vocabulary_.child(state.node, letter);
     state.spelled += spelling_.advance(state.letters, letter);
     float estimate = unknown_ + state.spelled;
@@ -93,7 +72,7 @@ class WordScorer final : public Scorer {
     return gain;
   }
 
-  float end_word(State& state) const {
+  float end_word(WordState& state) const {
     if (state.node == Vocabulary::kRoot) return 0;
     ngram::WordId id =
         state.node == Vocabulary::kOutside ? Vocabulary::kNoWord : vocabulary_[state.node].word;
@@ -104,10 +83,8 @@ class WordScorer final : public Scorer {
     return gain;
   }
 
-  History history_;
   Vocabulary vocabulary_;
   SpellingModel spelling_;
-  Spellings spellings_;
   float unknown_;
 };
 
