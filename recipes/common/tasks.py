@@ -26,6 +26,9 @@ class Split(NamedTuple):
     def frames(self) -> int:
         return sum(map(len, self.emissions))
 
+    def every(self, step: int) -> "Split":
+        return Split(self.emissions[::step], self.references[::step])
+
 
 @dataclass
 class Task:
@@ -87,7 +90,7 @@ def speech(arguments: argparse.Namespace, tests: tuple[str, ...] = ("test-other"
         _compute_emissions(data, folder, ("dev-other", *tests), arguments.device)
     lm = arguments.lm or work / "en4.bin"
     if not arguments.lm and not lm.is_file():
-        train_ngram(_english_text(data, work), lm, order=4, labels=folder / "labels.json")
+        train_ngram(english_text(data, work), lm, order=4, labels=folder / "labels.json")
     return Task("speech", folder, lm, "wer", "dev-other", "test-other", work)
 
 
@@ -116,15 +119,19 @@ def _compute_emissions(corpus: Path, folder: Path, names: tuple[str, ...], devic
     recognizer = Recognizer.load(RECOGNIZER, device=device)
     write_json(folder / "labels.json", recognizer.labels)
     for name, utterances in missing.items():
-        paths = [path for path, _ in utterances]
-        matrices = zip(paths, recognizer.emissions(paths), strict=True)
-        with atomic_file(folder / f"{name}.npz") as temporary:
-            np.savez(temporary, **{path.stem: matrix.astype(np.float16) for path, matrix in matrices})
-        rows = "".join(f"{path.stem}\t{text}\n" for path, text in utterances)
-        write_text(folder / f"{name}.tsv", "id\ttext\n" + rows)
+        paths, texts = zip(*utterances, strict=True)
+        rows = zip((path.stem for path in paths), recognizer.emissions(list(paths)), texts, strict=True)
+        write_split(folder, name, list(rows))
 
 
-def _english_text(data: Path, work: Path) -> Path:
+def write_split(folder: Path, name: str, rows: list[tuple[str, np.ndarray, str]]) -> None:
+    """A row is an id, its emissions and its reference."""
+    with atomic_file(folder / f"{name}.npz") as temporary:
+        np.savez(temporary, **{key: matrix.astype(np.float16) for key, matrix, _ in rows})
+    write_text(folder / f"{name}.tsv", "id\ttext\n" + "".join(f"{key}\t{text}\n" for key, _, text in rows))
+
+
+def english_text(data: Path, work: Path) -> Path:
     if (books := data / "text" / "en-books.txt.xz").is_file():
         return books
     if not (utterances := _utterances(data, "train-*")):

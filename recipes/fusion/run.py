@@ -99,7 +99,7 @@ def main() -> None:
     first_pass = plain.decode_batch(whole.emissions, threads=1)
     first_pass_seconds = (time.process_time() - start) / arguments.every
     context = contexts(task, arguments.split, first_pass)[:: arguments.every]
-    split = Split(*(column[:: arguments.every] for column in whole))
+    split = whole.every(arguments.every)
     budget = recognizer_seconds(split)
     print(f"{split.frames / FRAMES_A_SECOND:,.0f} s of audio; {RECOGNIZER} needs {budget:,.0f} CPU seconds\n")
     print("| Decoding | WER | 95% interval | CPU seconds | Share of wav2vec2's time |\n|---|--:|--:|--:|--:|")

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Footprint(NamedTuple):
@@ -16,8 +16,9 @@ class Footprint(NamedTuple):
     """The peak of the process's anonymous memory, Python and NumPy included. It needs Linux's /proc."""
 
 
-def measure_footprint(labels: Path, lm: Path, emissions: Path) -> Footprint:
-    command = [sys.executable, "-m", __name__, labels, lm, emissions]
+def watch(module: str, *arguments: object) -> tuple[Any, float]:
+    """Run a module in a new process. Returns the JSON that it prints, and its peak of anonymous megabytes."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         peak = 0
         while child.poll() is None:
@@ -26,8 +27,13 @@ def measure_footprint(labels: Path, lm: Path, emissions: Path) -> Footprint:
             time.sleep(0.005)
         output, _ = child.communicate()
     if child.returncode:
-        raise SystemExit("the process that loads the decoder failed")
-    return Footprint(*json.loads(output), peak * 1024 / 1e6)
+        raise SystemExit(f"{' '.join(command)} failed")
+    return json.loads(output), peak * 1024 / 1e6
+
+
+def measure_footprint(labels: Path, lm: Path, emissions: Path) -> Footprint:
+    seconds, megabytes = watch(__name__, labels, lm, emissions)
+    return Footprint(*seconds, megabytes)
 
 
 def _decode_all(labels: str, lm: str, emissions: str) -> None:
