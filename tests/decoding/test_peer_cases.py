@@ -5,9 +5,9 @@ import gc
 import math
 import multiprocessing
 import pickle
+import signal
 import subprocess
 import sys
-import signal
 import threading
 import weakref
 

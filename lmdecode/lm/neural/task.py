@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.architecture import Regime
+from lmdecode.lm.neural.loss import mean_cross_entropy
 from lmdecode.lm.neural.networks import Network
 from lmdecode.lm.neural.trainable import Trainable
 from lmdecode.training.muon import Muon
@@ -105,7 +106,7 @@ class NextToken(Task):
             state = state * (torch.rand_like(state[:, :1]) >= FORGETTING)
         _, logits, state, penalty = self.network(batch[:, :-1], state)
         self._state = None if state is None else state.detach()
-        return cross_entropy(logits.flatten(0, 1), batch[:, 1:].flatten()) + penalty
+        return mean_cross_entropy(logits, batch[:, 1:]) + penalty
 
     def optimizer(self) -> torch.optim.Optimizer:
         inner = {value for layer in self.network.stack() for value in layer.parameters() if value.ndim == 2}

@@ -15,6 +15,7 @@ from lmdecode import InputError
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.neural.architecture import KINDS, PRESETS, Architecture, Dropout, choose
 from lmdecode.lm.neural.loading import open_trainable
+from lmdecode.lm.neural.loss import mean_cross_entropy
 from lmdecode.lm.neural.networks import build_network
 from lmdecode.lm.neural.recurrence import HORIZON
 from lmdecode.lm.neural.task import AveragedNextToken, hold_out, windows
@@ -190,3 +191,10 @@ def test_a_damaged_folder_is_refused(tmp_path, change, message):
     (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match=message):
         load_lm(folder)
+
+
+def test_the_training_loss_and_its_gradient_equal_torchs():
+    logits, targets = torch.randn(3, 5, 11, requires_grad=True), torch.randint(11, (3, 5))
+    ours, theirs = mean_cross_entropy(logits, targets), torch.nn.functional.cross_entropy(logits.mT, targets)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * loss, logits) for loss in (ours, theirs)))
