@@ -1,14 +1,21 @@
 """A general French LM, before and after adapting to Peraire's notebooks: python -m recipes.adapt.run DATA"""
 
 import argparse
-from itertools import islice
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from lmdecode import Recognizer, tune
+import numpy as np
+
+from lmdecode import Recognizer, Transcript, tune
 from lmdecode.formats.manifest import read_manifest
 from lmdecode.lm.corpus import read_text
 from lmdecode.lm.neural.adaptation import adapt_lm
 from lmdecode.text.error_rates import error_rate
+
+
+def transcripts(manifest: Path) -> list[str]:
+    """With the straight apostrophe, as the bundled recogniser writes it."""
+    return [item.text.replace("’", "'") for item in read_manifest(manifest)]
 
 
 def main() -> None:
@@ -25,14 +32,12 @@ def main() -> None:
     )
 
     adapted = arguments.work / "peraire-lm"
-    other_text = islice(read_text(arguments.data / "copiste/dev.tsv"), 1000)
-    print(adapt_lm(general, read_text(train), adapted, dev=read_text(dev), general=other_text), "\n")
+    other_text = read_text(arguments.data / "copiste/dev.tsv")
+    print(adapt_lm(general, transcripts(train), adapted, dev=transcripts(dev), general=other_text), "\n")
 
-    parts = [
-        (recognizer.emissions(path), [item.text for item in read_manifest(path)]) for path in (dev, test)
-    ]
+    parts = [(recognizer.emissions(path), transcripts(path)) for path in (dev, test)]
 
-    def row(name, decode):
+    def row(name: str, decode: Callable[[list[np.ndarray]], Iterable[Transcript]]) -> None:
         rates = (error_rate(texts, [found.text for found in decode(batch)], "cer") for batch, texts in parts)
         print(f"| {name} |", " | ".join(f"{100 * rate:.2f}" for rate in rates), "|", flush=True)
 
