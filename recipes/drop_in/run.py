@@ -31,7 +31,7 @@ def compare_imports(task: tasks.Task) -> None:
         )
         print(
             f"| {name} | {before.error:.2f} | {after.error:.2f} | {before.seconds:.1f} | {after.seconds:.2f} "
-            f"| {before.seconds / after.seconds:.0f} |",
+            f"| {before.seconds / after.seconds:.1f} |",
             flush=True,
         )
 

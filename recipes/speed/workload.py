@@ -1,6 +1,5 @@
 """One case of scaling.py, in a process of its own so that its memory can be watched."""
 
-import itertools
 import json
 import sys
 import time
@@ -12,18 +11,17 @@ from lmdecode import Decoder
 from lmdecode.formats.files import read_json
 from recipes.common.timing import best_seconds
 
+PERIOD = 18_000
+
 
 def run(folder: Path, lm: str, beam: int, inputs: int, frames: int) -> dict[str, float]:
     """Decode `inputs` utterances, spread over test-other; or with `frames`, one input of that length."""
     with np.load(folder / "test-other.npz") as archive:
         names = archive.files
         if frames:
-            batch, done = [np.empty((frames, archive[names[0]].shape[1]), np.float16)], 0
-            utterances = itertools.cycle(names)
-            while done < frames:
-                part = archive[next(utterances)][: frames - done]
-                batch[0][done : done + len(part)] = part
-                done += len(part)
+            # Longer inputs repeat these frames, so that every length is as hard to decode.
+            part = np.concatenate([archive[name] for name in names[::50]])[:PERIOD]
+            batch = [np.resize(part, (frames, part.shape[1]))]
         else:
             batch = [archive[name] for name in names[:: len(names) // inputs][:inputs]]
     start = time.process_time()
