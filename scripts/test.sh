@@ -5,15 +5,19 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
-export PATH="$PWD/.venv/bin:$PATH"
+export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"
+# Without cached bytecode, every process that a test starts would compile torch again.
+unset PYTHONDONTWRITEBYTECODE
 
-# kenlm, the tests' oracle, fixes its highest order when it compiles.
-MAX_ORDER=10 python -m pip install --quiet --no-compile --editable ".[test]"
+# uv compiles while it downloads, which halves the wait.
+python -m pip install --quiet uv
+# kenlm, the tests' oracle, fixes its highest order when it compiles. Debug symbols only slow that down.
+MAX_ORDER=10 CFLAGS=-g0 CXXFLAGS=-g0 uv pip install --quiet --reinstall-package lmdecode --editable ".[test]"
 # These pin old versions of numpy or torch, but run on the current ones.
-python -m pip install --quiet --no-compile --no-deps --requirement scripts/peers.txt
+uv pip install --quiet --no-deps --requirement scripts/peers.txt
 
 ruff check .
 ruff format --check .
 find lmdecode tests \( -name '*.cpp' -o -name '*.h' \) -exec clang-format --dry-run --Werror {} +
 mypy
-OMP_NUM_THREADS=1 python -m pytest --numprocesses=2 --dist=loadfile "$@"
+OMP_NUM_THREADS=1 python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder "$@"

@@ -12,6 +12,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("LMDECODE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SLOW_FILES = ("test_ray.py", "test_train_command.py", "test_sanitizers.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOW_FILES)
 
 
 def unavailable(reason):
