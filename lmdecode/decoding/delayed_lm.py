@@ -28,6 +28,7 @@ class DelayedLM:
         self._lm: Any = lm.for_labels(alphabet.labels) if hasattr(lm, "for_labels") else lm
         self._name = name
         self._labels = alphabet.labels
+        self.unit = lm.unit
         self.extends = hasattr(lm, "extend")
         self._tokenizes = lm.unit == "token" and hasattr(lm, "tokenize")
         self.scores_labels = lm.unit == "token" and not self.extends and not self._tokenizes

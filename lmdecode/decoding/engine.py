@@ -76,7 +76,13 @@ class Engine:
         self.fusion = None
         if delayed:
             _, weights, lms = zip(*delayed, strict=True)
-            self.fusion = Fusion(lms, weights, self.alphabet, options.sentence_boundaries)
+            self.fusion = Fusion(
+                lms,
+                weights,
+                self.alphabet,
+                ends_sentence=options.sentence_boundaries,
+                steered=any(weight for _, weight, _ in native),
+            )
         self.settings = _core.Settings(
             alphabet=foundation.native,
             models=[adapter.scorer for adapter in self._native],

@@ -50,14 +50,23 @@ class Track:
 
 class Fusion:
     def __init__(
-        self, lms: Sequence[DelayedLM], weights: Sequence[float], alphabet: Alphabet, ends_sentence: bool
+        self,
+        lms: Sequence[DelayedLM],
+        weights: Sequence[float],
+        alphabet: Alphabet,
+        *,
+        ends_sentence: bool,
+        steered: bool,
     ) -> None:
+        """`steered` says that an n-gram guides the search between the calls."""
         self._lms = lms
         self.weights = np.array(weights, np.float64)
         self._alphabet = alphabet
         self._ends_sentence = ends_sentence
         self._neural = any(lm.extends for lm in lms)
-        self.interval = INTERVAL if self._neural else 1
+        # With no n-gram, a character LM must steer. Word LMs do worse when they are called more often.
+        must_steer = not steered and all(lm.unit == "char" for lm in lms)
+        self.interval = INTERVAL if self._neural and not must_steer else 1
 
     def native(self, beam_threshold: float) -> Any:
         return _core.Fusion(

@@ -99,6 +99,17 @@ def test_equal_ngram_states_do_not_drop_what_a_longer_memory_prefers(toy, kind):
     assert result.scores[kind.__name__] == -14
 
 
+def test_a_character_lm_without_an_ngram_steers_every_frame():
+    class AgainstA(TableLM):
+        unit = "char"
+
+        def extend(self, states, texts):
+            return [-3.0 * text.count("a") for text in texts], states
+
+    decoder = Decoder(LABELS, {AgainstA({}): 1}, beam_size=2)
+    assert decoder.decode(frames("a.7/b.3; c;" * 8)).text == "bc" * 8
+
+
 def test_a_vocabulary_decides_the_case_that_an_lm_sees():
     lm = TableLM({"AB": 0.0, "AC": -9.0})
     lm.vocabulary = ["AB", "AC", "</s>"]
