@@ -90,9 +90,18 @@ def tune(
         trials.append((total, -number, candidate))
         if number < rounds:
             candidate = _fit_weights(candidate, pools)
-    best = min(trials)[2]
-    found = found if best is candidate else search(best, 1)
-    return best.replace(calibration=_fit_calibration(best, [scored[0] for scored in found], references, fold))
+    # A search for lists keeps more than `decode` does, so its errors only nominate the start's rival.
+    finalists = {
+        finalist: [scored[0] for scored in (found if finalist is candidate else search(finalist, 1))]
+        for finalist in dict.fromkeys((min(trials)[2], decoder))
+    }
+
+    def real_errors(finalist: Decoder) -> int:
+        texts = (finalist._engine.transcript(entry).text for entry in finalists[finalist])
+        return sum(map(errors, references, texts))
+
+    best = min(finalists, key=real_errors)
+    return best.replace(calibration=_fit_calibration(best, finalists[best], references, fold))
 
 
 def _describe(decoder: Decoder) -> str:

@@ -11,7 +11,7 @@ import numpy.typing as npt
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.formats.files import StrPath, reading
 
-with needs_extra("models", "Reading images"):
+with needs_extra("models", "Reading audio or images"):
     from PIL import Image, ImageOps, UnidentifiedImageError
 
 if TYPE_CHECKING:

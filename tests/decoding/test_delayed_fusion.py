@@ -127,3 +127,11 @@ def test_tuning_a_delayed_lm():
     start = Decoder(LABELS, {Extending({"ac": -3.0}): 0})
     emissions = [frames("a; b.1/c.9")]
     assert tune(start, emissions, ["ab"]).decode(emissions[0]).text == "ab"
+
+
+def test_tuning_keeps_the_start_if_the_fitted_weight_prunes_the_right_text():
+    middle = " ab" * 12
+    start = Decoder(LABELS, {Extending({"a": 0.0, f"a{middle} c": -3.5}): 1})
+    emissions, right = unsure(f"[a.5/b.5]{middle} c", LABELS), f"b{middle} c"
+    assert start.decode(emissions).text == right
+    assert tune(start, [emissions], [right]).decode(emissions).text == right
