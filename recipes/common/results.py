@@ -23,6 +23,17 @@ def recognize(recognizer: Recognizer, manifest: Path) -> Part:
     return Part([item.id for item in items], recognizer.emissions(manifest), [item.text for item in items])
 
 
+def tune_rescoring(decoder: Decoder, dev: Part, metric: Metric) -> Decoder:
+    """Rescoring gets its own split of the LM weight, because the n-gram alone has to fill its lists."""
+    (ngram, neural), total = decoder.weights, sum(decoder.weights.values())
+
+    def errors(candidate: Decoder) -> float:
+        return error_rate(dev.references, [r.text for r in candidate.rescore(dev.emissions, 16)], metric)
+
+    splits = ({ngram: (1 - share) * total, neural: share * total} for share in (0.2, 0.35, 0.5))
+    return min((decoder.replace(weights=split) for split in splits), key=errors)
+
+
 class Table:
     """Prints Markdown, a row at a time. Settings are chosen by `metric` on dev."""
 

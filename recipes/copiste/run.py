@@ -11,9 +11,8 @@ from lmdecode.lm.ngram.editing import mix_ngrams, prune_ngram
 from lmdecode.lm.ngram.training import train_ngram
 from lmdecode.recognizers.bilstm.model import Model
 from lmdecode.recognizers.bilstm.trainer import train_recognizer
-from lmdecode.text.error_rates import error_rate
 from recipes.common.corpora import argument_parser
-from recipes.common.results import Part, Table, recognize
+from recipes.common.results import Part, Table, recognize, tune_rescoring
 from recipes.copiste.prepare import extra_lines, prepare_copiste
 
 NEURAL = pretrained.BUNDLED_MODELS["handwriting"] / "decoder/lm2/french-lstm"
@@ -43,17 +42,6 @@ def previous_lines(part: Part, decoder: Decoder) -> list[str]:
     return [texts[i - 1] if i and pages[i] == pages[i - 1] else "" for i in range(len(texts))]
 
 
-def tune_rescoring(decoder: Decoder, dev: Part) -> Decoder:
-    """Rescoring gets its own split of the LM weight, because the n-gram alone has to fill its lists."""
-    (ngram, neural), total = decoder.weights, sum(decoder.weights.values())
-
-    def errors(candidate: Decoder) -> float:
-        return error_rate(dev.references, [r.text for r in candidate.rescore(dev.emissions, 16)], "cer")
-
-    splits = ({ngram: (1 - share) * total, neural: share * total} for share in (0.2, 0.35, 0.5))
-    return min((decoder.replace(weights=split) for split in splits), key=errors)
-
-
 def compare(plain: Decoder, dev: Part, test: Part, ngram: Path, neural: str) -> Decoder:
     """Print the table, and return the decoder with all the LMs."""
     table = Table(dev, test, "cer")
@@ -65,7 +53,7 @@ def compare(plain: Decoder, dev: Part, test: Part, ngram: Path, neural: str) -> 
     ((name, weight),) = first.weights.items()
     both = first.replace(lm={first.lms[name]: weight / 2, neural: weight / 2})
     both = tune(both, dev.emissions, dev.references, metric="cer")
-    rescorer = tune_rescoring(both, dev)
+    rescorer = tune_rescoring(both, dev, "cer")
     table.row("and the LSTM, 16-best rescoring", lambda part: rescorer.rescore(part.emissions, 16), rescorer)
     table.search("and the LSTM, fused", both)
     table.row(

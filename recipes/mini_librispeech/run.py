@@ -9,9 +9,11 @@ from lmdecode.formats.files import read_lines
 from lmdecode.lm.ngram.training import train_ngram
 from lmdecode.recognizers.bilstm.trainer import train_recognizer
 from recipes.common.corpora import Row, argument_parser, prepare
-from recipes.common.results import Table, recognize
+from recipes.common.results import Part, Table, recognize, tune_rescoring
 
 NEURAL = "HuggingFaceTB/SmolLM2-135M"
+BEAM = 512
+"""So weak a recogniser leaves the default beam with search errors."""
 SUBSETS = {"train": ("train-clean-5", 1), "dev": ("dev-clean", 18), "test": ("test-clean", 13)}
 """The public folder of each part, and the step between the utterances that are kept."""
 
@@ -26,7 +28,7 @@ def list_part(corpus: Path, part: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = argument_parser(__doc__, "mini_librispeech", minutes=36)
+    parser = argument_parser(__doc__, "mini_librispeech", minutes=56)
     parser.add_argument("--ngram", type=Path, help="a word n-gram; by default, a 4-gram of text/en-books")
     parser.add_argument("--neural", default=NEURAL, help='a neural LM, or "" for none')
     arguments = parser.parse_args()
@@ -43,15 +45,16 @@ def main() -> None:
 
     table = Table(dev, test, "wer")
     table.greedy(recognizer.decoder([]))
-    decoder = tune(recognizer.decoder(ngram), dev.emissions, dev.references)
+    decoder = tune(recognizer.decoder(ngram, beam_size=BEAM), dev.emissions, dev.references)
     table.search("word 4-gram", decoder)
-    if arguments.neural:
-        # Tuning decodes several times, so the dear LM is tuned on a third of dev.
-        ((name, weight),) = decoder.weights.items()
-        decoder = decoder.replace(lm={decoder.lms[name]: weight / 2, arguments.neural: weight / 2})
-        decoder = tune(decoder, dev.emissions[::3], dev.references[::3])
-        table.search(f"word 4-gram and {Path(arguments.neural).name}", decoder)
     decoder.save(work / "decoder")
+    if arguments.neural:
+        # Fusion would score this whole beam, so the dear LM ranks lists, and is tuned on a third of dev.
+        ((name, weight),) = decoder.weights.items()
+        both = decoder.replace(lm={decoder.lms[name]: weight / 2, arguments.neural: weight / 2})
+        both = tune_rescoring(both, Part(*(column[::3] for column in dev)), "wer")
+        title = f"and {Path(arguments.neural).name}, 16-best rescoring"
+        table.row(title, lambda part: both.rescore(part.emissions, 16), both)
 
 
 if __name__ == "__main__":
