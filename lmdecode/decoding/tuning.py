@@ -71,7 +71,8 @@ def tune(
     delayed = [member for member in decoder._members if isinstance(member.adapter, DelayedLM)]
     rounds, n = _NEURAL_PLAN if delayed else _NATIVE_PLAN
     # A delayed LM of weight 0 gives no scores to learn from.
-    candidate = decoder.replace(weights={m.name: m.weight or default_weight(m.lm) for m in delayed})
+    raised = {m.name: default_weight(m.lm) for m in delayed if not m.weight}
+    candidate = decoder.replace(weights=raised) if raised else decoder
     pools: list[Pool] = [{} for _ in matrices]
     trials = []
     for number in range(rounds + 1):
