@@ -10,27 +10,14 @@ import numpy.typing as npt
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.formats.files import StrPath, reading
+from lmdecode.formats.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 
-with needs_extra("models", "Reading audio or images"):
+with needs_extra("models", "Reading images"):
     from PIL import Image, ImageOps, UnidentifiedImageError
 
 if TYPE_CHECKING:
     Pixels = npt.NDArray[np.float32]
 
-IMAGE_SUFFIXES = {
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".bmp",
-    ".gif",
-    ".pbm",
-    ".pgm",
-    ".ppm",
-    ".jp2",
-}
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000")
 MAX_PIXELS = 170_000_000
 """An A2 sheet at 600 dots an inch has 139 million."""

@@ -12,6 +12,7 @@ import numpy as np
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.formats.files import StrPath, reading
 from lmdecode.formats.pages_geometry import Box, Cut, Points, corners
+from lmdecode.formats.suffixes import IMAGE_SUFFIXES
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -59,8 +60,6 @@ class Page:
 
     def find_image(self) -> Path | None:
         """The image that the XML names, else one named like the XML; beside it or one folder up."""
-        from lmdecode.formats.images import IMAGE_SUFFIXES
-
         named = PurePosixPath(self.image_name.replace("\\", "/"))
         suffixes = [case for suffix in sorted(IMAGE_SUFFIXES) for case in (suffix, suffix.upper())]
         names = [str(named), named.name, *(self.path.stem + suffix for suffix in suffixes)]

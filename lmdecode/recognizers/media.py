@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from lmdecode.formats.files import StrPath
 from lmdecode.formats.inputs import find_inputs
 from lmdecode.formats.manifest import Item
 from lmdecode.formats.pages import LINE_MARK, is_page_file, read_page
+from lmdecode.formats.suffixes import IMAGE_SUFFIXES
 from lmdecode.recognizers import long_audio
 from lmdecode.recognizers.backend import Backend, Modality, Signal
 from lmdecode.recognizers.batching import batches
@@ -26,25 +26,18 @@ Advance = Callable[[float], None]
 """Told of progress, in inputs."""
 
 _PENDING = np.zeros((0, 0), np.float32)
-
-
-@cache
-def _suffixes() -> dict[Modality, set[str]]:
-    """Images are imported where they are used, because the base install has no Pillow."""
-    from lmdecode.formats.images import IMAGE_SUFFIXES
-
-    return {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES | {".xml"}}
+_SUFFIXES: dict[Modality, set[str]] = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES | {".xml"}}
 
 
 def find_media(
     sources: Sequence[StrPath], modality: Modality | None = None, *, skip: StrPath | None = None
 ) -> list[Item]:
-    suffixes = _suffixes()[modality] if modality else _suffixes()["audio"] | _suffixes()["image"]
+    suffixes = _SUFFIXES[modality] if modality else _SUFFIXES["audio"] | _SUFFIXES["image"]
     return find_inputs(sources, suffixes, skip=skip)
 
 
 def modality_of(path: Path) -> Modality | None:
-    return next((kind for kind, suffixes in _suffixes().items() if path.suffix.lower() in suffixes), None)
+    return next((kind for kind, suffixes in _SUFFIXES.items() if path.suffix.lower() in suffixes), None)
 
 
 def common_modality(items: Sequence[Item]) -> Modality:
@@ -92,8 +85,6 @@ def read_documents(backend: Backend, items: Sequence[Item], advance: Advance | N
 
 def _read(backend: Backend, item: Item, document: Document, advance: Advance) -> dict[int, Signal]:
     """Fill in the document's utterances, and return by index the signals of those still to be run."""
-    from lmdecode.formats.images import open_image, read_line
-
     path, unit = item.file, _unit(backend)
     if modality_of(path) not in (None, backend.modality):
         wanted = "audio" if backend.modality == "audio" else "images of text"
@@ -101,6 +92,8 @@ def _read(backend: Backend, item: Item, document: Document, advance: Advance) ->
     if is_page_file(path):
         return _read_page(backend, path, document)
     if backend.modality == "image":
+        from lmdecode.formats.images import open_image, read_line  # the base install has no Pillow
+
         signal = read_line(path, backend.resolution)
         size = backend.stride * open_image(path).width / signal.shape[1]
         document.utterances = [Utterance(item.id, _PENDING, unit, size, item.text)]
