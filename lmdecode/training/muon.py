@@ -11,29 +11,56 @@ from torch import Tensor
 
 from lmdecode.training.hardware import has_bfloat16
 
+ITERATIONS = 5
+
 
 def orthogonalize(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """The matrix with its singular values brought near 1, by Newton-Schulz iteration in `dtype`."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalize(matrix.T, dtype).T
     result = (matrix / matrix.norm().clamp_min(1e-12)).to(dtype, memory_format=torch.contiguous_format)
-    for _ in range(5):
-        gram = result @ result.T
-        result = torch.addmm(
-            result, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), result, beta=3.4445
-        )
+    if dtype == torch.float32 and matrix.shape[1] >= 2 * matrix.shape[0]:
+        return (_whitening(result @ result.T) @ result).to(matrix.dtype)
+    for _ in range(ITERATIONS):
+        result = _factor(result @ result.T) @ result
     return result.to(matrix.dtype)
+
+
+def _whitening(gram: Tensor) -> Tensor:
+    """The product of all the iterations' factors, from the Gram matrix alone.
+
+    For a wide matrix that saves up to half the work. Rounding errors grow too fast for bfloat16.
+    """
+    product = factor = _factor(gram)
+    for _ in range(ITERATIONS - 1):
+        gram = factor @ gram @ factor
+        factor = _factor(gram)
+        product = factor @ product
+    return product
+
+
+def _factor(gram: Tensor) -> Tensor:
+    factor = torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
+    factor.diagonal().add_(3.4445)
+    return factor
 
 
 class Muon(torch.optim.Optimizer):
     """Updates are scaled to AdamW's usual size, so one learning rate serves both kinds of parameter."""
 
     def __init__(
-        self, matrices: Iterable[Tensor], others: Iterable[Tensor], *, lr: float, weight_decay: float
+        self,
+        matrices: Iterable[Tensor],
+        others: Iterable[Tensor],
+        *,
+        lr: float,
+        weight_decay: float,
+        other_decay: float = 0.0,
     ) -> None:
+        """`other_decay` is the weight decay of the matrices among `others`. Vectors never decay."""
         groups = [
             {"params": list(matrices), "orthogonal": True, "weight_decay": weight_decay},
-            {"params": list(others), "orthogonal": False, "weight_decay": 0.0},
+            {"params": list(others), "orthogonal": False, "weight_decay": other_decay},
         ]
         super().__init__(groups, {"lr": lr, "momentum": 0.9, "variance_decay": 0.99})
 
@@ -45,7 +72,9 @@ class Muon(torch.optim.Optimizer):
             for parameter in group["params"]:
                 if parameter.grad is not None:
                     update = self._update(parameter.grad, self.state[parameter], group)
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+                    if parameter.ndim > 1 and group["weight_decay"]:
+                        parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    parameter.sub_(update, alpha=group["lr"])
         return loss
 
     @staticmethod

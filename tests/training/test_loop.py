@@ -108,6 +108,22 @@ def test_orthogonalising_evens_out_the_singular_values(shape, dtype):
     assert 0.6 < values.min() <= values.max() < 1.25
 
 
+@pytest.mark.parametrize("rank", [1, 5, 64])
+def test_the_short_cut_for_wide_matrices_gives_the_plain_iteration_s_result(rank):
+    torch.manual_seed(0)
+    matrix = torch.randn(64, rank) @ torch.randn(rank, 256)
+    expected = orthogonalize(matrix, torch.float64)
+    assert (orthogonalize(matrix, torch.float32) - expected).norm() < 0.01 * expected.norm()
+
+
+def test_muon_decays_other_matrices_but_no_vectors():
+    hidden, table, bias = (torch.nn.Parameter(torch.ones(shape)) for shape in [(2, 2), (2, 2), (2,)])
+    for parameter in (hidden, table, bias):
+        parameter.grad = torch.zeros_like(parameter)
+    Muon([hidden], [table, bias], lr=0.5, weight_decay=0.5, other_decay=1).step()
+    assert [hidden.mean().item(), table.mean().item(), bias.mean().item()] == [0.75, 0.5, 1]
+
+
 def test_muon_fits_a_linear_map():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(6, 4), torch.randn(64, 6)
