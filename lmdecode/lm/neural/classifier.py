@@ -80,11 +80,14 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def classify(self, texts: Sequence[str]) -> list[tuple[str, float]]:
         """Each text's likeliest label, with its probability."""
-        results: list[tuple[str, float]] = []
+        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+        results = {}
         for first in range(0, len(texts), BATCH):
-            best = self(texts[first : first + BATCH])[0].softmax(1).max(1)
-            results += zip([self.labels[index] for index in best.indices], best.values.tolist(), strict=True)
-        return results
+            batch = order[first : first + BATCH]
+            best = self([texts[index] for index in batch])[0].softmax(1).max(1)
+            for index, label, probability in zip(batch, best.indices, best.values.tolist(), strict=True):
+                results[index] = self.labels[label], probability
+        return [results[index] for index in range(len(texts))]
 
 
 class _Classification(Task):
@@ -101,8 +104,12 @@ class _Classification(Task):
         self.identity = settings | {"examples": hashlib.sha256(repr((train, dev)).encode()).hexdigest()}
 
     def batches(self, epoch: int, rank: int, processes: int) -> Sequence[Any]:
-        examples = random.Random(f"{self._settings['seed']} {epoch}").sample(self._train, len(self._train))
-        return [examples[first : first + BATCH] for first in range(0, len(examples), BATCH)]
+        generator = random.Random(f"{self._settings['seed']} {epoch}")
+        examples = generator.sample(self._train, len(self._train))
+        # Texts of like length share a batch. The noise gives each epoch other batches.
+        examples.sort(key=lambda example: len(example[0]) * generator.uniform(1, 1.3))
+        batches = [examples[first : first + BATCH] for first in range(0, len(examples), BATCH)]
+        return generator.sample(batches, len(batches))
 
     def forward(self, batch: list[Example]) -> Tensor:
         logits, lm_loss = self.classifier([text for text, _ in batch], self._settings["LM weight"])

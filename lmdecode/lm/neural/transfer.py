@@ -38,7 +38,7 @@ def default_rate(network: Network) -> float:
 
 def discriminative_optimizer(groups: Groups, rate: float, decay: float = DECAY) -> torch.optim.Optimizer:
     settings = [{"params": group, "lr": rate / decay**index} for index, group in enumerate(groups)]
-    return torch.optim.AdamW(settings, betas=(0.8, 0.99), weight_decay=0.01)
+    return torch.optim.AdamW(settings, betas=(0.8, 0.99), weight_decay=0.01, fused=True)
 
 
 def slanted_triangle(progress: float) -> float:
