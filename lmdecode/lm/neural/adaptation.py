@@ -11,7 +11,7 @@ from torch import Tensor
 from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath
 from lmdecode.lm.neural import transfer
-from lmdecode.lm.neural.architecture import Regime
+from lmdecode.lm.neural.architecture import CPU_CANDIDATES, Regime
 from lmdecode.lm.neural.loading import load_neural_lm, locate, open_trainable
 from lmdecode.lm.neural.task import NextToken, perplexity, split_text
 from lmdecode.lm.neural.trainable import OwnModel, Trainable
@@ -47,7 +47,7 @@ class _FineTuning(NextToken):
     def optimizer(self) -> torch.optim.Optimizer:
         return transfer.discriminative_optimizer(self._groups, self.regime.learning_rate)
 
-    def schedule(self, progress: float) -> float:
+    def _rate(self, progress: float) -> float:
         transfer.unfreeze(self._groups, progress)
         return transfer.slanted_triangle(progress)
 
@@ -101,6 +101,7 @@ def adapt_lm(
         batch_size or sequences,
         min(length, model.network.window or length),
         learning_rate or transfer.default_rate(model.network),
+        candidates=CPU_CANDIDATES if device == "cpu" else 0,
     )
     task = _FineTuning(model, model.stream(train_lines), texts[0], regime, seed)
     task.identity["model"] = location.source

@@ -11,6 +11,7 @@ PRESETS = ("tiny", "cpu", "gpu", "published")
 HEAD_WIDTH = 32
 MAX_LAYERS = 128
 MAX_WIDTH = 65536
+CPU_CANDIDATES = 2000
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class Regime:
     length: int
     """The tokens of each sequence in a step."""
     learning_rate: float
+    candidates: int = 0
+    """The units that a step's softmax samples from a much larger vocabulary; 0 for all."""
+    embedding_decay: float = 0.0
 
 
 AWD_DROPOUT = Dropout(inputs=0.4, hidden=0.25, outputs=0.4, embedding=0.1, weights=0.5)
@@ -89,6 +93,8 @@ def choose(kind: str, preset: str, *, characters: bool, tokens: int) -> tuple[Ar
     plenty = {"tiny": 1, "cpu": 1e7, "gpu": 3e8}[preset]
     rate = min(max(0.25 * math.log10(plenty / tokens), 0.0), 0.5)
     regime = Regime(Dropout(rate, rate / 2, rate), sequences, length, learning_rate)
+    if preset == "cpu" and not characters:
+        regime = replace(regime, candidates=CPU_CANDIDATES, embedding_decay=0.1)
     if kind == "feedforward":
         architecture = replace(architecture, window=12 if characters else 5)
     elif kind == "transformer":

@@ -14,8 +14,8 @@ from torch.nn.functional import cross_entropy
 
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.architecture import Regime
-from lmdecode.lm.neural.loss import mean_cross_entropy
-from lmdecode.lm.neural.networks import Network
+from lmdecode.lm.neural.loss import SampledSoftmax, mean_cross_entropy
+from lmdecode.lm.neural.networks import Network, OwnNetwork
 from lmdecode.lm.neural.trainable import Trainable
 from lmdecode.training.muon import Muon
 from lmdecode.training.task import Task
@@ -23,6 +23,8 @@ from lmdecode.training.task import Task
 MAX_DEV_TOKENS = 100_000
 FORGETTING = 0.05
 """The share of sequences that lose their state before a step, so that the network learns to start cold."""
+SAMPLED_SHARE = 0.9
+"""The share of the budget in which the softmax may be sampled. The rest trains on the exact loss."""
 
 
 def hold_out(items: list[Any], *, run: int, most: int) -> tuple[list[Any], list[Any]]:
@@ -83,6 +85,10 @@ class NextToken(Task):
         self.regime = regime
         self._model, self._train, self._dev, self._seed = model, train, dev[:MAX_DEV_TOKENS], seed
         self._state: Tensor | None = None
+        self._sampled: SampledSoftmax | None = None
+        if isinstance(self.network, OwnNetwork) and 0 < 2 * regime.candidates < len(self.network.bias):
+            counts = torch.bincount(train, minlength=len(self.network.bias))
+            self._sampled = SampledSoftmax(counts, regime.candidates)
         self.identity = {
             "text": fingerprint(train),
             "dev text": fingerprint(dev),
@@ -104,8 +110,11 @@ class NextToken(Task):
         batch, state = batch.long(), self._state
         if state is not None:
             state = state * (torch.rand_like(state[:, :1]) >= FORGETTING)
-        _, logits, state, penalty = self.network(batch[:, :-1], state)
+        network = self.network
+        hidden, logits, state, penalty = network(batch[:, :-1], state, predict=not self._sampled)
         self._state = None if state is None else state.detach()
+        if self._sampled and isinstance(network, OwnNetwork):
+            return self._sampled(hidden, network.output_weight, network.bias, batch[:, 1:]) + penalty
         return mean_cross_entropy(logits, batch[:, 1:]) + penalty
 
     def optimizer(self) -> torch.optim.Optimizer:
@@ -115,7 +124,16 @@ class NextToken(Task):
             [value for value in self.parameters() if value not in inner],
             lr=self.regime.learning_rate,
             weight_decay=0.05,
+            other_decay=self.regime.embedding_decay,
         )
+
+    def schedule(self, progress: float) -> float:
+        if progress >= SAMPLED_SHARE:
+            self._sampled = None
+        return self._rate(progress)
+
+    def _rate(self, progress: float) -> float:
+        return super().schedule(progress)
 
     def evaluate(self) -> float:
         return perplexity(self.network, self._dev)
@@ -144,7 +162,7 @@ class AveragedNextToken(NextToken):
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.SGD(self.parameters(), self.regime.learning_rate, weight_decay=1.2e-6)
 
-    def schedule(self, progress: float) -> float:
+    def _rate(self, progress: float) -> float:
         if self.count or progress >= self.LATEST_START:
             self._add_to_mean()
         return 1.0

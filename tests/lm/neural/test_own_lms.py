@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from lmdecode import InputError
 from lmdecode.lm.loading import load_lm
-from lmdecode.lm.neural.architecture import KINDS, PRESETS, Architecture, Dropout, choose
+from lmdecode.lm.neural.architecture import KINDS, PRESETS, Architecture, Dropout, Regime, choose
 from lmdecode.lm.neural.loading import open_trainable
-from lmdecode.lm.neural.loss import mean_cross_entropy
+from lmdecode.lm.neural.loss import SampledSoftmax, mean_cross_entropy
 from lmdecode.lm.neural.networks import build_network
 from lmdecode.lm.neural.recurrence import HORIZON
-from lmdecode.lm.neural.task import AveragedNextToken, hold_out, windows
+from lmdecode.lm.neural.task import AveragedNextToken, NextToken, hold_out, windows
 from lmdecode.lm.neural.trainer import train_neural_lm
 from lmdecode.lm.perplexity import evaluate, score_lines
 from lmdecode.lm.sampling import sample
@@ -198,3 +198,33 @@ def test_the_training_loss_and_its_gradient_equal_torchs():
     ours, theirs = mean_cross_entropy(logits, targets), torch.nn.functional.cross_entropy(logits.mT, targets)
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(3 * loss, logits) for loss in (ours, theirs)))
+
+
+def test_the_sampled_softmax_is_level_at_each_context_s_true_distribution():
+    torch.manual_seed(0)
+    counts = 1000 / torch.arange(1.0, 41)
+    loss = SampledSoftmax(counts, 10)
+    assert loss.chances.sum() == pytest.approx(10) and loss.chances[0] == 1 and loss.chances[-1] < 0.15
+    # The second context favours the units that are seldom drawn.
+    truth = torch.stack([counts, counts.flip(0)]) / counts.sum()
+    hidden = torch.eye(2)[:, None].expand(2, 100, 2)
+
+    def slope(distributions):
+        weight = distributions.log().T.requires_grad_()
+        for _ in range(1000):
+            loss(hidden, weight, torch.zeros(40), torch.multinomial(truth, 100, replacement=True)).backward()
+        return weight.grad.norm() / 1000
+
+    assert slope(truth) < 0.01 < 0.03 < slope(truth * loss.chances)
+
+
+@pytest.mark.parametrize("task_type", [NextToken, AveragedNextToken])
+def test_training_samples_the_softmax_and_ends_on_the_exact_one(trained, sentences, task_type):
+    model = open_trainable(trained("lstm"))
+    text, regime = model.stream(sentences), Regime(Dropout(), 1, 2, 0.01, candidates=3)
+    task, rows = task_type(model, text, text, regime, 0), []
+    for progress in (0.5, 0.95):
+        task.schedule(progress)
+        (gradient,) = torch.autograd.grad(task(text[None, :3]), model.network.bias)
+        rows.append(int(gradient.count_nonzero()))
+    assert 0 < rows[0] < rows[1] == len(model.network.bias)
