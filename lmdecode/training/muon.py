@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from lmdecode.training.hardware import has_bfloat16
 
@@ -71,25 +72,28 @@ class Muon(torch.optim.Optimizer):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
-                    update = self._update(parameter.grad, self.state[parameter], group)
-                    if parameter.ndim > 1 and group["weight_decay"]:
-                        parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.sub_(update, alpha=group["lr"])
+                    self._move(parameter, parameter.grad, self.state[parameter], group)
         return loss
 
     @staticmethod
-    def _update(gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> Tensor:
-        momentum, decay = group["momentum"], group["variance_decay"]
+    def _move(parameter: Tensor, gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+        momentum, rate = group["momentum"], group["lr"]
+        decay = group["weight_decay"] if parameter.ndim > 1 else 0.0
         if not state:
-            state.update(steps=0, mean=torch.zeros_like(gradient))
+            state.update(steps=0, mean=torch.zeros_like(parameter))
             if not group["orthogonal"]:
-                state["variance"] = torch.zeros_like(gradient)
-        state["steps"] += 1
-        mean = state["mean"].lerp_(gradient, 1 - momentum)
+                state["variance"] = torch.zeros_like(parameter)
         if group["orthogonal"]:
-            matrix = gradient.lerp(mean, momentum).flatten(1)
+            matrix = gradient.lerp(state["mean"].lerp_(gradient, 1 - momentum), momentum).flatten(1)
             dtype = torch.bfloat16 if has_bfloat16(matrix.device.type) else torch.float32
-            return (orthogonalize(matrix, dtype) * (0.2 * max(matrix.shape) ** 0.5)).reshape(gradient.shape)
-        variance = state["variance"].lerp_(gradient.square(), 1 - decay)
-        deviation = (variance / (1 - decay ** state["steps"])).sqrt_().add_(1e-8)
-        return mean / (1 - momentum ** state["steps"]) / deviation
+            update = orthogonalize(matrix, dtype).reshape(gradient.shape)
+            parameter.mul_(1 - rate * decay).sub_(update, alpha=rate * 0.2 * max(matrix.shape) ** 0.5)
+        else:
+            # The fused kernel passes over a word model's embeddings once.
+            steps = torch.tensor(float(state["steps"]), device=parameter.device)
+            adamw(
+                [parameter], [gradient], [state["mean"]], [state["variance"]], [], [steps],
+                fused=True, amsgrad=False, maximize=False, lr=rate, weight_decay=decay,
+                beta1=momentum, beta2=group["variance_decay"], eps=1e-8,
+            )  # fmt: skip
+        state["steps"] += 1

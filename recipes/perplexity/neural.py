@@ -21,6 +21,7 @@ def main() -> None:
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=float, default=20, help="for each kind")
     budget.add_argument("--epochs", type=float)
+    parser.add_argument("--batch-size", type=int)
     parser.add_argument("--lines", type=int, help="measure on this many lines only, for a trial")
     parser.add_argument("--work", type=Path, default=Path("work/perplexity"))
     arguments = parser.parse_args()
@@ -42,6 +43,7 @@ def main() -> None:
             vocabulary_size=100_000,  # every word, as the benchmark requires
             minutes=None if arguments.epochs else arguments.minutes,
             epochs=arguments.epochs,
+            batch_size=arguments.batch_size,
         )
         weights = fit_weights([folder, ngram], dev, continuous=True)
         alone = evaluate(folder, test, continuous=True).perplexity

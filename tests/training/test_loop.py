@@ -124,6 +124,18 @@ def test_muon_decays_other_matrices_but_no_vectors():
     assert [hidden.mean().item(), table.mean().item(), bias.mean().item()] == [0.75, 0.5, 1]
 
 
+def test_muon_moves_other_parameters_as_adamw_does():
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(5, 3)) for _ in range(2))
+    muon = Muon([], [ours], lr=0.1, weight_decay=0, other_decay=0.2)
+    adamw = torch.optim.AdamW([theirs], lr=0.1, betas=(0.9, 0.99), weight_decay=0.2)
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(5, 3)
+        muon.step()
+        adamw.step()
+    torch.testing.assert_close(ours, theirs)
+
+
 def test_muon_fits_a_linear_map():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(6, 4), torch.randn(64, 6)
