@@ -155,6 +155,7 @@ class _Loop:
     def _keep_records(self) -> None:
         run, finished = self.run, self.progress >= 1
         due = self.progress >= self.evaluated_at + 1 / EVALUATIONS and run.seconds >= self.next_evaluation
+        due = due and not self.task.keeps_last
         if due or finished:
             self._evaluate()
             if finished or (len(run.history) > 1 and run.seconds >= self.next_plot):

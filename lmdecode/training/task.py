@@ -23,6 +23,8 @@ class Task(nn.Module, ABC):
     identity: dict[str, Any]
     """Plain JSON values that describe the data and the model. A run resumes only if they are unchanged."""
     max_gradient_norm: float | None = 1.0
+    keeps_last = False
+    """Whether to evaluate only at the end, because the dev set is too small to choose a model."""
     epoch_start = 0.0
     """The share of the budget that was spent when the epoch began. The loop sets it before `batches`."""
 

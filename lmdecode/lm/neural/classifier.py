@@ -28,7 +28,10 @@ FORMAT = "lmdecode-classifier"
 VERSION = 1
 BATCH = 16
 MAX_TOKENS = 1024
-HEAD_RATE = 4e-3
+HEAD_RATE = 0.096
+"""Divided by the width, since a step moves each ReLU's input by as much as it has weights."""
+FEW = 50
+"""With fewer dev examples, the lowest error is mostly luck, and often falls on a barely trained model."""
 
 Example = tuple[str, str]
 """A text and its label."""
@@ -63,6 +66,10 @@ class Classifier(nn.Module):
 
     def forward(self, texts: Sequence[str], lm_weight: float = 0.0) -> tuple[Tensor, Tensor | float]:
         """The logits of the classes, and the weighted loss of predicting the texts themselves."""
+        pooled, loss = self._pool(texts, lm_weight)
+        return self.head(pooled), loss
+
+    def _pool(self, texts: Sequence[str], lm_weight: float = 0.0) -> tuple[Tensor, Tensor | float]:
         limit, device = self.network.window or MAX_TOKENS, next(self.head.parameters()).device
         rows = [torch.tensor(self.model.encode(text)[:limit]) for text in texts]
         tokens = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
@@ -75,7 +82,14 @@ class Classifier(nn.Module):
             loss = lm_weight * cross_entropy(
                 logits[:, :-1].flatten(0, 1), tokens[:, 1:].flatten(), ignore_index=-1
             )
-        return self.head(torch.cat(pooled, 1)), loss
+        return torch.cat(pooled, 1), loss
+
+    @torch.no_grad()
+    def _centre(self, texts: Sequence[str]) -> None:
+        """Start the head on what tells `texts` apart. The part that they share would switch its ReLUs off."""
+        norm = next(self.head.children())
+        pooled = [self._pool(texts[first : first + BATCH])[0] for first in range(0, len(texts), BATCH)]
+        norm.bias -= norm(torch.cat(pooled)).mean(0)
 
     @torch.no_grad()
     def classify(self, texts: Sequence[str]) -> list[tuple[str, float]]:
@@ -98,6 +112,7 @@ class _Classification(Task):
     ) -> None:
         super().__init__()
         self.classifier, self._train, self._dev, self._settings = classifier, train, dev, settings
+        self.keeps_last = len(dev) < FEW
         self._groups = transfer.layer_groups(classifier.network)
         # Here the embeddings are only the input, so they thaw last.
         self._groups = [list(classifier.head.parameters()), *self._groups[1:], self._groups[0]]
@@ -119,7 +134,7 @@ class _Classification(Task):
     def optimizer(self) -> torch.optim.Optimizer:
         decay = transfer.DECAY if self._settings["gradual"] else 1.0
         optimizer = transfer.discriminative_optimizer(self._groups, self._settings["learning rate"], decay)
-        optimizer.param_groups[0]["lr"] = HEAD_RATE
+        optimizer.param_groups[0]["lr"] = HEAD_RATE / self.classifier.network.width
         return optimizer
 
     def schedule(self, progress: float) -> float:
@@ -154,6 +169,8 @@ def train_classifier(
 ) -> Run:
     """Leave the classifier with the lowest dev error in `output`. Without `dev`, some examples are held out.
 
+    With fewer than 50 dev examples, the last classifier is kept instead.
+
     `lm_weight` adds the language model's own loss. Without `gradual`, all layers learn at one rate from the
     start, which suits a model that is hardly trained.
     """
@@ -177,9 +194,9 @@ def train_classifier(
         "learning rate": learning_rate or transfer.default_rate(model.network),
         "seed": seed,
     }
-    task = _Classification(
-        Classifier(model, labels, _head(model.network.width, len(labels))), train, held, settings
-    )
+    classifier = Classifier(model, labels, _head(model.network.width, len(labels)))
+    classifier.eval()._centre([text for text, _ in train[: 8 * BATCH]])
+    task = _Classification(classifier.train(), train, held, settings)
     return fit(
         task, output, minutes=minutes, epochs=epochs, device=device, seed=seed, on_progress=on_progress
     )

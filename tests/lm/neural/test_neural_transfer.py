@@ -71,13 +71,30 @@ def test_layers_thaw_from_the_top_and_learn_more_slowly_below(pretrained):
 @pytest.mark.parametrize("kind", ["transformer", "llama"])
 def test_a_classifier_learns_and_padding_changes_nothing(trained, pretrained, sentences, tmp_path, kind):
     lm = pretrained(kind) if kind == "llama" else trained(kind)
-    train_classifier(lm, labelled(sentences[:100]), tmp_path, lm_weight=0.3, epochs=4)
+    train_classifier(lm, labelled(sentences[:100]), tmp_path, lm_weight=0.3, epochs=10)
     classifier, texts = Classifier.load(tmp_path), sentences[100:130]
     found = classifier.classify([*texts, "", " ".join(sentences)])[: len(texts)]
     assert [label for label, _ in found] == [label for _, label in labelled(texts)]
     assert [p for _, p in found] == pytest.approx(
         [classifier.classify([text])[0][1] for text in texts], abs=1e-4
     )
+
+
+@pytest.mark.parametrize(("dev", "evaluations"), [(49, 1), (50, 2)])
+def test_only_a_dev_set_of_some_size_chooses_the_classifier(trained, sentences, tmp_path, dev, evaluations):
+    examples = labelled(sentences)
+    run = train_classifier(trained("lstm"), examples[:64], tmp_path, dev=examples[-dev:], epochs=4)
+    assert min(len(run.history), 2) == evaluations
+
+
+def test_a_new_head_sees_only_what_tells_texts_apart(trained, sentences, tmp_path):
+    texts = sentences[:64]
+    train_classifier(trained("lstm"), labelled(texts), tmp_path, dev=labelled(texts[:4]), epochs=1e-9)
+    classifier = Classifier.load(tmp_path)
+    inputs = []
+    classifier.head[0].register_forward_hook(lambda module, _, output: inputs.append(output))
+    classifier(texts)
+    assert inputs[0].mean(0).abs().mean() < inputs[0].std(0).mean() / 10
 
 
 def test_classify_trains_then_sorts(cli, trained, sentences, tmp_path):
