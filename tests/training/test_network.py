@@ -14,7 +14,7 @@ from lmdecode.recognizers.bilstm.architecture import PRESETS
 from lmdecode.recognizers.bilstm.corpus import Sample, list_entries, load_samples
 from lmdecode.recognizers.bilstm.model import Model
 from lmdecode.recognizers.bilstm.network import Network
-from lmdecode.recognizers.bilstm.task import RecognizerTask, Settings
+from lmdecode.recognizers.bilstm.task import PAIRED_FROM, RecognizerTask, Settings, disagreement
 from lmdecode.text.error_rates import comparable
 
 STORED = Path(__file__).parents[1] / "stored" / "recognizer"
@@ -125,6 +125,31 @@ def test_augmentation_is_seeded_and_leaves_ctc_room(name):
     for features, lengths, _, characters in task.batches(0, 0, 1):
         assert features.isfinite().all()
         assert (lengths >= characters * task.model.architecture.reduction).all()
+
+
+@pytest.mark.parametrize("name", ["tiny-image", "tiny-audio"])
+def test_late_epochs_show_two_views_of_each_sample(name):
+    task = task_of(name, augment=True)
+    assert sum(len(batch[1]) for batch in task.batches(PAIRED_FROM - 1, 0, 1)) == 30
+    batches = list(task.batches(PAIRED_FROM, 0, 1))
+    assert sum(len(batch[1]) for batch in batches) == 60
+    for features, *rest in batches:
+        assert not torch.equal(*features.chunk(2))
+        assert all(torch.equal(*values.chunk(2)) for values in rest)
+    paired = task.eval()(batches[0])
+    task.paired = False
+    assert paired > task(batches[0])
+
+
+def test_disagreement_is_both_divergences_inside_each_sample():
+    first, second = torch.randn(2, 5, 2, 4).log_softmax(3)
+    expected = sum(
+        torch.nn.functional.kl_div(a[:frames, item], b[:frames, item], reduction="sum", log_target=True)
+        for a, b in [(first, second), (second, first)]
+        for item, frames in enumerate([5, 3])
+    )
+    found = disagreement(torch.cat([first, second], 1), torch.tensor([5, 3, 5, 3]))
+    torch.testing.assert_close(found, expected)
 
 
 @pytest.mark.parametrize("kind", ["alto", "page"])

@@ -1,4 +1,7 @@
-"""Random changes to training batches. Each item is first stretched to the width that the batch plan drew."""
+"""Random changes to training batches. Each item is first stretched to the width that the batch plan drew.
+
+A `paired` batch holds its items twice over. The two views of an item differ, but keep step column by column.
+"""
 
 import numpy as np
 import torch
@@ -31,9 +34,15 @@ def _resample(batch: Tensor, x: Tensor, y: Tensor, rows: int, columns: int) -> T
     return functional.grid_sample(batch[:, None], grid, align_corners=False)[:, 0]
 
 
+def _shared(values: Tensor, paired: bool) -> Tensor:
+    """The first view's values for both."""
+    return torch.cat([values[: len(values) // 2]] * 2) if paired else values
+
+
 def augment_lines(
-    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float, random: np.random.Generator
-) -> Tensor:
+    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float,
+    random: np.random.Generator, *, paired: bool = False,
+) -> Tensor:  # fmt: skip
     """Slant, scale, wobble, stroke width, ink, ruled lines and noise. Sizes go by the line's height."""
     count, rows, _ = batch.shape
     knots = 4 * columns // rows + 2
@@ -48,9 +57,14 @@ def augment_lines(
     reach = strength**0.5
     slant = reach * _uniform(random, -0.4, 0.4, count)
     # The ends move in by as much as slanting would push them out.
-    inset = slant.abs() * rows / 4
+    inset = _shared(slant.abs() * rows / 4, paired)
     scale = (lengths[:, None, None] + 2 * inset) / widths[:, None, None]
-    x = x * scale - inset + slant * y + wobble * (_normal(random, count, 5, knots) + waves(2))
+    x = (
+        x * scale
+        - inset
+        + slant * y
+        + _shared(wobble * (_normal(random, count, 5, knots) + waves(2)), paired)
+    )
     y = y * (1 + reach * _uniform(random, -0.1, 0.25, count) + strength * 0.06 * waves(6)) + (rows - 1) / 2
     y = (
         y
@@ -88,13 +102,14 @@ def _vary_ink(line: np.ndarray, strength: float, random: np.random.Generator) ->
 
 
 def augment_speech(
-    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float, random: np.random.Generator
-) -> Tensor:
+    batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float,
+    random: np.random.Generator, *, paired: bool = False,
+) -> Tensor:  # fmt: skip
     """Speed, a warp of the frequency axis as between speakers, and SpecAugment's masks (Park et al. 2019)."""
     count, rows, _ = batch.shape
     knots = columns // 50 + 2
     x = torch.linspace(0, columns - 1, knots).expand(count, 4, knots) * (lengths / widths)[:, None, None]
-    drift = 2 * _normal(random, count, 1, knots)
+    drift = _shared(2 * _normal(random, count, 1, knots), paired)
     drift[:, :, 0] = 0
     y = torch.linspace(0, rows - 1, 4)[:, None].expand(count, 4, knots)
     warp = _uniform(random, -0.035, 0.035, count) + 0.008 * _normal(random, count, 4, 1)

@@ -31,6 +31,9 @@ CTC finds its first alignments sooner in mild samples, and the last epochs resem
 Fading any earlier lets the network learn its training lines by heart.
 """
 WEIGHT_DECAY = 0.1
+PAIRED_FROM = 30
+"""A new network underfits for about this many epochs, and gains more from further ones than from pairs."""
+CONSISTENCY = 0.2
 EVALUATION_CHUNK = 512
 
 
@@ -41,6 +44,15 @@ class Settings:
     learning_rate: float
     augment: bool
     seed: int
+    paired_from: int = PAIRED_FROM
+    """The epoch from which each sample comes in two views."""
+
+
+def disagreement(emissions: Tensor, frames: Tensor) -> Tensor:
+    """Each view's divergence from the other, which is held fixed, summed over frames (Yao et al. 2025)."""
+    other = emissions.detach().roll(len(frames) // 2, dims=1)
+    inside = torch.arange(len(emissions), device=frames.device)[:, None] < frames
+    return ((other.exp() * (other - emissions)).sum(2) * inside).sum()
 
 
 class RecognizerTask(Task):
@@ -53,6 +65,7 @@ class RecognizerTask(Task):
         self.model, self.network, self.settings = model, model.network, settings
         self.samples, self.extra, self.dev = train, extra, dev
         self.columns = {label: column for column, label in enumerate(model.labels)}
+        self.paired = False
 
     @property
     def strength(self) -> float:
@@ -61,6 +74,7 @@ class RecognizerTask(Task):
     def batches(self, epoch: int, rank: int, processes: int) -> Sequence[Batch]:
         random = np.random.default_rng([self.settings.seed, epoch])
         self.network.dropout = self.strength * DROPOUT
+        self.paired = self.settings.augment and epoch >= self.settings.paired_from
         drawn = random.permutation(len(self.extra))[: round(self.strength * EXTRA_SHARE * len(self.samples))]
         samples = self.samples + [self.extra[index] for index in drawn]
         widths = np.array([sample.columns for sample in samples])
@@ -78,13 +92,15 @@ class RecognizerTask(Task):
         return _Epoch(self, plan[rank::processes], [self.settings.seed, epoch, rank])
 
     def collate(self, items: list[tuple[Sample, int]], random: np.random.Generator) -> Batch:
+        items = 2 * items if self.paired else items
         multiple = PAD_FRAMES * self.model.architecture.reduction
         features, lengths = pad_batch([sample.features for sample, _ in items], multiple)
         if self.settings.augment:
             widths = torch.tensor([width for _, width in items])
             augment = augment_lines if self.model.modality == "image" else augment_speech
             columns = -(-int(widths.max()) // multiple) * multiple
-            features, lengths = augment(features, lengths, widths, columns, self.strength, random), widths
+            features = augment(features, lengths, widths, columns, self.strength, random, paired=self.paired)
+            lengths = widths
         targets = torch.tensor([self.columns[character] for sample, _ in items for character in sample.text])
         return features, lengths, targets, torch.tensor([len(sample.text) for sample, _ in items])
 
@@ -94,6 +110,8 @@ class RecognizerTask(Task):
         loss = torch.nn.functional.ctc_loss(
             emissions, targets, frames, target_lengths, reduction="sum", zero_infinity=True
         )
+        if self.paired:
+            loss = loss + CONSISTENCY * disagreement(emissions, frames)
         return loss / len(targets)
 
     def optimizer(self) -> torch.optim.Optimizer:

@@ -24,7 +24,7 @@ with needs_extra("models", "Training a recogniser"):
     from lmdecode.recognizers.bilstm import corpus
     from lmdecode.recognizers.bilstm.model import Model
     from lmdecode.recognizers.bilstm.network import Network
-    from lmdecode.recognizers.bilstm.task import RecognizerTask, Settings
+    from lmdecode.recognizers.bilstm.task import PAIRED_FROM, RecognizerTask, Settings
     from lmdecode.training.checkpoint import SUBFOLDER, Run, check_folder
     from lmdecode.training.hardware import choose_device, is_first_process
     from lmdecode.training.loop import OnProgress, check_budget, fit
@@ -95,6 +95,7 @@ def train_recognizer(
         learning_rate or (FINE_TUNING_RATE if base else LEARNING_RATE),
         augment,
         seed,
+        paired_from=0 if base else PAIRED_FROM,
     )
     task = RecognizerTask(model, samples["training"], samples["extra"], samples["dev"], settings)
     task.identity = _identity(model, samples, start_from)
