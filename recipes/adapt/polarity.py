@@ -12,6 +12,8 @@ from lmdecode.lm.neural.classifier import Classifier, train_classifier
 from lmdecode.lm.neural.trainer import train_neural_lm
 
 TEST_EXAMPLES = 1000
+MANY_LABELS = 5000
+"""From here on a classifier gets two epochs, to save time."""
 
 
 def main() -> None:
@@ -19,7 +21,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--kind", choices=KINDS, default="lstm")
     parser.add_argument("--preset", choices=PRESETS, default="cpu")
-    parser.add_argument("--minutes", type=float, default=20, help="of pretraining, and at most of adapting")
+    parser.add_argument("--minutes", type=float, default=4, help="of pretraining, and at most of adapting")
     parser.add_argument("--labels", type=int, nargs="+", default=[100, 1000, 9662])
     parser.add_argument("--epochs", type=float, help="of each classifier; by default, more for fewer labels")
     parser.add_argument("--seeds", type=int, default=5)
@@ -53,7 +55,7 @@ def main() -> None:
                     labelled,
                     output,
                     gradual=start == "adapted",
-                    epochs=arguments.epochs,
+                    epochs=arguments.epochs or (2 if count >= MANY_LABELS else None),
                     seed=seed,
                 )
                 found = Classifier.load(output).classify([text for text, _ in test])

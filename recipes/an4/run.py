@@ -26,7 +26,7 @@ def list_part(corpus: Path, part: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    arguments = argument_parser(__doc__, "an4", minutes=6).parse_args()
+    arguments = argument_parser(__doc__, "an4", minutes=8).parse_args()
     corpus, work = arguments.data / "an4", arguments.work
     manifests = prepare(corpus, work, partial(list_part, corpus))
     if not arguments.model:
