@@ -18,6 +18,7 @@ from recipes.copiste.prepare import extra_lines, prepare_copiste
 NEURAL = pretrained.BUNDLED_MODELS["handwriting"] / "decoder/lm2/french-lstm"
 ORDER = 8
 NGRAM_SIZE = "8.5M"
+FURTHER_RATE = 2e-3
 
 
 def build_ngram(data: Path, manifests: dict[str, Path], labels: list[str], work: Path) -> Path:
@@ -74,6 +75,7 @@ def main() -> None:
     parser = argument_parser(__doc__, "copiste", minutes=56)
     parser.add_argument("--neural", default=str(NEURAL), help='a neural LM, or "" for none')
     parser.add_argument("--emissions", type=Path, help="decode this folder of saved emissions instead")
+    parser.add_argument("--from", dest="start", help="train this recogniser further")
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work
     manifests = prepare_copiste(data / "copiste", work)
@@ -86,9 +88,14 @@ def main() -> None:
         return
 
     if not arguments.model:
-        extra = extra_lines(data, work)
         train_recognizer(
-            manifests["train"], manifests["dev"], work / "model", extra=extra, minutes=arguments.minutes
+            manifests["train"],
+            manifests["dev"],
+            work / "model",
+            extra=extra_lines(data, work),
+            start_from=arguments.start,
+            learning_rate=FURTHER_RATE if arguments.start else None,
+            minutes=arguments.minutes,
         )
     trained = Recognizer.load(arguments.model or work / "model").backend
     assert isinstance(trained, Model)
