@@ -28,7 +28,7 @@ def list_part(corpus: Path, part: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = argument_parser(__doc__, "mini_librispeech", minutes=56)
+    parser = argument_parser(__doc__, "mini_librispeech", minutes=28)
     parser.add_argument("--ngram", type=Path, help="a word n-gram; by default, a 4-gram of text/en-books")
     parser.add_argument("--neural", default=NEURAL, help='a neural LM, or "" for none')
     arguments = parser.parse_args()
