@@ -11,7 +11,7 @@ from torch import Tensor
 from lmdecode.errors import InputError
 from lmdecode.formats.files import StrPath
 from lmdecode.lm.neural import transfer
-from lmdecode.lm.neural.architecture import CPU_CANDIDATES, Regime
+from lmdecode.lm.neural.architecture import CPU_CANDIDATES, Dropout, Regime
 from lmdecode.lm.neural.loading import load_neural_lm, locate, open_trainable
 from lmdecode.lm.neural.task import NextToken, perplexity, split_text
 from lmdecode.lm.neural.trainable import OwnModel, Trainable
@@ -96,8 +96,10 @@ def adapt_lm(
     before = _measure(model, texts, device)
 
     sequences, length = (16, 64) if location.ours else (4, 128)
+    # A character model has few weights for each token of a text, and overfits it late.
+    characters = isinstance(model, OwnModel) and model.vocabulary.unit == "char"
     regime = Regime(
-        transfer.DROPOUT,
+        Dropout(*(rate / 2 for rate in transfer.DROPOUT)) if characters else transfer.DROPOUT,
         batch_size or sequences,
         min(length, model.network.window or length),
         learning_rate or transfer.default_rate(model.network),
