@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import kaldiio
 import numpy as np
@@ -126,7 +127,8 @@ def test_decoding_with_an_ngram_needs_none_of_the_extras(arpa):
         [*command, "decode", "one.npy", "--labels", "labels.json", "--lm", arpa], capture_output=True
     )
     assert done.stdout == b"ab b\n"
-    done = subprocess.run([*command, "transcribe", "clip.wav"], capture_output=True)
+    clip = Path(__file__).parents[2] / "examples" / "clip.flac"
+    done = subprocess.run([*command, "transcribe", clip], capture_output=True)
     assert done.returncode == 2
     assert b'pip install ".[models]"' in done.stderr
 
