@@ -19,8 +19,11 @@ from lmdecode.recognizers.bilstm.features import extract_features, pad_batch
 from lmdecode.recognizers.bilstm.network import Network
 
 VERSION = 1
-BATCH_FRAMES = {"cpu": 2048}
-"""Frames in a batch, padding included: on a CPU, few enough for the activations to stay in the cache."""
+BATCH_FRAMES = {"cpu": 1024}
+"""Frames in a batch, padding included.
+
+On a CPU, larger batches are no faster, and their freed activations leave large holes in the heap.
+"""
 GPU_BATCH_FRAMES = 16384
 PAD_FRAMES = 8
 """Batches are padded to a multiple of this, because oneDNN compiles and keeps kernels for each shape."""
