@@ -34,6 +34,9 @@ def train_command(
     batch_size: Annotated[int | None, Option(help="Samples of average length a step and device.")] = None,
     learning_rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
     augment: Annotated[bool, Option(help="Distort the training samples at random.")] = True,
+    consistency: Annotated[
+        bool, Option(help="Show each sample in two views: with --from, or after 30 epochs.")
+    ] = True,
     device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     devices: Annotated[int, Option(help="GPUs, or CPU processes, on each machine.")] = 1,
     nodes: Annotated[int, Option(help="Machines.")] = 1,
@@ -60,6 +63,7 @@ def train_command(
             batch_size=batch_size,
             learning_rate=learning_rate,
             augment=augment,
+            consistency=consistency,
             device=device,
             devices=devices,
             nodes=nodes,

@@ -44,7 +44,7 @@ class Settings:
     learning_rate: float
     augment: bool
     seed: int
-    paired_from: int = PAIRED_FROM
+    paired_from: float = PAIRED_FROM
     """The epoch from which each sample comes in two views."""
 
 

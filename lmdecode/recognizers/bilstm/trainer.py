@@ -56,6 +56,7 @@ def train_recognizer(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     augment: bool = True,
+    consistency: bool = True,
     device: str = "auto",
     devices: int = 1,
     nodes: int = 1,
@@ -95,7 +96,7 @@ def train_recognizer(
         learning_rate or (FINE_TUNING_RATE if base else LEARNING_RATE),
         augment,
         seed,
-        paired_from=0 if base else PAIRED_FROM,
+        paired_from=(0 if base else PAIRED_FROM) if consistency else math.inf,
     )
     task = RecognizerTask(model, samples["training"], samples["extra"], samples["dev"], settings)
     task.identity = _identity(model, samples, start_from)
