@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lmdecode import _moved
 from lmdecode.errors import InputError
+
+_moved.install()
 
 __version__ = "0.1.0"
 __all__ = ["Decoder", "InputError", "LanguageModel", "NgramLM", "Recognizer", "Span", "Transcript", "tune"]

@@ -38,12 +38,12 @@ def explain_command(
     from rich.console import Console
 
     from lmdecode.cli.sources import Media, labelled_documents, open_source
-    from lmdecode.formats.files import write_text
     from lmdecode.report.analysis import Explainer, Explanation
     from lmdecode.report.media import loaders
     from lmdecode.report.page import render_page
     from lmdecode.report.summary import summarize
     from lmdecode.report.terminal import print_item, print_summary
+    from lmdecode.storage.files import write_text
 
     if decoding.greedy:
         raise InputError("explain compares the greedy text with the search's; leave out --greedy")

@@ -11,11 +11,11 @@ from lmdecode.cli.options import DecodingOptions, EmissionsOptions, ModelOptions
 from lmdecode.cli.sources import Media, Saved, Source
 from lmdecode.cli.writing import render, writing
 from lmdecode.errors import InputError
-from lmdecode.formats.emissions import Document, Origin, ShardWriter
-from lmdecode.formats.manifest import Item
-from lmdecode.formats.outputs import Output, Rendered, open_output
-from lmdecode.formats.pages import is_page_file
-from lmdecode.formats.results import XML, Format
+from lmdecode.inputs.emissions import Document, Origin, ShardWriter
+from lmdecode.inputs.manifest import Item
+from lmdecode.media.pages import is_page_file
+from lmdecode.outputs.destinations import Output, Rendered, open_output
+from lmdecode.outputs.results import XML, Format
 from lmdecode.recognizers.cluster import map_batches
 from lmdecode.recognizers.media import media_batches
 from lmdecode.recognizers.saved import saved_batches

@@ -127,8 +127,8 @@ def classify_command(
 
 def _texts(path: Path) -> list[tuple[str, str]]:
     """Ids and texts. In a plain file, a text's id is its line number."""
-    from lmdecode.formats.files import read_lines
-    from lmdecode.formats.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
+    from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
+    from lmdecode.storage.files import read_lines
 
     if plain_suffix(path) not in MANIFEST_SUFFIXES - {".txt"}:
         return [
@@ -141,7 +141,7 @@ def _texts(path: Path) -> list[tuple[str, str]]:
 
 
 def _examples(path: Path) -> list[tuple[str, str]]:
-    from lmdecode.formats.manifest import read_manifest
+    from lmdecode.inputs.manifest import read_manifest
 
     examples = []
     for item in read_manifest(path):

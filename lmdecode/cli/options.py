@@ -15,7 +15,7 @@ from lmdecode.errors import InputError
 
 if TYPE_CHECKING:
     from lmdecode.decoding.decoder import Decoder
-    from lmdecode.formats.emissions import Origin
+    from lmdecode.inputs.emissions import Origin
     from lmdecode.recognizers.transcription import Transcriber
 
 logger = logging.getLogger(__name__)
@@ -146,7 +146,7 @@ class DecodingOptions:
         self, origin: "Origin", *, device: str = "cpu", threads: int | None = None
     ) -> "Transcriber":
         """The decoder that these options describe, with the options of its calls. Names its LMs on stderr."""
-        from lmdecode.formats.hotwords import read_hotwords
+        from lmdecode.inputs.hotwords import read_hotwords
         from lmdecode.recognizers.defaults import build_decoder
         from lmdecode.recognizers.transcription import Transcriber
 

@@ -28,7 +28,7 @@ def score_command(
     ] = False,
 ) -> None:
     """Count word and character errors."""
-    from lmdecode.formats.references import read_pair
+    from lmdecode.inputs.references import read_pair
     from lmdecode.text.scoring import score_texts
 
     expected, found = read_pair(references, hypotheses)

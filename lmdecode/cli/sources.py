@@ -12,18 +12,18 @@ from lmdecode import pretrained
 from lmdecode.cli.console import progress_bar, some
 from lmdecode.cli.options import DecodingOptions, EmissionsOptions, ModelOptions, RunOptions
 from lmdecode.errors import InputError
-from lmdecode.formats.emissions import (
+from lmdecode.inputs.emissions import (
     EMISSIONS_SUFFIXES,
     Document,
     Origin,
     count_emissions,
     is_shard_folder,
 )
-from lmdecode.formats.inputs import find_inputs, is_single_file
-from lmdecode.formats.labels import read_labels
-from lmdecode.formats.manifest import Item
-from lmdecode.formats.pages import is_page_file
-from lmdecode.formats.references import match_ids, read_texts
+from lmdecode.inputs.finding import find_inputs, is_single_file
+from lmdecode.inputs.labels import read_labels
+from lmdecode.inputs.manifest import Item
+from lmdecode.inputs.references import match_ids, read_texts
+from lmdecode.media.pages import is_page_file
 from lmdecode.recognizers import media
 from lmdecode.recognizers.recognizer import Recognizer, model_modality
 from lmdecode.recognizers.saved import find_saved, read_saved, saved_batches, saved_origin

@@ -40,7 +40,7 @@ def tune_command(
     from lmdecode.cli.sources import labelled_documents, open_source
     from lmdecode.decoding.storage import MARKER
     from lmdecode.decoding.tuning import tune
-    from lmdecode.formats.files import check_folder
+    from lmdecode.storage.files import check_folder
     from lmdecode.text.error_rates import error_rate
 
     if unused := [

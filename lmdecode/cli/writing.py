@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from lmdecode.cli.console import progress_bar
 from lmdecode.errors import InputError
-from lmdecode.formats.outputs import Output, Rendered
-from lmdecode.formats.results import Format, Result
+from lmdecode.outputs.destinations import Output, Rendered
+from lmdecode.outputs.results import Format, Result
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from lmdecode.compat.pyctcdecode import Alphabet, BeamSearchDecoderCTC, constant
 from lmdecode.compat.pyctcdecode.decoder import _beams_batch, _threads
 from lmdecode.decoding.emissions import as_matrix
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.files import StrPath
+from lmdecode.storage.files import StrPath
 
 with needs_extra("models", "lmdecode.compat.transformers"):
     from transformers import AutoFeatureExtractor, AutoTokenizer, ProcessorMixin

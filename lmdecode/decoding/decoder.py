@@ -17,8 +17,8 @@ from lmdecode.decoding.members import Member, gather
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
 from lmdecode.decoding.stream import Stream
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath
 from lmdecode.lm.contract import LanguageModel
+from lmdecode.storage.files import StrPath
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.transcript import Transcript
 

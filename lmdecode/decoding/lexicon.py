@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, read_lines
+from lmdecode.storage.files import StrPath, read_lines
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.writing import decomposed
 

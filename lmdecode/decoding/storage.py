@@ -9,10 +9,10 @@ from typing import Any
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.members import Member
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, atomic_folder, read_json, read_versioned, write_json
-from lmdecode.formats.hub import model_files
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.storage.files import StrPath, atomic_folder, read_json, read_versioned, write_json
+from lmdecode.storage.hub import model_files
 
 MARKER = "decoder.json"
 _FORMAT, _VERSION = "lmdecode-decoder", 1

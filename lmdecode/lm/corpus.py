@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, opener, reading
-from lmdecode.formats.labels import Labels, read_labels
-from lmdecode.formats.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
+from lmdecode.inputs.labels import Labels, read_labels
+from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
 from lmdecode.lm.ngram.units import SPACE
+from lmdecode.storage.files import StrPath, opener, reading
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.normalization import Normalizer
 

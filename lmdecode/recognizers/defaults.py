@@ -6,11 +6,11 @@ from typing import Any
 from lmdecode import pretrained
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
-from lmdecode.formats import pyctcdecode_folder
-from lmdecode.formats.emissions import Origin
-from lmdecode.formats.files import StrPath
-from lmdecode.formats.hub import is_hub_name, model_files
+from lmdecode.inputs.emissions import Origin
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.storage import pyctcdecode_folder
+from lmdecode.storage.files import StrPath
+from lmdecode.storage.hub import is_hub_name, model_files
 
 DECODER_FOLDER = "decoder"
 """A model folder may carry its default decoder under this name."""

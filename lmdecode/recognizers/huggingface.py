@@ -13,11 +13,11 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import read_json
-from lmdecode.formats.hub import DESCRIPTION_FILES, model_files
-from lmdecode.formats.labels import model_labels
+from lmdecode.inputs.labels import model_labels
 from lmdecode.recognizers.backend import Modality, Signal
 from lmdecode.recognizers.batching import batch_by_length
+from lmdecode.storage.files import read_json
+from lmdecode.storage.hub import DESCRIPTION_FILES, model_files
 
 WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
 BATCH_SECONDS = {"cpu": 0}

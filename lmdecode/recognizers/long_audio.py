@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from lmdecode.formats.emissions import Matrix
+from lmdecode.inputs.emissions import Matrix
 from lmdecode.recognizers.backend import Backend, Signal
 
 WHOLE_SECONDS = 36.0

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from lmdecode.errors import InputError
-from lmdecode.formats.audio import AUDIO_SUFFIXES, audio_seconds, read_audio, stream_audio
-from lmdecode.formats.emissions import Document, Unit, Utterance
-from lmdecode.formats.files import StrPath
-from lmdecode.formats.inputs import find_inputs
-from lmdecode.formats.manifest import Item
-from lmdecode.formats.pages import LINE_MARK, is_page_file, read_page
-from lmdecode.formats.suffixes import IMAGE_SUFFIXES
+from lmdecode.inputs.emissions import Document, Unit, Utterance
+from lmdecode.inputs.finding import find_inputs
+from lmdecode.inputs.manifest import Item
+from lmdecode.media.audio import AUDIO_SUFFIXES, audio_seconds, read_audio, stream_audio
+from lmdecode.media.pages import LINE_MARK, is_page_file, read_page
+from lmdecode.media.suffixes import IMAGE_SUFFIXES
 from lmdecode.recognizers import long_audio
 from lmdecode.recognizers.backend import Backend, Modality, Signal
 from lmdecode.recognizers.batching import batches
+from lmdecode.storage.files import StrPath
 
 BATCH_SECONDS = 300
 """A batch ends at this much audio, or at `BATCH_PAGES`, which bounds its memory and what a kill costs."""
@@ -92,7 +92,7 @@ def _read(backend: Backend, item: Item, document: Document, advance: Advance) ->
     if is_page_file(path):
         return _read_page(backend, path, document)
     if backend.modality == "image":
-        from lmdecode.formats.images import open_image, read_line  # the base install has no Pillow
+        from lmdecode.media.images import open_image, read_line  # the base install has no Pillow
 
         signal = read_line(path, backend.resolution)
         size = backend.stride * open_image(path).width / signal.shape[1]
@@ -113,7 +113,7 @@ def _unit(backend: Backend) -> Unit:
 
 
 def _read_page(backend: Backend, path: Path, document: Document) -> dict[int, Signal]:
-    from lmdecode.formats.images import read_line
+    from lmdecode.media.images import read_line
 
     page = document.page = read_page(path)
     signals = {}

@@ -9,16 +9,16 @@ import numpy as np
 
 from lmdecode import pretrained
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.emissions import Document, Matrix, Origin
-from lmdecode.formats.files import StrPath, read_json
-from lmdecode.formats.hub import is_hub_name, model_files
-from lmdecode.formats.results import Result
+from lmdecode.inputs.emissions import Document, Matrix, Origin
+from lmdecode.outputs.results import Result
 from lmdecode.recognizers import bilstm
 from lmdecode.recognizers.backend import Backend, Modality
 from lmdecode.recognizers.batching import BATCH_SIZE
 from lmdecode.recognizers.defaults import build_decoder, model_source
 from lmdecode.recognizers.media import find_media, media_batches, read_documents
 from lmdecode.recognizers.transcription import Hotwords, Transcriber
+from lmdecode.storage.files import StrPath, read_json
+from lmdecode.storage.hub import is_hub_name, model_files
 from lmdecode.text.transcript import Transcript
 
 if TYPE_CHECKING:

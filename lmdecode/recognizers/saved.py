@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lmdecode.errors import InputError
-from lmdecode.formats.emissions import (
+from lmdecode.inputs.emissions import (
     EMISSIONS_SUFFIXES,
     Document,
     Origin,
@@ -13,10 +13,10 @@ from lmdecode.formats.emissions import (
     read_emissions,
     read_origin,
 )
-from lmdecode.formats.files import StrPath
-from lmdecode.formats.inputs import find_inputs
-from lmdecode.formats.manifest import Item
+from lmdecode.inputs.finding import find_inputs
+from lmdecode.inputs.manifest import Item
 from lmdecode.recognizers.batching import batches
+from lmdecode.storage.files import StrPath
 
 BATCH_VALUES = 1 << 25
 """A batch ends at this many numbers, which is 128 MB of float32."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lmdecode.errors import InputError
-from lmdecode.formats.emissions import Document, Matrix
-from lmdecode.formats.results import Result, Segment
+from lmdecode.inputs.emissions import Document, Matrix
+from lmdecode.outputs.results import Result, Segment
 from lmdecode.text.transcript import Transcript
 
 if TYPE_CHECKING:

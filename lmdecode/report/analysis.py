@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from lmdecode.decoding.comparison import Comparer
 from lmdecode.errors import InputError
-from lmdecode.formats.emissions import Document, Matrix, Utterance
+from lmdecode.inputs.emissions import Document, Matrix, Utterance
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.recognizers.transcription import Transcriber
 from lmdecode.report.differences import Cell, Stretch, Words, aligned, stretches

@@ -7,10 +7,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from lmdecode.formats.audio import stream_audio
-from lmdecode.formats.emissions import Document
-from lmdecode.formats.manifest import Item
-from lmdecode.formats.pages import Page
+from lmdecode.inputs.emissions import Document
+from lmdecode.inputs.manifest import Item
+from lmdecode.media.audio import stream_audio
+from lmdecode.media.pages import Page
 
 Loader = Callable[[], str]
 
@@ -47,7 +47,7 @@ def _image(image: Any) -> str:
 
 
 def _line(path: Path) -> str:
-    from lmdecode.formats.images import open_image
+    from lmdecode.media.images import open_image
 
     return _image(open_image(path))
 

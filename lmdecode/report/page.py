@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from lmdecode.formats.emissions import Matrix
+from lmdecode.inputs.emissions import Matrix
 from lmdecode.report.analysis import Explainer, Explanation, Margins
 from lmdecode.report.media import Loader
 from lmdecode.report.summary import ADVICE, Summary

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import atomic_file
+from lmdecode.storage.files import atomic_file
 from lmdecode.training.task import Task
 
 SUBFOLDER = "training"

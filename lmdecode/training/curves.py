@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lmdecode.formats.files import atomic_file, write_text
+from lmdecode.storage.files import atomic_file, write_text
 
 
 def write_table(path: Path, history: list[dict[str, float]]) -> None:

@@ -13,7 +13,7 @@ from lightning.fabric import Fabric
 from torch.utils.data import DataLoader
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath
+from lmdecode.storage.files import StrPath
 from lmdecode.training.checkpoint import SUBFOLDER, Run, check_folder, restore_checkpoint, save_checkpoint
 from lmdecode.training.curves import write_plot, write_table
 from lmdecode.training.hardware import fast_cpu, launch

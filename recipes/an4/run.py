@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from lmdecode import Recognizer, tune
-from lmdecode.formats.files import read_lines, write_text
 from lmdecode.lm.corpus import read_text
 from lmdecode.lm.ngram.training import train_ngram
 from lmdecode.recognizers.bilstm.trainer import train_recognizer
+from lmdecode.storage.files import read_lines, write_text
 from recipes.common.corpora import Row, argument_parser, prepare
 from recipes.common.results import Table, recognize
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmdecode import Decoder, Recognizer, Transcript
-from lmdecode.formats.manifest import read_manifest
+from lmdecode.inputs.manifest import read_manifest
 from lmdecode.text.error_rates import Metric, error_rate
 
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lmdecode import Decoder, NgramLM, tune
-from lmdecode.formats.files import write_text
+from lmdecode.storage.files import write_text
 from recipes.common.tasks import Task
 
 Settings = dict[str, Any]

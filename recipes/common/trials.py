@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from lmdecode.formats.files import read_json, write_json
+from lmdecode.storage.files import read_json, write_json
 from lmdecode.text.error_rates import Metric, error_rate
 from recipes.common.systems import Decode, Settings, System
 from recipes.common.tasks import Split

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from lmdecode.formats.files import read_json
-from lmdecode.formats.manifest import read_manifest
-from lmdecode.formats.pages import read_page
+from lmdecode.inputs.manifest import read_manifest
+from lmdecode.media.pages import read_page
 from lmdecode.recognizers.bilstm.synthesis import MANIFEST, synthesize
+from lmdecode.storage.files import read_json
 from lmdecode.text.error_rates import comparable
 from recipes.common.corpora import Row, prepare, write_manifest
 

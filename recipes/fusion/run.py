@@ -11,8 +11,8 @@ import torch
 from transformers import AutoModelForCTC
 
 from lmdecode import Decoder, NgramLM, Transcript, tune
-from lmdecode.formats.files import read_json, read_lines, write_json
 from lmdecode.lm.neural.loading import PRECISIONS, load_neural_lm
+from lmdecode.storage.files import read_json, read_lines, write_json
 from lmdecode.text.error_rates import bootstrap_interval, count_edits, error_rate
 from recipes.common.tasks import RECOGNIZER, Split, Task, argument_parser, speech
 

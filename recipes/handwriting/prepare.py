@@ -4,10 +4,10 @@ import random
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from lmdecode.formats.files import read_lines, write_text
-from lmdecode.formats.manifest import read_manifest
-from lmdecode.formats.pages import read_page
+from lmdecode.inputs.manifest import read_manifest
+from lmdecode.media.pages import read_page
 from lmdecode.recognizers.bilstm.synthesis import MANIFEST, synthesize
+from lmdecode.storage.files import read_lines, write_text
 from recipes.common.corpora import Row, write_manifest
 from recipes.handwriting.conventions import conventional
 

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from lmdecode import Recognizer, tune
-from lmdecode.formats.files import read_lines
 from lmdecode.lm.ngram.training import train_ngram
 from lmdecode.recognizers.bilstm.trainer import train_recognizer
+from lmdecode.storage.files import read_lines
 from recipes.common.corpora import Row, argument_parser, prepare
 from recipes.common.results import Part, Table, recognize, tune_rescoring
 

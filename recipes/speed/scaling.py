@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from lmdecode.formats.files import write_text
 from lmdecode.lm.corpus import read_text
 from lmdecode.lm.ngram.training import train_ngram
+from lmdecode.storage.files import write_text
 from recipes.common import tasks
 from recipes.speed.footprint import watch
 

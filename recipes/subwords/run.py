@@ -9,9 +9,9 @@ import numpy as np
 from safetensors.torch import load_file
 
 from lmdecode import Decoder
-from lmdecode.formats.files import write_json
 from lmdecode.lm.corpus import read_text
 from lmdecode.lm.ngram.subwords import train_tokenizer
+from lmdecode.storage.files import write_json
 from lmdecode.text.error_rates import error_rate
 from lmdecode.training.loop import fit
 from recipes.common import tasks

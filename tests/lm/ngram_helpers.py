@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from lmdecode.formats.files import read_lines
+from lmdecode.storage.files import read_lines
 
 
 def parse_arpa(path):

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from lmdecode import Decoder
-from lmdecode.formats.emissions import Document, Utterance
+from lmdecode.inputs.emissions import Document, Utterance
 from lmdecode.recognizers.transcription import Transcriber
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.summary import paired_p_value, summarize

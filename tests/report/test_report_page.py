@@ -11,8 +11,8 @@ import pytest
 import soundfile
 from PIL import Image
 
-from lmdecode.formats.emissions import Document, Utterance
-from lmdecode.formats.manifest import Item
+from lmdecode.inputs.emissions import Document, Utterance
+from lmdecode.inputs.manifest import Item
 from lmdecode.report.media import loaders
 from recipes.report.browser import find_chromium, run_chromium
 from tests.conftest import unavailable

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from lmdecode import Recognizer, pretrained
-from lmdecode.formats.manifest import read_manifest
+from lmdecode.inputs.manifest import read_manifest
 from lmdecode.text.error_rates import error_rate
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "line.png"

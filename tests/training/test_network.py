@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from lmdecode import InputError
-from lmdecode.formats.images import read_line
-from lmdecode.formats.pages import read_page
+from lmdecode.media.images import read_line
+from lmdecode.media.pages import read_page
 from lmdecode.recognizers.bilstm.architecture import PRESETS
 from lmdecode.recognizers.bilstm.corpus import Sample, list_entries, load_samples
 from lmdecode.recognizers.bilstm.model import Model

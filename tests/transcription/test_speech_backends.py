@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from lmdecode import InputError, Recognizer
-from lmdecode.formats.audio import read_audio
+from lmdecode.media.audio import read_audio
 from lmdecode.recognizers import huggingface
 from lmdecode.recognizers.long_audio import long_emissions
 

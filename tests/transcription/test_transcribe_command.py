@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from lmdecode import Decoder, InputError, Recognizer
-from lmdecode.formats.pages import read_page
+from lmdecode.media.pages import read_page
 
 
 def records(text):

@@ -24,8 +24,8 @@ from lmdecode.decoding.emissions import as_logits
 from lmdecode.decoding.engine import Scored
 from lmdecode.decoding.members import listed
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.files import StrPath, write_text
-from lmdecode.formats.pyctcdecode_folder import ALPHABET, HUB_PATTERNS, LM_FOLDER, read_decoder_folder
+from lmdecode.storage.files import StrPath, write_text
+from lmdecode.storage.pyctcdecode_folder import ALPHABET, HUB_PATTERNS, LM_FOLDER, read_decoder_folder
 
 WordFrames = tuple[str, tuple[int, int]]
 OutputBeam = tuple[str, LMState | None, list[WordFrames], float, float]

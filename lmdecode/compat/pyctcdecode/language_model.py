@@ -15,9 +15,9 @@ from typing import Any, Self
 
 from lmdecode.compat.pyctcdecode import constants
 from lmdecode.errors import InputError
-from lmdecode.formats.files import OPENERS, StrPath, atomic_folder, opener, write_json
-from lmdecode.formats.pyctcdecode_folder import ATTRIBUTES, UNIGRAMS, SavedLM, read_lm_folder
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.storage.files import OPENERS, StrPath, atomic_folder, opener, write_json
+from lmdecode.storage.pyctcdecode_folder import ATTRIBUTES, UNIGRAMS, SavedLM, read_lm_folder
 
 _KEPT_WORDS = 64
 _USUAL_WORD_LENGTH = 6

@@ -15,8 +15,8 @@ from lmdecode.decoding.emissions import Matrix, as_batch, as_logits
 from lmdecode.decoding.options import MAX_BEAM, check_count, check_weight
 from lmdecode.decoding.stream import Stream
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.files import StrPath
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.storage.files import StrPath
 from lmdecode.text.transcript import Transcript
 
 with needs_extra("models", "lmdecode.compat.torchaudio"):

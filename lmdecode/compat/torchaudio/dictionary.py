@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, read_lines
+from lmdecode.storage.files import StrPath, read_lines
 
 
 class Dictionary:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from lmdecode.compat.torchaudio.dictionary import Dictionary
 from lmdecode.decoding.lexicon import lexicon_entries
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.storage.files import StrPath
 
 Entries = dict[str, list[list[str]]]
 

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath
 from lmdecode.lm.neural import transfer
 from lmdecode.lm.neural.architecture import CPU_CANDIDATES, Dropout, Regime
 from lmdecode.lm.neural.loading import load_neural_lm, locate, open_trainable
@@ -18,6 +17,7 @@ from lmdecode.lm.neural.trainable import OwnModel, Trainable
 from lmdecode.lm.neural.trainer import check_positive
 from lmdecode.lm.neural.vocabulary import Vocabulary, new_units
 from lmdecode.lm.sampling import sample
+from lmdecode.storage.files import StrPath
 from lmdecode.training.checkpoint import check_folder
 from lmdecode.training.hardware import choose_device
 from lmdecode.training.loop import OnProgress, check_budget, fit

@@ -12,13 +12,13 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath
-from lmdecode.formats.model_folder import CONFIG, load_network, read_config, write_model
 from lmdecode.lm.neural import transfer
 from lmdecode.lm.neural.loading import open_trainable
 from lmdecode.lm.neural.task import hold_out
 from lmdecode.lm.neural.trainable import Trainable
 from lmdecode.lm.neural.trainer import check_positive
+from lmdecode.storage.files import StrPath
+from lmdecode.storage.model_folder import CONFIG, load_network, read_config, write_model
 from lmdecode.training.checkpoint import Run
 from lmdecode.training.hardware import choose_device
 from lmdecode.training.loop import OnProgress, fit

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, atomic_file, opener, read_lines
 from lmdecode.lm.neural.loading import open_trainable
 from lmdecode.lm.neural.trainable import OwnModel
 from lmdecode.lm.ngram.units import SPACE
+from lmdecode.storage.files import StrPath, atomic_file, opener, read_lines
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lmdecode.formats.model_folder import CONFIG
 from lmdecode.lm.neural.huggingface import quiet, read_pretrained, window_of, wrap_tokenizer
 from lmdecode.lm.neural.networks import Network, Output
+from lmdecode.storage.model_folder import CONFIG
 
 
 class PretrainedNetwork(Network):

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import torch
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, read_json
-from lmdecode.formats.hub import DESCRIPTION_FILES, is_hub_name, model_files
-from lmdecode.formats.model_folder import CONFIG
 from lmdecode.lm.neural.attention import AttentionTree
 from lmdecode.lm.neural.model import NeuralLM
 from lmdecode.lm.neural.networks import OwnNetwork, Transformer
 from lmdecode.lm.neural.recurrence import RecurrentTree
 from lmdecode.lm.neural.trainable import OwnModel, Trainable
 from lmdecode.lm.neural.tree import Head, PrefixTree
+from lmdecode.storage.files import StrPath, read_json
+from lmdecode.storage.hub import DESCRIPTION_FILES, is_hub_name, model_files
+from lmdecode.storage.model_folder import CONFIG
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 DEFAULT_WEIGHTS = {"pretrained": 0.9, "word": 0.5, "char": 0.5}

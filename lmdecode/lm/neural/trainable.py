@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lmdecode.formats.model_folder import CONFIG, load_network, read_config, write_model
 from lmdecode.lm.neural.architecture import Architecture
 from lmdecode.lm.neural.networks import Network, OwnNetwork, build_network
 from lmdecode.lm.neural.vocabulary import Vocabulary, parse_vocabulary
+from lmdecode.storage.model_folder import CONFIG, load_network, read_config, write_model
 
 FORMAT = "lmdecode-neural-lm"
 VERSION = 1

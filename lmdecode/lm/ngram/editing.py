@@ -10,13 +10,13 @@ import numpy as np
 
 from lmdecode import _core
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, read_lines
 from lmdecode.lm.corpus import Files, read_text
 from lmdecode.lm.mixture import checked_weights, fit_mixture
 from lmdecode.lm.ngram.files import describe, is_binary_name, read_arpa, tokenizer_path, writing_model
 from lmdecode.lm.ngram.sizes import parse_amount
 from lmdecode.lm.ngram.subwords import spell_in_tokens
 from lmdecode.lm.ngram.units import SPACE, find_space, guess_unit, load_tokenizer
+from lmdecode.storage.files import StrPath, read_lines
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath, read_lines
 from lmdecode.lm.contract import END, Unit, split_units
 from lmdecode.lm.ngram.files import open_model, tokenizer_path
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN, find_space, guess_unit, load_tokenizer, probe_unit
+from lmdecode.storage.files import StrPath, read_lines
 
 _LOG_ZERO = -990
 """Files write log10(0) as -999, and back-offs may add a little to it."""

@@ -10,12 +10,12 @@ from typing import Any
 
 from lmdecode import _core
 from lmdecode.errors import InputError
-from lmdecode.formats.files import StrPath
 from lmdecode.lm.corpus import Files, as_paths, normalizer_for, read_blocks, read_text
 from lmdecode.lm.ngram import subwords
 from lmdecode.lm.ngram.files import describe, is_binary_name, writing_model
 from lmdecode.lm.ngram.sizes import parse_amount
 from lmdecode.lm.ngram.units import load_tokenizer
+from lmdecode.storage.files import StrPath
 
 logger = logging.getLogger(__name__)
 

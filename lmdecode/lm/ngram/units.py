@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.files import StrPath, read_lines
 from lmdecode.lm.contract import Unit
+from lmdecode.storage.files import StrPath, read_lines
 
 BEGIN = "<s>"
 UNKNOWN = "<unk>"

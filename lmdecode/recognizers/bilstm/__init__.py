@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lmdecode.errors import needs_extra
-from lmdecode.formats.files import StrPath
+from lmdecode.storage.files import StrPath
 
 if TYPE_CHECKING:
     from lmdecode.recognizers.backend import Backend

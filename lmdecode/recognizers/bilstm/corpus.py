@@ -17,14 +17,14 @@ from PIL.Image import Image
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.formats.audio import AUDIO_SUFFIXES, audio_seconds, read_audio
-from lmdecode.formats.files import StrPath
-from lmdecode.formats.images import IMAGE_SUFFIXES, read_line
-from lmdecode.formats.manifest import read_manifest
-from lmdecode.formats.pages import NotAPageError, read_page
+from lmdecode.inputs.manifest import read_manifest
+from lmdecode.media.audio import AUDIO_SUFFIXES, audio_seconds, read_audio
+from lmdecode.media.images import IMAGE_SUFFIXES, read_line
+from lmdecode.media.pages import NotAPageError, read_page
 from lmdecode.recognizers.backend import Modality
 from lmdecode.recognizers.bilstm.architecture import Architecture
 from lmdecode.recognizers.bilstm.features import extract_features
+from lmdecode.storage.files import StrPath
 from lmdecode.text.error_rates import comparable
 
 MAX_SECONDS = 120

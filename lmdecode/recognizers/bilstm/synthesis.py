@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.files import StrPath, atomic_folder, read_lines, write_text
+from lmdecode.storage.files import StrPath, atomic_folder, read_lines, write_text
 
 with needs_extra("models", "Drawing synthetic lines"):
     from fontTools.ttLib import TTFont

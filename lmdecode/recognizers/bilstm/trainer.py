@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.formats.files import StrPath, write_text
 from lmdecode.recognizers.backend import Modality
 from lmdecode.recognizers.bilstm.architecture import PRESETS, Architecture
 from lmdecode.recognizers.defaults import model_source
+from lmdecode.storage.files import StrPath, write_text
 from lmdecode.text.direction import reorder
 
 with needs_extra("models", "Training a recogniser"):

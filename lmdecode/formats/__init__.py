@@ -1,1 +1,0 @@
-"""The files that lmdecode reads and writes."""

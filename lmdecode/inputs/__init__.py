@@ -1,0 +1,1 @@
+"""Finding inputs, and reading the lists, labels and emissions that users bring."""

@@ -1,0 +1,213 @@
+"""Emissions on disk: NumPy files, Kaldi archives, and our folders of shards."""
+
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from lmdecode.errors import InputError
+from lmdecode.inputs.emissions_kaldi import read_ark
+from lmdecode.media.pages import Page
+from lmdecode.storage.files import (
+    StrPath,
+    atomic_file,
+    read_json,
+    read_versioned,
+    reading,
+    write_json,
+    write_text,
+)
+
+HEADER = "emissions.json"
+EMISSIONS_SUFFIXES = {".npy", ".npz", ".ark"}
+_FORMAT, _VERSION = "lmdecode-emissions", 1
+
+Matrix = npt.NDArray[np.floating]
+Unit = Literal["seconds", "pixels", "frames"]
+
+
+@dataclass(frozen=True, eq=False)
+class Utterance:
+    """The emissions of a recording or of a line."""
+
+    id: str
+    emissions: Matrix
+    unit: Unit = "frames"
+    frame_size: float = 1.0
+    """The length of a frame in `unit`."""
+    text: str | None = None
+    """The reference, if the input came with one."""
+
+
+@dataclass(eq=False)
+class Document:
+    """What one input gave: an utterance, or the lines of a page in reading order, or an error."""
+
+    id: str
+    utterances: list[Utterance] = field(default_factory=list)
+    context: str | None = None
+    """The text before the first utterance."""
+    page: Page | None = None
+    error: str | None = None
+
+    @property
+    def has_lines(self) -> bool:
+        return any(utterance.id != self.id for utterance in self.utterances)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of the recogniser that made some emissions."""
+
+    labels: list[str]
+    blank: int | None = None
+    frame_rate: float | None = None
+    """Frames a second, for audio."""
+    model: str = ""
+    """Its hub name, its name as a bundled model, or its folder. Empty if it is not known."""
+    images: bool = False
+
+
+def is_shard_folder(path: StrPath) -> bool:
+    return (Path(path) / HEADER).is_file()
+
+
+def read_origin(folder: StrPath) -> Origin:
+    header = read_versioned(Path(folder) / HEADER, _FORMAT, _VERSION)
+    with _damage(Path(folder) / HEADER):
+        labels, blank = list(header["labels"]), int(header["blank"])
+        return Origin(labels, blank, header["frame_rate"], str(header["model"]), bool(header["images"]))
+
+
+def read_emissions(path: StrPath, name: str | None = None) -> Iterator[Document]:
+    """The matrices of a file or a folder of shards, one in memory at a time. `name` is a .npy file's id."""
+    path = Path(path)
+    if is_shard_folder(path):
+        yield from _read_shards(path)
+        return
+    for key, matrix in read_ark(path) if path.suffix.lower() == ".ark" else _read_arrays(path, name):
+        if matrix.dtype.kind != "f" or matrix.ndim not in (2, 3):
+            yield Document(
+                key,
+                error=f"{path}: {key!r} is an array of {matrix.dtype} with the shape {matrix.shape}; "
+                "emissions are floats with the shape (frames, labels)",
+            )
+        elif matrix.ndim == 2 or len(matrix) == 1:
+            yield Document(key, [Utterance(key, matrix if matrix.ndim == 2 else matrix[0])])
+        else:
+            for index, row in enumerate(matrix):
+                yield Document(f"{key}-{index}", [Utterance(f"{key}-{index}", row)])
+
+
+def count_emissions(path: StrPath) -> int | None:
+    """How many documents `read_emissions` gives, where that is quick to tell."""
+    path = Path(path)
+    try:
+        with _damage(path):
+            if is_shard_folder(path):
+                return len(_saved_ids(path))
+            if path.suffix.lower() == ".ark":
+                return None
+            content = np.load(path, mmap_mode="r", allow_pickle=False)
+            if isinstance(content, np.ndarray):
+                return len(content) if content.ndim == 3 else 1
+            with content:
+                return len(content.files)
+    except InputError:  # reported when the file's turn comes
+        return 1
+
+
+@contextmanager
+def _damage(path: Path) -> Iterator[None]:
+    try:
+        with reading(path):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # NumPy passes on the errors of zipfile, zlib and Python's own parser
+        raise InputError(
+            f"{path}: damaged, or not emissions ({str(error).split('. ')[0]:.100}); "
+            "save float arrays with numpy.save or numpy.savez"
+        ) from error
+
+
+def _read_arrays(path: Path, name: str | None) -> Iterator[tuple[str, Matrix]]:
+    with _damage(path):
+        content = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(content, np.ndarray):
+            yield name or path.stem, np.array(content)
+            return
+        with content:
+            for key in content.files:
+                yield key, np.asarray(content[key])
+
+
+def _shards(folder: Path) -> list[Path]:
+    """A shard counts once its index is there, which is written last."""
+    return sorted(folder.glob("shard-*.json"))
+
+
+def _saved_ids(folder: Path) -> set[str]:
+    return {row["input"] for index in _shards(folder) for row in read_json(index)}
+
+
+def _read_shards(folder: Path) -> Iterator[Document]:
+    for index in _shards(folder):
+        arrays = index.with_suffix(".npz")
+        with _damage(arrays), np.load(arrays, allow_pickle=False) as content:
+            for key, group in groupby(read_json(index), key=lambda row: row["input"]):
+                rows = list(group)
+                utterances = [
+                    Utterance(row["id"], content[row["id"]], row["unit"], row["frame_size"], row["text"])
+                    for row in rows
+                ]
+                yield Document(key, utterances, rows[0]["context"])
+
+
+class ShardWriter:
+    """Saves emissions as they come, a shard for each call of `write`."""
+
+    def __init__(self, folder: StrPath, *, resume: bool = False) -> None:
+        self.folder = Path(folder)
+        self._origin = read_origin(folder) if is_shard_folder(folder) else None
+        if self._origin and not resume:
+            raise InputError(
+                f"{folder}: already holds emissions; add --resume to go on, or give a new folder"
+            )
+        visible = self.folder.is_file() or any(self.folder.glob("[!.]*"))
+        if visible and not self._origin:
+            raise InputError(f"{folder}: already exists and has no {HEADER}; give a new or empty folder")
+        shards = _shards(self.folder)
+        with _damage(self.folder):
+            self._count = int(shards[-1].stem.removeprefix("shard-")) + 1 if shards else 0
+            self.done = _saved_ids(self.folder)
+
+    def write(self, documents: Sequence[Document], origin: Origin) -> None:
+        if self._origin is None:
+            write_json(self.folder / HEADER, {"format": _FORMAT, "version": _VERSION, **vars(origin)})
+            self._origin = origin
+        elif (self._origin.labels, self._origin.model) != (origin.labels, origin.model):
+            raise InputError(f"{self.folder}: holds emissions of {self._origin.model}; give a new folder")
+        new = [document for document in documents if document.utterances and document.id not in self.done]
+        if not new:
+            return
+        index = self.folder / f"shard-{self._count:06d}.json"
+        rows: list[dict[str, Any]] = []
+        # numpy.savez takes the ids as keyword arguments, and so cannot save one called "file".
+        with atomic_file(index.with_suffix(".npz")) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+            for document in new:
+                for utterance in document.utterances:
+                    with archive.open(f"{utterance.id}.npy", "w", force_zip64=True) as member:
+                        np.save(member, utterance.emissions, allow_pickle=False)
+                    fields = {key: value for key, value in vars(utterance).items() if key != "emissions"}
+                    rows.append({**fields, "input": document.id, "context": document.context})
+        write_text(index, json.dumps(rows, ensure_ascii=False) + "\n")
+        self._count += 1
+        self.done.update(document.id for document in new)

@@ -1,0 +1,146 @@
+"""The files that a command's arguments stand for, each with an id of its own."""
+
+import os
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lmdecode.errors import InputError
+from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, Item, by_id, plain_suffix, read_manifest
+from lmdecode.media.pages import NotAPageError, is_page_file, read_page
+from lmdecode.storage.files import StrPath
+
+_UNREADABLE = {".m4a", ".aac", ".wma", ".amr", ".mp4", ".webm", ".mkv", ".mov", ".pdf", ".heic"}
+
+
+def is_single_file(sources: Sequence[StrPath]) -> bool:
+    """Whether the arguments name one input outright, so that its result needs no id beside it."""
+    return (
+        len(sources) == 1
+        and not Path(sources[0]).is_dir()
+        and plain_suffix(sources[0]) not in MANIFEST_SUFFIXES
+    )
+
+
+def find_inputs(
+    sources: Sequence[StrPath], suffixes: Collection[str], *, skip: StrPath | None = None
+) -> list[Item]:
+    """Files as they are, the rows of manifests, and the files with one of `suffixes` under folders.
+
+    The id of a file is its name without the suffix, after its place in the folder that was given. A page's
+    XML stands for its image too. `skip` is a folder of results, whose pages are not taken for inputs.
+    """
+    found: list[Item] = []
+    listed: set[int] = set()
+    for path in (Path(source).expanduser() for source in sources):
+        if path.is_dir():
+            found += _folder_items(path, suffixes, skip)
+        elif plain_suffix(path) in MANIFEST_SUFFIXES:
+            rows = _manifest_items(path)
+            listed.update(map(id, rows))
+            found += rows
+        else:
+            found.append(Item(_id(Path(path.stem)), path))
+    loose = {id(item) for item in _without_repeats([item for item in found if id(item) not in listed])}
+    items = _with_distinct_ids([item for item in found if id(item) in listed or id(item) in loose])
+    if not items:
+        names = ", ".join(map(str, sources))
+        raise InputError(f"{names}: holds no input; looked for {', '.join(sorted(suffixes))}")
+    return items
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The visible files under a folder, with "page2" before "page10". A linked folder is entered once."""
+    seen = {folder.resolve()}
+
+    def visit(parent: Path) -> Iterator[Path]:
+        for path in sorted(parent.iterdir(), key=_natural_order):
+            if path.name.startswith((".", "__MACOSX")):
+                continue
+            if not path.is_dir():
+                yield path
+            elif path.resolve() not in seen:
+                seen.add(path.resolve())
+                yield from visit(path)
+
+    return visit(folder)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    pieces = re.split(r"([0-9]+)", path.name)
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], path.name
+
+
+def _id(path: Path) -> str:
+    """A name that is not UTF-8 on disk must still be printable."""
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+
+
+def _folder_items(folder: Path, suffixes: Collection[str], skip: StrPath | None) -> list[Item]:
+    paths = list(walk(folder))
+    if skip and folder.resolve() in (results := Path(skip).resolve()).parents:
+        paths = [path for path in paths if not (is_page_file(path) and results in path.resolve().parents)]
+    if left := [path for path in paths if path.suffix.lower() in _UNREADABLE]:
+        warnings.warn(
+            f"{folder}: left out {len(left)} in formats that cannot be read, such as {left[0].name}; "
+            "convert them to FLAC or PNG",
+            stacklevel=2,
+        )
+    return [
+        Item(_id(path.relative_to(folder).with_suffix("")), path)
+        for path in paths
+        if path.suffix.lower() in suffixes and not _is_other_xml(path)
+    ]
+
+
+def _is_other_xml(path: Path) -> bool:
+    try:
+        if is_page_file(path):
+            read_page(path)
+    except InputError as error:
+        return isinstance(error, NotAPageError)
+    return False
+
+
+def _manifest_items(path: Path) -> list[Item]:
+    items = list(by_id(read_manifest(path), path).values())
+    if not any(item.path for item in items):
+        raise InputError(
+            f"{path}: has no path column, or no rows; a manifest lists a file a row under 'path'"
+        )
+    if lacking := next((item for item in items if not item.path), None):
+        raise InputError(f"{path}: the row {lacking.id!r} has no path; fill it in or remove the row")
+    return items
+
+
+def _page_image(path: Path) -> Path | None:
+    try:
+        return read_page(path).find_image()
+    except InputError:  # reported when the page's turn comes
+        return None
+
+
+def _without_repeats(items: list[Item]) -> Iterator[Item]:
+    images = (_page_image(item.file) for item in items if is_page_file(item.file))
+    seen = {os.path.abspath(image) for image in images if image}  # noqa: PTH100
+    for item in items:
+        # Links stay apart: a user who links one file under two names wants two results.
+        if (name := os.path.abspath(item.file)) not in seen:  # noqa: PTH100
+            seen.add(name)
+            yield item
+
+
+def _with_distinct_ids(items: list[Item]) -> list[Item]:
+    """Inputs that would share an id go by their paths instead, with the suffix if it must be."""
+    for keep_suffix in (False, True):
+        counts = Counter(item.id for item in items)
+        items = [
+            replace(item, id=_id(item.file if keep_suffix else item.file.with_suffix("")))
+            if counts[item.id] > 1
+            else item
+            for item in items
+        ]
+    return list(by_id(items, "the inputs").values())

@@ -1,0 +1,144 @@
+"""Files that say which label each column of the emissions stands for."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lmdecode.errors import InputError
+from lmdecode.inputs.manifest import plain_suffix
+from lmdecode.storage.files import StrPath, read_json, read_lines
+from lmdecode.storage.hub import is_hub_name, model_files
+
+MAX_LABELS = 1_000_000
+
+_SYMBOL_AND_INDEX = re.compile(r"(.+?)\s+(\d{1,9})\s*")
+
+
+@dataclass(frozen=True)
+class Labels:
+    labels: list[str]
+    blank: int | None = None
+    """The blank's column, where the source states it."""
+
+
+def read_labels(source: StrPath) -> Labels:
+    """Labels from a JSON list or mapping, a line each, a `syms.txt`, or a model's folder or hub name."""
+    suffix = plain_suffix(source)
+    if Path(source).is_dir() or (is_hub_name(source) and suffix not in (".json", ".txt")):
+        return model_labels(model_files(source))
+    found = _json_labels(read_json(source), source) if suffix == ".json" else Labels(_text_labels(source))
+    if not 2 <= len(found.labels) <= MAX_LABELS:
+        raise InputError(
+            f"{source}: holds {len(found.labels):,} labels, and a model has from 2 to {MAX_LABELS:,}; "
+            "write one label a line, or name a JSON file .json"
+        )
+    return found
+
+
+def _json_labels(content: Any, source: StrPath) -> Labels:
+    if isinstance(content, dict) and isinstance(content.get("labels"), list):
+        blank = content.get("blank")
+        return Labels(_json_labels(content["labels"], source).labels, blank if type(blank) is int else None)
+    if isinstance(content, list) and all(isinstance(label, str) for label in content):
+        return Labels(content)
+    if isinstance(content, dict) and all(type(index) is int for index in content.values()):
+        return Labels(_in_order(content.items(), source))
+    if isinstance(content, dict) and all(k.isdecimal() and isinstance(v, str) for k, v in content.items()):
+        return Labels(_in_order(((label, int(index)) for index, label in content.items()), source))
+    raise InputError(f"{source}: expected a JSON list of labels, or an object from each label to its column")
+
+
+def _text_labels(path: StrPath) -> list[str]:
+    lines = list(read_lines(path))
+    while lines and not lines[-1]:
+        lines.pop()
+    filled = [line for line in lines if line.strip()]
+    pairs = [match for line in filled if (match := _SYMBOL_AND_INDEX.fullmatch(line))]
+    if pairs and len(pairs) == len(filled):
+        return _in_order(((pair[1].strip() or " ", int(pair[2])) for pair in pairs), path)
+    if len(pairs) > len(filled) / 2:
+        odd = next(line for line in filled if not _SYMBOL_AND_INDEX.fullmatch(line))
+        raise InputError(f"{path}: {odd!r:.60} is not a symbol and its index, as the other lines are")
+    # An empty line is the blank, and a line of white space is the space.
+    labels = [line.strip() or line[:1].replace("\t", " ") for line in lines]
+    if labels.count("") > 1:
+        raise InputError(f"{path}: has several empty lines, but each line is a column; remove them")
+    return labels
+
+
+def _in_order(pairs: Iterable[tuple[str, int]], source: StrPath) -> list[str]:
+    ordered = sorted(pairs, key=lambda pair: pair[1])
+    for column, (label, index) in enumerate(ordered):
+        if index != column:
+            fault = (
+                f"no label has the index {column}" if index > column else f"{label!r} has the index {index}"
+            )
+            raise InputError(f"{source}: {fault}; each index from 0 to {len(ordered) - 1} must occur once")
+    return [label for label, _ in ordered]
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    content = read_json(path) if path.is_file() else {}
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected a JSON object")
+    return content
+
+
+def model_labels(folder: Path) -> Labels:
+    """The labels of a model folder: ours, or a Hugging Face one with its added tokens and padding id."""
+    config = _settings(folder / "config.json")
+    for own in (config, _settings(folder / "emissions.json")):
+        if "format" in own and "labels" in own:
+            return _json_labels(own, folder)
+    try:
+        return _tokenizer_labels(folder, config)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder}: its tokenizer files are damaged ({error!r:.80})") from error
+
+
+def _tokenizer_labels(folder: Path, config: dict[str, Any]) -> Labels:
+    settings = _settings(folder / "special_tokens_map.json") | _settings(folder / "tokenizer_config.json")
+    fast = _settings(folder / "tokenizer.json")
+    vocabulary = _settings(folder / "vocab.json") or fast.get("model", {}).get("vocab")
+    if not vocabulary:
+        raise InputError(f"{folder}: has no vocab.json or tokenizer.json; is it the folder of a CTC model?")
+    if isinstance(vocabulary, list):  # a unigram tokenizer lists pieces with their scores
+        vocabulary = {piece: index for index, (piece, _) in enumerate(vocabulary)}
+    if isinstance(next(iter(vocabulary.values())), dict):  # a vocabulary a language, as in MMS
+        vocabulary = vocabulary[settings.get("target_lang") or "eng"]
+    added = [
+        *((index, label) for label, index in _settings(folder / "added_tokens.json").items()),
+        *(
+            (int(index), token["content"])
+            for index, token in settings.get("added_tokens_decoder", {}).items()
+        ),
+        *((token["id"], token["content"]) for token in fast.get("added_tokens", [])),
+    ]
+    by_column = {index: label for label, index in vocabulary.items()} | dict(added)
+    columns = config.get("vocab_size") or max(by_column) + 1
+    if not 2 <= columns <= MAX_LABELS:
+        raise InputError(f"{folder}: has {columns:,} labels, and a model has from 2 to {MAX_LABELS:,}")
+    labels = [by_column.get(column, f"<unused{column}>") for column in range(columns)]
+    if unnamed := sum(column not in by_column for column in range(columns)):
+        warnings.warn(
+            f"{folder}: the model has {columns} columns but its tokenizer names {columns - unnamed}; "
+            "the others never reach the text",
+            stacklevel=2,
+        )
+
+    def token(key: str) -> str | None:
+        value = settings.get(key)
+        return value["content"] if isinstance(value, dict) else value
+
+    # The tokenizer decides what transformers drops as blank; some converted models' configs disagree with it.
+    blank = labels.index(token("pad_token")) if token("pad_token") in labels else config.get("pad_token_id")
+    if (delimiter := token("word_delimiter_token")) not in (None, "|") and " " not in labels:
+        labels = [" " if label == delimiter else label for label in labels]
+    if settings.get("do_lower_case"):
+        labels = [label.lower() if len(label) == 1 else label for label in labels]
+    return Labels(labels, blank if blank in range(columns) else None)

@@ -1,0 +1,1 @@
+"""Loading recordings, images and pages."""

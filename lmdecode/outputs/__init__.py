@@ -1,0 +1,1 @@
+"""Rendering results in each format, and writing them so that nothing is lost."""
