@@ -1,0 +1,202 @@
+"""Numbers as they are spoken, for recognisers that write only letters."""
+
+import re
+from functools import lru_cache
+from itertools import islice, product
+from typing import Any
+
+from lmdecode.errors import InputError
+
+_MAX_DIGITS = 15
+"""A longer number is a code, and is read digit by digit."""
+_MAX_FORMS = 12
+
+_CURRENCIES = {"$": "dollar", "£": "pound", "€": "euro", "¥": "yen", "₹": "rupee"}
+_SCALES = {
+    "k": "thousand",
+    "m": "million",
+    "mn": "million",
+    "b": "billion",
+    "bn": "billion",
+    "tn": "trillion",
+}
+_FRACTIONS = {
+    "½": "a half", "¼": "a quarter", "¾": "three quarters", "⅓": "a third", "⅔": "two thirds",
+    "1/2": "a half", "1/4": "a quarter", "3/4": "three quarters", "1/3": "a third", "2/3": "two thirds",
+}  # fmt: skip
+_SIGNS = {"&": "and", "+": "plus", "@": "at", "%": "percent", "#": "sharp", "°": "degrees", "=": "equals"}
+_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
+_AMOUNT = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*|(?<![\w.])\.\d+"
+_ENGLISH = re.compile(
+    rf"""(?=[-−–.\d$£€¥₹½¼¾⅓⅔])(?:
+        (?P<minus>(?<![^\s(])[-−](?=[$£€¥₹]?\d))
+      | (?P<to>(?<=\d)–(?=[$£€¥₹]?\d) | (?<=%)[-–](?=\d) | (?<=\d)-(?=[$£€¥₹]\d|[\d.]+%))
+      | (?P<currency>[$£€¥₹])\ ?(?P<sum>{_AMOUNT})
+        (?i:\ (?P<scale>thousand|million|billion|trillion)\b | (?P<short>[kmb]|[mbt]n)\b)?
+        (?i:\ (?:dollar|pound|euro)s?\b)?
+      | (?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?![\d:])
+      | (?P<fraction>[½¼¾⅓⅔] | (?<![\d/])(?:1/[234]|2/3|3/4)(?![\d/]))
+      | (?P<ordinal>\d{{1,{_MAX_DIGITS}}})(?i:st|nd|rd|th)\b
+      | (?P<decade>\d{{1,3}}0)['’]?s\b
+      | (?P<number>{_AMOUNT})(?:\ ?(?P<unit>[%°¢]|[$£€¥₹](?!\ ?\d)) | (?P<size>[mbt]n)\b)?
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_AFTER_MONTH = re.compile(rf"\b(?:{_MONTH}) $")
+
+# The words for the decimal mark, per cent, and the euro and dollar signs, which num2words does not give.
+_WORDS = {
+    "de": ("Komma", "Prozent", "Euro", "Dollar"),
+    "es": ("coma", "por ciento", "euros", "dólares"),
+    "fr": ("virgule", "pour cent", "euros", "dollars"),
+    "it": ("virgola", "per cento", "euro", "dollari"),
+    "nl": ("komma", "procent", "euro", "dollar"),
+    "pt": ("vírgula", "por cento", "euros", "dólares"),
+}
+_OTHER = re.compile(
+    r"(?P<whole>\d{1,3}(?:[.\u00a0\u202f ]\d{3})+(?!\d)|\d+)"
+    r"(?:[.,](?P<decimals>\d+)|(?P<ordinal>ème|eme|er|e|º)\b)?(?:\s?(?P<unit>[%€$]))?"
+)
+
+
+def spell_numbers(text: str, language: str = "en") -> str:
+    """`text` with its numbers in words, each in its commonest reading: "$5m" gives "five million dollars".
+
+    English covers years, decades, ordinals, sums, percentages, ranges and times. The other languages of
+    num2words get cardinals and decimals, and the larger European ones percentages and sums too.
+    """
+    if language not in languages():
+        raise InputError(f"cannot spell numbers in the language {language!r}; use {', '.join(languages())}")
+    if language.startswith("en"):
+        return _ENGLISH.sub(lambda match: _apart(match, _english(match)[0]), text)
+    return _OTHER.sub(lambda match: _apart(match, _other(match, language)), text)
+
+
+def spoken_forms(phrase: str) -> list[str]:
+    """The ways to say an English name or term that has digits or signs, commonest first."""
+    parts: list[list[str]] = []
+    end = 0
+    for match in _ENGLISH.finditer(phrase):
+        parts += [[phrase[end : match.start()]], [_apart(match, words) for words in _english(match)]]
+        end = match.end()
+    signs = {ord(sign): f" {word} " for sign, word in _SIGNS.items()}
+    forms = ("".join(choice) + phrase[end:] for choice in islice(product(*parts), _MAX_FORMS))
+    return list(dict.fromkeys(" ".join(form.translate(signs).split()) for form in forms))
+
+
+def languages() -> list[str]:
+    from num2words import CONVERTER_CLASSES
+
+    return sorted(set(CONVERTER_CLASSES) - {"am"})  # Amharic never returns from a number in the millions
+
+
+def _apart(match: re.Match[str], words: str) -> str:
+    """With a space towards a word or number that touches it, as in "Q3"."""
+    text, (start, end) = match.string, match.span()
+    before, after = text[start - 1 : start], text[end : end + 1]
+    return " " * (before.isalpha() or before == "%") + words + " " * (after.isalnum() or after in _CURRENCIES)
+
+
+@lru_cache(maxsize=1 << 14)
+def _said(number: Any, language: str = "en", kind: str = "cardinal") -> str:
+    from num2words import num2words
+
+    return str(num2words(number, lang=language, to=kind)).replace(",", "").replace("-", " ")
+
+
+def _digits(digits: str, language: str = "en") -> str:
+    return " ".join(_said(int(digit), language) for digit in digits)
+
+
+def _whole(digits: str, language: str = "en") -> str:
+    if len(digits) > _MAX_DIGITS or (digits[0] == "0" and len(digits) > 1):
+        return _digits(digits, language)
+    return _said(int(digits), language)
+
+
+def _amount(written: str) -> str:
+    whole, *decimals = written.replace(",", "").split(".")
+    return " point ".join([_whole(whole) if whole else "", *map(_digits, decimals)]).strip()
+
+
+def _plural(noun: str, amount: str) -> str:
+    return noun if amount == "1" or noun == "yen" else noun + "s"
+
+
+def _english(match: re.Match[str]) -> list[str]:
+    """The readings of a match, commonest first."""
+    if match["minus"]:
+        return ["minus"]
+    if match["to"]:
+        return ["to"]
+    if match["currency"]:
+        scale = (match["scale"] or "").lower() or _SCALES.get((match["short"] or "").lower())
+        return [_money(match["sum"], match["currency"], scale)]
+    if match["hour"]:
+        hour, minute = _said(int(match["hour"])), int(match["minute"])
+        return [f"{hour} {'oh ' * (minute < 10)}{_said(minute)}"] if minute else [hour, f"{hour} o'clock"]
+    if match["fraction"]:
+        return ["and " * match.string[match.start() - 1 : match.start()].isdigit() + _FRACTIONS[match[0]]]
+    if match["ordinal"]:
+        return [_said(int(match["ordinal"]), kind="ordinal")]
+    if match["decade"]:
+        return [re.sub("y$", "ie", _readings(match["decade"])[0]) + "s"]
+    written, unit = match["number"], match["unit"]
+    if unit in _CURRENCIES:
+        return [_money(written, unit, None)]
+    if unit:
+        noun = "percent" if unit == "%" else _plural("cent" if unit == "¢" else "degree", written)
+        return [f"{_amount(written)} {noun}"]
+    if match["size"]:
+        return [f"{_amount(written)} {_SCALES[match['size']]}"]
+    is_day = len(written) <= 2 and written.isdigit() and 1 <= int(written) <= 31
+    if is_day and _AFTER_MONTH.search(match.string, max(0, match.start() - 12), match.start()):
+        return [_said(int(written), kind="ordinal"), _said(int(written))]
+    return _readings(written)
+
+
+def _readings(written: str) -> list[str]:
+    """A bare number as a quantity, a year, or a name, like "three sixty five" and "seven three seven"."""
+    plain = _amount(written)
+    forms = [plain, plain.replace(" and ", " ")]
+    if written.isdigit() and 3 <= len(written) <= 4 and written[0] != "0":
+        head, tail = divmod(int(written), 100)
+        if len(written) == 4:
+            forms.insert(0 if 11 <= head <= 20 else 2, _said(int(written), kind="year"))
+        elif tail:
+            forms.append(f"{_said(head)} {'oh ' * (tail < 10)}{_said(tail)}")
+    if written.isdigit() and len(written) <= _MAX_DIGITS:
+        forms.append(_digits(written))
+    if "zero" in forms[-1]:
+        forms.append(forms[-1].replace("zero", "oh"))
+    return list(dict.fromkeys(forms))
+
+
+def _money(written: str, sign: str, scale: str | None) -> str:
+    noun = _CURRENCIES[sign]
+    if scale:
+        return f"{_amount(written)} {scale} {_plural(noun, scale)}"
+    whole, _, cents = written.partition(".")
+    if len(cents) != 2 or sign not in "$£€":
+        return f"{_amount(written)} {_plural(noun, written)}"
+    parts = [f"{_amount(whole)} {_plural(noun, whole)}"] if whole.strip("0") else []
+    if int(cents):
+        parts.append(f"{_said(int(cents))} {'pence' if sign == '£' else _plural('cent', str(int(cents)))}")
+    return " and ".join(parts) or f"zero {noun}s"
+
+
+def _other(match: re.Match[str], language: str) -> str:
+    whole, decimals, unit = re.sub(r"\D", "", match["whole"]), match["decimals"], match["unit"]
+    point, percent, euros, dollars = _WORDS.get(language[:2], ("", "%", "€", "$"))
+    try:
+        if match["ordinal"] and len(whole) <= _MAX_DIGITS:
+            words = _said(int(whole), language, "ordinal")
+        elif decimals and point:
+            words = f"{_whole(whole, language)} {point} {_whole(decimals, language)}"
+        elif decimals:
+            words = _said(float(f"{whole[:_MAX_DIGITS]}.{decimals}"), language)
+        else:
+            words = _whole(whole, language)
+    except (ArithmeticError, LookupError, NotImplementedError, TypeError):  # num2words' gaps, by language
+        return match[0]
+    return f"{words} {dict(zip('%€$', (percent, euros, dollars), strict=True))[unit]}" if unit else words

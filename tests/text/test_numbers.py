@@ -1,0 +1,45 @@
+import pytest
+
+from lmdecode import InputError
+from lmdecode.text.numbers import languages, spell_numbers, spoken_forms
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("In 1984, 2005 and 2021.", "In nineteen eighty four, two thousand and five and twenty twenty one."),
+        ("1,984 or 4500", "one thousand nine hundred and eighty four or four thousand five hundred"),
+        ("$5 million, £2.5bn, $1", "five million dollars, two point five billion pounds, one dollar"),
+        ("$3.05 or $0.10 or 7 €", "three dollars and five cents or ten cents or seven euros"),
+        ("up 12.5% (-3%), 5-7%", "up twelve point five percent (minus three percent), five to seven percent"),
+        ("the 21st, on March 3", "the twenty first, on March third"),
+        ("the 1990s and 80's", "the nineteen nineties and eighties"),
+        ("Q3 of COVID-19, 5G", "Q three of COVID-nineteen, five G"),
+        ("at 9:05 or 10:30am", "at nine oh five or ten thirty am"),
+        ("2½ and .5 and 007", "two and a half and point five and zero zero seven"),
+        ("no number - none.", "no number - none."),
+    ],
+)
+def test_english(written, spoken):
+    assert spell_numbers(written) == spoken
+
+
+def test_other_languages():
+    assert spell_numbers("le 1er, 12,5 % de 3 000 €", "fr") == (
+        "le premier, douze virgule cinq pour cent de trois mille euros"
+    )
+    assert spell_numbers("21 Tage", "de") == "einundzwanzig Tage"
+    with pytest.raises(InputError, match="language 'xx'"):
+        spell_numbers("1", "xx")
+
+
+def test_no_number_is_too_odd():
+    text = f"7 {'9' * 5000} 1,{'3' * 400} 999999999999999 0e 1.2.3 $.50"
+    assert [name for name in languages() if spell_numbers(text, name).startswith("7")] == []
+
+
+def test_the_forms_of_a_name():
+    assert spoken_forms("AT&T") == ["AT and T"]
+    assert spoken_forms("C++") == ["C plus plus"]
+    assert {"Office three sixty five", "Office three six five"} < set(spoken_forms("Office 365"))
+    assert "Industry four point oh" in spoken_forms("Industry 4.0")
