@@ -94,7 +94,7 @@ def _apart(match: re.Match[str], words: str) -> str:
     """With a space towards a word or number that touches it, as in "Q3"."""
     text, (start, end) = match.string, match.span()
     before, after = text[start - 1 : start], text[end : end + 1]
-    return " " * (before.isalpha() or before == "%") + words + " " * (after.isalnum() or after in _CURRENCIES)
+    return " " * before.isalpha() + words + " " * (after.isalnum() or after in _CURRENCIES)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -128,7 +128,7 @@ def _english(match: re.Match[str]) -> list[str]:
     if match["minus"]:
         return ["minus"]
     if match["to"]:
-        return ["to"]
+        return [" to"]
     if match["currency"]:
         scale = (match["scale"] or "").lower() or _SCALES.get((match["short"] or "").lower())
         return [_money(match["sum"], match["currency"], scale)]
