@@ -9,10 +9,21 @@ from lmdecode.errors import InputError
 _moved.install()
 
 __version__ = "0.1.0"
-__all__ = ["Decoder", "InputError", "LanguageModel", "NgramLM", "Recognizer", "Span", "Transcript", "tune"]
+__all__ = [
+    "Decoder",
+    "Hypothesis",
+    "InputError",
+    "LanguageModel",
+    "NgramLM",
+    "Recognizer",
+    "Span",
+    "Transcript",
+    "tune",
+]
 
 if TYPE_CHECKING:
     from lmdecode.decoding.decoder import Decoder
+    from lmdecode.decoding.hypothesis import Hypothesis
     from lmdecode.decoding.tuning import tune
     from lmdecode.lm.contract import LanguageModel
     from lmdecode.lm.ngram.model import NgramLM
@@ -22,6 +33,7 @@ if TYPE_CHECKING:
 # Exports load on first use, so that the command line starts without NumPy.
 _HOMES = {
     "Decoder": "decoding.decoder",
+    "Hypothesis": "decoding.hypothesis",
     "LanguageModel": "lm.contract",
     "NgramLM": "lm.ngram.model",
     "Recognizer": "recognizers.recognizer",

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MODULES = {
+    "decoding.members": "decoding.weighted_lm",
     "formats.audio": "media.audio",
     "formats.emissions": "inputs.emissions",
     "formats.emissions_kaldi": "inputs.emissions_kaldi",

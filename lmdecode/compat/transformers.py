@@ -141,7 +141,7 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
             _given(beam_prune_logp, constants.DEFAULT_PRUNE_LOGP),
             _given(token_min_logp, constants.DEFAULT_MIN_TOKEN_LOGP),
         )
-        matrices = (as_matrix(item, decoder._engine.alphabet) for item in logits)
+        matrices = (as_matrix(item, decoder.alphabet) for item in logits)
         unpadded = [matrix[matrix.max(1) != _PADDING] for matrix in matrices]
         weight = _given(hotword_weight, constants.DEFAULT_HOTWORD_WEIGHT)
         lists = _beams_batch(decoder, unpadded, _threads(pool) or num_processes, hotwords, weight, n_best)

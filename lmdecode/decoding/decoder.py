@@ -1,6 +1,7 @@
 """The decoder that users hold."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
@@ -12,10 +13,11 @@ from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch, as_logits
 from lmdecode.decoding.engine import Engine, Foundation, Job, Scored
 from lmdecode.decoding.hotwords import Hotwords
+from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.decoding.lexicon import Lexicon, LexiconSource
-from lmdecode.decoding.members import Member, gather
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
 from lmdecode.decoding.stream import Stream
+from lmdecode.decoding.weighted_lm import WeightedLM, gather
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import LanguageModel
 from lmdecode.storage.files import StrPath
@@ -72,7 +74,7 @@ class Decoder:
     def _assemble(
         self,
         foundation: Foundation,
-        members: list[Member],
+        members: list[WeightedLM],
         options: Options,
         calibration: Calibration,
         device: str,
@@ -91,6 +93,20 @@ class Decoder:
     @property
     def blank(self) -> int:
         return self._foundation.alphabet.blank
+
+    @property
+    def alphabet(self) -> Alphabet:
+        """What the labels mean."""
+        return self._foundation.alphabet
+
+    @property
+    def lexicon(self) -> Lexicon | None:
+        return self._foundation.lexicon
+
+    @property
+    def delayed_lms(self) -> list[str]:
+        """The names of the LMs that are called from Python, and not by the core at every frame."""
+        return [member.name for member in self._members if isinstance(member.adapter, DelayedLM)]
 
     @property
     def lms(self) -> dict[str, LanguageModel]:
@@ -167,6 +183,22 @@ class Decoder:
         found, jobs = self._search(batch, lengths, threads, hotwords, context, confidence, n)
         return [self._listed(scored, job) for scored, job in zip(found, jobs, strict=True)]
 
+    def hypotheses(
+        self,
+        batch: Any,
+        n: int = 10,
+        lengths: Any = None,
+        threads: int | None = None,
+        *,
+        hotwords: BatchHotwords = None,
+        context: BatchContext = None,
+        confidence: BatchConfidence = False,
+    ) -> list[list[Hypothesis]]:
+        """Like `nbest_batch`, with each term of the score. Only the best of a list gets confidences."""
+        found, _ = self._search(batch, lengths, threads, hotwords, context, confidence, n)
+        shared = self._engine, self.weights, self._options
+        return [[Hypothesis(entry, *shared) for entry in scored] for scored in found]
+
     def rescore(
         self,
         batch: Any,
@@ -208,6 +240,30 @@ class Decoder:
         )
         scored = engine.account(tokens, score, engine.job(hotwords, context, False))
         return engine.transcript(scored, engine.renderer.unconstrained())
+
+    def score_texts(
+        self,
+        emissions: Any,
+        texts: Iterable[str],
+        *,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
+    ) -> dict[str, Transcript]:
+        """Rival texts for one input, with one call to each neural LM. One that no path spells is left out."""
+        engine = self._engine
+        logits, job = as_logits(emissions, engine.alphabet), engine.job(hotwords, context, False)
+        found = {}
+        for text in dict.fromkeys(texts):
+            with suppress(InputError):
+                tokens, acoustic = forced_path(logits, engine.alphabet, self.in_frame_order(text))
+                found[text] = [Scored(engine.settings.account(job.request, tokens, acoustic))]
+        scored = engine.rescored(list(found.values()), [job] * len(found))
+        renderer = engine.renderer.unconstrained()
+        return {text: engine.transcript(one, renderer) for text, (one,) in zip(found, scored, strict=True)}
+
+    def in_frame_order(self, text: str) -> str:
+        """A text in the order in which the frames spell it. That differs only for right-to-left scripts."""
+        return self._engine.to_frame_order(text)
 
     def replace(self, *, weights: Mapping[str, float] | None = None, **changes: Any) -> Self:
         """A decoder with other arguments, sharing this one's loaded LMs. `weights` changes some, by name."""
@@ -274,7 +330,7 @@ class Decoder:
         return lm if device == self._device else getattr(lm, "source", lm)
 
     def _first_pass(self) -> Self:
-        return self.replace(weights={m.name: 0 for m in self._members if isinstance(m.adapter, DelayedLM)})
+        return self.replace(weights=dict.fromkeys(self.delayed_lms, 0))
 
     def _search(
         self,

@@ -14,10 +14,10 @@ from lmdecode.decoding.emissions import Matrix
 from lmdecode.decoding.fusion import Fusion, Track
 from lmdecode.decoding.hotwords import HotwordCompiler, Hotwords
 from lmdecode.decoding.lexicon import Lexicon
-from lmdecode.decoding.members import Member
 from lmdecode.decoding.native_lm import NativeLM, code_points, utf32
 from lmdecode.decoding.options import Options
 from lmdecode.decoding.rendering import Renderer, Token
+from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.direction import reorder
@@ -59,7 +59,11 @@ class Foundation:
 
 class Engine:
     def __init__(
-        self, foundation: Foundation, members: Sequence[Member], options: Options, calibration: Calibration
+        self,
+        foundation: Foundation,
+        members: Sequence[WeightedLM],
+        options: Options,
+        calibration: Calibration,
     ) -> None:
         self.alphabet, self._lexicon = foundation.alphabet, foundation.lexicon
         right_to_left = options.direction == "rtl"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.decoding.confidence import Calibration
-from lmdecode.decoding.members import Member
+from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.errors import InputError
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
@@ -24,7 +24,7 @@ _NOT_COPIED = shutil.ignore_patterns(
 )
 
 
-def save(folder: StrPath, arguments: dict[str, Any], members: list[Member]) -> None:
+def save(folder: StrPath, arguments: dict[str, Any], members: list[WeightedLM]) -> None:
     """`arguments` are the decoder's, but for its LMs."""
     options = dict(arguments)
     options["calibration"] = asdict(options["calibration"])
@@ -37,7 +37,7 @@ def save(folder: StrPath, arguments: dict[str, Any], members: list[Member]) -> N
         write_json(target / MARKER, {"format": _FORMAT, "version": _VERSION, "options": options, "lms": lms})
 
 
-def _store(member: Member, target: Path, place: str) -> dict[str, Any]:
+def _store(member: WeightedLM, target: Path, place: str) -> dict[str, Any]:
     lm = member.lm
     if isinstance(lm, NgramLM):
         (target / place).mkdir()

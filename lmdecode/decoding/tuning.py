@@ -6,20 +6,17 @@ errors. The decoder that made the fewest real errors wins, so tuning never does 
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-from rapidfuzz.distance import Levenshtein
 from scipy.optimize import minimize
 
-from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.calibrating import fit_calibration
 from lmdecode.decoding.decoder import BatchContext, Decoder
-from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch
-from lmdecode.decoding.engine import Scored
-from lmdecode.decoding.members import default_weight
+from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.decoding.weighted_lm import default_weight
 from lmdecode.errors import InputError
 from lmdecode.text.error_rates import Metric, comparable, count_errors, units
 
@@ -28,7 +25,6 @@ _NATIVE_PLAN, _NEURAL_PLAN = (5, 40), (2, 12)
 # Scores are multiplied by these in turn: the first smooths the error surface, the last follows it closely.
 _SHARPNESS = (0.5, 1.5)
 _LARGEST_WEIGHT, _LARGEST_BONUS = 3.0, 10.0
-_FEWEST_WORDS_OF_A_KIND = 10
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +43,7 @@ def tune(
     threads: int | None = None,
 ) -> Decoder:
     """A decoder whose LM weights and bonuses minimise `metric`, with calibrated confidences."""
-    alphabet = decoder._foundation.alphabet
+    alphabet = decoder.alphabet
     matrices, references = as_batch(emissions, None, alphabet), list(references)
     if len(matrices) != len(references) or not matrices:
         raise InputError(
@@ -62,16 +58,16 @@ def tune(
     if not length:
         raise InputError("every reference is empty, so there is nothing to tune on")
 
-    def search(candidate: Decoder, n: int) -> list[list[Scored]]:
-        return candidate._search(matrices, None, threads, None, context, n == 1, n)[0]
+    def search(candidate: Decoder, n: int) -> list[list[Hypothesis]]:
+        return candidate.hypotheses(matrices, n, None, threads, context=context, confidence=n == 1)
 
     def errors(reference: str, text: str) -> int:
         return count_errors(reference, text.casefold() if fold else text, metric)
 
-    delayed = [member for member in decoder._members if isinstance(member.adapter, DelayedLM)]
+    delayed = decoder.delayed_lms
     rounds, n = _NEURAL_PLAN if delayed else _NATIVE_PLAN
     # A delayed LM of weight 0 gives no scores to learn from.
-    raised = {m.name: default_weight(m.lm) for m in delayed if not m.weight}
+    raised = {name: default_weight(decoder.lms[name]) for name in delayed if not decoder.weights[name]}
     candidate = decoder.replace(weights=raised) if raised else decoder
     pools: list[Pool] = [{} for _ in matrices]
     trials = []
@@ -79,11 +75,11 @@ def tune(
         found = search(candidate, n if number < rounds else 1)
         total = 0
         for pool, reference, scored in zip(pools, references, found, strict=True):
-            transcripts = [candidate._engine.transcript(entry) for entry in scored]
+            transcripts = [entry.transcript for entry in scored]
             for entry, transcript in zip(scored, transcripts, strict=True):
                 text, scores = transcript.text, transcript.scores
                 parts = [scores[name] for name in ("acoustic", *candidate.weights)]
-                counts = [len(text.split()), entry.reading.length]
+                counts = [entry.word_count, entry.token_count]
                 if text not in pool or parts[0] > pool[text][1][0]:
                     pool[text] = errors(reference, text), parts + counts
             total += pool[transcripts[0].text][0]
@@ -98,11 +94,11 @@ def tune(
     }
 
     def real_errors(finalist: Decoder) -> int:
-        texts = (finalist._engine.transcript(entry).text for entry in finalists[finalist])
+        texts = (entry.transcript.text for entry in finalists[finalist])
         return sum(map(errors, references, texts))
 
     best = min(finalists, key=real_errors)
-    return best.replace(calibration=_fit_calibration(best, finalists[best], references, fold))
+    return best.replace(calibration=fit_calibration(best, finalists[best], references, fold))
 
 
 def _describe(decoder: Decoder) -> str:
@@ -129,7 +125,7 @@ def _fit_weights(decoder: Decoder, pools: Sequence[Pool]) -> Decoder:
         return expected.sum() + 0.05 * step @ step, slope + 0.1 * step
 
     # A delayed LM keeps a little weight, so that later rounds still have its scores.
-    bounds = [(1e-3 * isinstance(m.adapter, DelayedLM), _LARGEST_WEIGHT) for m in decoder._members]
+    bounds = [(1e-3 * (name in decoder.delayed_lms), _LARGEST_WEIGHT) for name in decoder.weights]
     bounds += [(-_LARGEST_BONUS, _LARGEST_BONUS)] * 2
     weights = np.clip(start, [low for low, _ in bounds], [high for _, high in bounds])
     for sharpness in _SHARPNESS:
@@ -137,30 +133,3 @@ def _fit_weights(decoder: Decoder, pools: Sequence[Pool]) -> Decoder:
     *lm_weights, word_bonus, token_bonus = weights.round(3).tolist()
     named = dict(zip(decoder.weights, lm_weights, strict=True))
     return decoder.replace(weights=named, word_bonus=word_bonus, token_bonus=token_bonus)
-
-
-def _fit_calibration(
-    decoder: Decoder, found: Sequence[Scored], references: Sequence[str], fold: bool
-) -> Calibration:
-    engine = decoder._engine
-    lexicon = engine.renderer.lexicon
-    features, verdicts = [], []
-    for scored, reference in zip(found, references, strict=True):
-        words = [word.text for word in engine.renderer.words(scored.reading.tokens)]
-        words = [comparable((lexicon and lexicon.written(word)) or word, ignore_case=fold) for word in words]
-        right = np.zeros(len(words))
-        for match in Levenshtein.opcodes(words, engine.to_frame_order(reference).split()):
-            right[match.src_start : match.src_end] = match.tag == "equal"
-        features += engine.renderer.native.word_features(scored.reading)
-        verdicts.append(right)
-    rows, right = np.array(features), np.concatenate(verdicts)
-    if min(right.sum(), len(right) - right.sum()) < _FEWEST_WORDS_OF_A_KIND:
-        return decoder.calibration
-    prior = np.array(astuple(Calibration()))
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        logits, step = rows @ weights, weights - prior
-        surprise = np.logaddexp(0, logits) - right * logits
-        return surprise.sum() + 0.5 * step @ step, (0.5 + 0.5 * np.tanh(logits / 2) - right) @ rows + step
-
-    return Calibration(*minimize(loss, prior, jac=True, method="L-BFGS-B").x.round(4).tolist())

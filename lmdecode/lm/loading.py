@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from lmdecode import pretrained
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.lm.contract import LanguageModel
 from lmdecode.lm.ngram.model import NgramLM
@@ -14,13 +15,21 @@ _NGRAM_SUFFIXES = {".arpa", ".bin", ".binary", ".klm", ".lm", ".trie", ".gz", ".
 
 
 def load_lm(source: Any, *, device: str = "cpu") -> LanguageModel:
-    """An LM from an n-gram file, a model folder, a hub name, a `kenlm.Model` or an object that is one."""
+    """An LM from an n-gram file, a model folder, a hub name, a `kenlm.Model` or an object that is one.
+
+    "english" and "french" name the bundled n-grams, unless a file or folder has that name.
+    """
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file():
             return NgramLM(path)
+        if not path.is_dir() and str(source).lower() in pretrained.BUNDLED_LMS:
+            return NgramLM(pretrained.BUNDLED_LMS[str(source).lower()])
         if not path.is_dir() and not _may_be_hub_name(source):
-            raise InputError(f"{source}: no such language model file or folder")
+            bundled = " and ".join(pretrained.BUNDLED_LMS)
+            raise InputError(
+                f"{source}: no such language model file or folder; the bundled ones are {bundled}"
+            )
         with needs_extra("models", f"the neural language model {source}"):
             from lmdecode.lm.neural.loading import load_neural_lm
         return load_neural_lm(str(path) if path.is_dir() else str(source), device=device)

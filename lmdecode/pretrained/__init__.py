@@ -10,10 +10,12 @@ HANDWRITING = "handwriting"
 """The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
 
 ENGLISH_NGRAM = FOLDER / "english" / "english.arpa.xz"
+FRENCH_NGRAM = FOLDER / "handwriting" / "decoder" / "lm1" / "french-chars.bin"
 ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}
 BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
+BUNDLED_LMS = {"english": ENGLISH_NGRAM, "french": FRENCH_NGRAM}
 
 DECODERS: dict[str, dict[str, Any]] = {
     SPEECH: {"lm": {ENGLISH_NGRAM: 0.25, ENGLISH_NEURAL: 0.8}, "word_bonus": -1.5, "token_bonus": 0.7}

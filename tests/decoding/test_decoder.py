@@ -297,3 +297,29 @@ lmdecode.Decoder({LABELS}, {str(words)!r}).decode(numpy.eye(5))
 print(sorted({{"torch", "scipy", "transformers"}} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_hypotheses_rescored_at_other_weights_equal_a_search_at_those(words, chars):
+    lms, emissions = {words: 0.5, chars: 0.2, TableLM({"a": -3}): 0.3}, noise(3, 5)
+    decoder = Decoder(LABELS, lms, word_bonus=1, token_bonus=0.5, **EXACT)
+    changes = {"weights": {"words.arpa": 0.9, "TableLM": 0.1}, "word_bonus": -2, "token_bonus": 1.5}
+    (found,) = decoder.hypotheses([emissions], 1000, hotwords=["ab"])
+    expected = {t.text: t.score for t in decoder.replace(**changes).nbest(emissions, 1000, hotwords=["ab"])}
+    assert {h.transcript.text: h.score_at(**changes) for h in found} == pytest.approx(expected, abs=1e-4)
+    best = decoder.decode(emissions, hotwords=["ab"])
+    assert found[0].word_frames() == [(word.text, (word.start, word.end)) for word in best.words]
+
+
+def test_rival_texts_are_scored_as_align_scores_them(words):
+    decoder, emissions = Decoder(LABELS, words), noise(3, 6)
+    scored = decoder.score_texts(emissions, ["ab a", "x", "c", "abcabcabc"])
+    assert scored == {text: decoder.align(emissions, text) for text in ("ab a", "c")}
+
+
+def test_the_bundled_lms_have_names_and_a_file_of_that_name_wins(tmp_path, monkeypatch):
+    labels = ["", *" abcdefghijklmnopqrstuvwxyz"]
+    emissions = np.concatenate([spelled("dans la mais", labels), frames("o.4/a.6; n", labels)])
+    assert Decoder(labels, "French").decode(emissions).text == "dans la maison"
+    monkeypatch.chdir(tmp_path)
+    unigrams(tmp_path / "french", {"ab": -1})
+    assert "ab" in Decoder(labels, "french").lms["french"]

@@ -20,9 +20,9 @@ from lmdecode.compat.pyctcdecode.constants import (
 )
 from lmdecode.compat.pyctcdecode.language_model import AbstractLanguageModel, LanguageModel, LMState
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import as_logits
-from lmdecode.decoding.engine import Scored
-from lmdecode.decoding.members import listed
+from lmdecode.decoding.emissions import as_matrix
+from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.decoding.weighted_lm import listed
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.storage.files import StrPath, write_text
 from lmdecode.storage.pyctcdecode_folder import ALPHABET, HUB_PATTERNS, LM_FOLDER, read_decoder_folder
@@ -58,6 +58,8 @@ class BeamSearchDecoderCTC:
             [(members.as_lm(model), None) for model, _ in self._models] + listed(neural_lm),
             blank="",
             boundary=BPE_TOKEN if alphabet.is_bpe else " " if " " in labels else None,
+            word_bonus=0,
+            token_bonus=0,
         )
         self._latest: tuple[Any, Decoder] = None, self._decoder
 
@@ -106,9 +108,9 @@ class BeamSearchDecoderCTC:
     ) -> list[OutputBeam]:
         """Up to `beam_width` texts within `beam_prune_logp` of the best, best first."""
         decoder = self._configured(beam_width, beam_prune_logp, token_min_logp)
-        engine, start = decoder._engine, _state(lm_start_state)
-        job = engine.job(_weighted(hotwords, hotword_weight), start.text, False, decoder.beam_size)
-        (found,) = engine.search([as_logits(logits, engine.alphabet)], [job], 1, False)
+        start, weighted = _state(lm_start_state), _weighted(hotwords, hotword_weight)
+        batch = [as_matrix(logits, decoder.alphabet)]
+        (found,) = decoder.hypotheses(batch, beam_width, None, 1, hotwords=weighted, context=start.text)
         has_lm = bool(decoder.weights)
         return [
             (text, start.after(text) if has_lm else None, words, acoustic, total)
@@ -217,24 +219,17 @@ def build_ctcdecoder(
 def _beams_batch(
     decoder: Decoder, batch: Any, threads: int | None, hotwords: Iterable[str] | None, weight: float, n: int
 ) -> list[list[OutputBeamMPSafe]]:
-    lists, _ = decoder._search(batch, None, threads, _weighted(hotwords, weight), None, False, n)
+    lists = decoder.hypotheses(batch, n, None, threads, hotwords=_weighted(hotwords, weight))
     return [_beams(decoder, found) for found in lists]
 
 
-def _beams(decoder: Decoder, found: list[Scored]) -> list[OutputBeamMPSafe]:
-    """Straight from the readings: a `Transcript` for each beam would take longer than the search."""
-    engine = decoder._engine
-    floor = engine.total(found[0]) - decoder.beam_threshold
-    beams = []
-    for scored in found:
-        text, _, (acoustic, *_) = scored.reading.summary
-        if (total := engine.total(scored)) < floor:
-            break
-        tokens = scored.reading.tokens
-        words = engine.renderer.native.words(tokens)
-        frames = [(word, (tokens[first][1], tokens[last - 1][2])) for word, first, last in words]
-        beams.append((text, frames, acoustic, total))
-    return beams
+def _beams(decoder: Decoder, found: list[Hypothesis]) -> list[OutputBeamMPSafe]:
+    floor = found[0].score - decoder.beam_threshold
+    return [
+        (beam.spelling, beam.word_frames(), beam.acoustic, score)
+        for beam in found
+        if (score := beam.score) >= floor
+    ]
 
 
 def _weighted(hotwords: Iterable[str] | None, weight: float) -> dict[str, float] | None:

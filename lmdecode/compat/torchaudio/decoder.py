@@ -54,7 +54,7 @@ class CTCDecoder:
         self.word_dict = word_dict
         self.nbest = nbest
         self.blank = decoder.blank
-        self._alphabet = decoder._engine.alphabet
+        self._alphabet = decoder.alphabet
         self._wording = wording
         self._silence = silence
         self._sil_score = sil_score
@@ -165,8 +165,9 @@ def ctc_decoder(
         beam_size=beam_size,
         beam_threshold=beam_threshold,
         word_bonus=word_score if lexicon else 0,
+        token_bonus=0,
     )
-    known = decoder._foundation.lexicon
+    known = decoder.lexicon
     word_dict = Dictionary(lm_dict, "lm_dict") if lm_dict else None
     if homophones and word_dict is None:
         word_dict = Dictionary(dict.fromkeys([*homophones.entries, unk_word]), "the lexicon")

@@ -22,11 +22,15 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Member:
+class WeightedLM:
     name: str
     lm: LanguageModel
     weight: float
     adapter: NativeLM | DelayedLM
+
+
+Member = WeightedLM
+"""Its name in release 0.1."""
 
 
 def default_weight(lm: LanguageModel) -> float:
@@ -45,11 +49,11 @@ def listed(lm: Any) -> list[tuple[Any, float | None]]:
 
 
 def gather(
-    lm: Any, alphabet: Alphabet, lexicon: Lexicon | None, device: str, known: Sequence[Member] = ()
-) -> list[Member]:
+    lm: Any, alphabet: Alphabet, lexicon: Lexicon | None, device: str, known: Sequence[WeightedLM] = ()
+) -> list[WeightedLM]:
     """`known` are members for the same alphabet and lexicon, whose work is reused."""
     sources = listed(lm)
-    members: list[Member] = []
+    members: list[WeightedLM] = []
     for source, weight in sources:
         old = next((member for member in known if _is_source(source, member)), None)
         model = old.lm if old else load_lm(source, device=device)
@@ -60,11 +64,11 @@ def gather(
         adapter = old.adapter if old else _adapt(model, name, alphabet, lexicon)
         if weight is None:
             weight = default_weight(model) * (_SHARED if len(sources) > 1 else 1)
-        members.append(Member(name, model, check_weight(f"the weight of {name}", weight), adapter))
+        members.append(WeightedLM(name, model, check_weight(f"the weight of {name}", weight), adapter))
     return members
 
 
-def _is_source(source: Any, member: Member) -> bool:
+def _is_source(source: Any, member: WeightedLM) -> bool:
     if isinstance(source, str):
         return source == str(getattr(member.lm, "source", "")).partition("@")[0]
     return source is member.lm

@@ -1,0 +1,44 @@
+"""Fitting a decoder's confidences to a dev set."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+import numpy.typing as npt
+from rapidfuzz.distance import Levenshtein
+from scipy.optimize import minimize
+
+from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.decoder import Decoder
+from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.text.error_rates import comparable
+
+_FEWEST_WORDS_OF_A_KIND = 10
+
+Floats = npt.NDArray[np.float64]
+
+
+def fit_calibration(
+    decoder: Decoder, found: Sequence[Hypothesis], references: Sequence[str], fold: bool
+) -> Calibration:
+    lexicon = decoder.lexicon
+    features, verdicts = [], []
+    for hypothesis, reference in zip(found, references, strict=True):
+        words = [word for word, _ in hypothesis.word_frames()]
+        words = [comparable((lexicon and lexicon.written(word)) or word, ignore_case=fold) for word in words]
+        right = np.zeros(len(words))
+        for match in Levenshtein.opcodes(words, decoder.in_frame_order(reference).split()):
+            right[match.src_start : match.src_end] = match.tag == "equal"
+        features += hypothesis.confidence_features()
+        verdicts.append(right)
+    rows, right = np.array(features), np.concatenate(verdicts)
+    if min(right.sum(), len(right) - right.sum()) < _FEWEST_WORDS_OF_A_KIND:
+        return decoder.calibration
+    prior = np.array(astuple(Calibration()))
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits, step = rows @ weights, weights - prior
+        surprise = np.logaddexp(0, logits) - right * logits
+        return surprise.sum() + 0.5 * step @ step, (0.5 + 0.5 * np.tanh(logits / 2) - right) @ rows + step
+
+    return Calibration(*minimize(loss, prior, jac=True, method="L-BFGS-B").x.round(4).tolist())
