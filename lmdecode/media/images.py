@@ -2,6 +2,8 @@
 
 import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +14,7 @@ from lmdecode.errors import InputError, needs_extra
 from lmdecode.media.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from lmdecode.storage.files import StrPath, reading
 
-with needs_extra("models", "Reading images"):
+with needs_extra("ocr", "Reading images"):
     from PIL import Image, ImageOps, UnidentifiedImageError
 
 if TYPE_CHECKING:
@@ -27,34 +29,53 @@ MIN_CONTRAST = 0.1
 """Marks fainter than this share of the grey scale are not stretched to full ink."""
 PAGE_LINES = 3
 """An image with this many separate bands of writing is a page."""
+NEEDS_SEGMENTER = (
+    "find its lines with --segmenter DET.onnx (a PaddleOCR detector) or --segmenter kraken, "
+    "or give its ALTO or PAGE XML file"
+)
 
 
-def open_image(path: StrPath) -> Image.Image:
-    """The image as it is seen: 8-bit grey, turned as its EXIF tag says, and laid on a background."""
-    too_large = InputError(f"{path}: has over {MAX_PIXELS:,} pixels; scale it down")
+@contextmanager
+def opened(path: StrPath) -> Iterator[Image.Image]:
+    """The file as Pillow sees it. A fault that shows while it is in use becomes an InputError."""
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
             # Given a name, Pillow maps a plain TIFF into memory, and garbles one that has to be turned.
             with Path(path).open("rb") as file, Image.open(file, formats=FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise too_large
-                if image.format == "TIFF" and getattr(image, "is_animated", False):
-                    warnings.warn(f"{path}: holds several images; only the first is read", stacklevel=2)
-                return _grey(ImageOps.exif_transpose(image))
+                yield image
         except Image.DecompressionBombError as error:
-            raise too_large from error
+            raise _too_large(path) from error
         except UnidentifiedImageError as error:
             raise InputError(
                 f"{path}: not an image, or a damaged one; use PNG, JPEG, TIFF or WebP"
             ) from error
         except InputError:
             raise
-        except (SyntaxError, ValueError, struct.error) as error:
+        except (SyntaxError, TypeError, ValueError, struct.error) as error:
             raise InputError(f"{path}: a damaged image ({error})") from error
 
 
-def _grey(image: Image.Image) -> Image.Image:
+def _too_large(path: StrPath) -> InputError:
+    return InputError(f"{path}: has over {MAX_PIXELS:,} pixels; scale it down")
+
+
+def open_image(path: StrPath, *, page: int | None = None, colour: bool = False) -> Image.Image:
+    """The image as `as_seen` gives it. `page` is one of a TIFF's, from 1."""
+    with opened(path) as image:
+        if page is not None:
+            image.seek(page - 1)
+        elif image.format == "TIFF" and getattr(image, "is_animated", False):
+            warnings.warn(f"{path}: holds several images; only the first is read", stacklevel=2)
+        if image.width * image.height > MAX_PIXELS:
+            raise _too_large(path)
+        return as_seen(image, colour=colour)
+
+
+def as_seen(image: Image.Image, *, colour: bool = False) -> Image.Image:
+    """8-bit grey, turned as its EXIF tag says, and laid on a background. With `colour`, RGB if it has any."""
+    image = ImageOps.exif_transpose(image)
+    mode = "RGB" if colour and Image.getmodebase(image.mode) != "L" else "L"
     if image.mode.startswith(("I", "F")):
         # Scanners put 10 to 16 bits in these, and Pillow's own conversion clips at 255.
         values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(0)
@@ -62,12 +83,32 @@ def _grey(image: Image.Image) -> Image.Image:
     if image.mode == "LAB":
         return image.getchannel("L")
     if not image.has_transparency_data:
-        return image.convert("L")
-    grey, alpha = image.convert("RGBA").convert("LA").split()
+        return image.convert(mode)
+    image = image.convert("RGBA")
+    grey, alpha = image.convert("LA").split()
     # Light strokes on a clear ground would vanish on white.
     shown = np.asarray(grey)[np.asarray(alpha) > 127]
     light_ink = 0 < shown.size < grey.width * grey.height / 2 and shown.min() > 200
-    return Image.composite(grey, Image.new("L", image.size, 0 if light_ink else 255), alpha)
+    ground = Image.new(mode, image.size, "black" if light_ink else "white")
+    return Image.composite(image.convert(mode), ground, alpha)
+
+
+def check_line_shape(image: Image.Image, name: object = "a line image") -> None:
+    if not 0 < image.width <= MAX_ASPECT * image.height:
+        raise InputError(
+            f"{name}: {image.width} by {image.height} pixels is not the shape of a line of text; "
+            f"the width may be at most {MAX_ASPECT} times the height"
+        )
+
+
+def check_not_page(image: Image.Image, name: object) -> None:
+    """Refuse a whole page, which a recogniser would read as one line of rubbish."""
+    if image.height < 100 or image.width > 6 * image.height:
+        return
+    # Enough rows to tell the lines of a page apart.
+    factor = max(1, min(image.height // 700, image.width))
+    if _is_page(_ink(image.convert("L").reduce(factor))):
+        raise InputError(f"{name}: this looks like a whole page, not one line; {NEEDS_SEGMENTER}")
 
 
 def read_line(source: StrPath | Image.Image, height: int) -> "Pixels":
@@ -76,24 +117,15 @@ def read_line(source: StrPath | Image.Image, height: int) -> "Pixels":
     Empty margins above and below are cut off. Nothing is cut from the sides, so column `x` lies at
     `x / width` of the image's width. A file that shows a whole page is refused; an Image is taken for a line.
     """
-    given = isinstance(source, Image.Image)
-    image = _grey(source) if isinstance(source, Image.Image) else open_image(source)
-    name = "a line image" if given else source
-    if not 0 < image.width <= MAX_ASPECT * image.height:
-        raise InputError(
-            f"{name}: {image.width} by {image.height} pixels is not the shape of a line of text; "
-            f"the width may be at most {MAX_ASPECT} times the height"
-        )
-    # Enough rows to tell the lines of a page apart, and to keep detail when wide margins go.
+    if isinstance(source, Image.Image):
+        check_line_shape(image := as_seen(source))
+    else:
+        check_line_shape(image := open_image(source), source)
+        check_not_page(image, source)
+    # Enough rows to keep detail when wide margins go.
     if (factor := min(image.height // (16 * height), image.width)) > 1:
         image = image.reduce(factor)
-    ink = _ink(image)
-    if not given and _is_page(ink):
-        raise InputError(
-            f"{name}: this looks like a whole page, not one line; find its lines with a segmenter such as "
-            f"kraken's (kraken -a -i PAGE.png PAGE.xml segment -bl) and give the ALTO or PAGE XML file"
-        )
-    ink = _trim(ink)
+    ink = _trim(_ink(image))
     width = max(1, round(ink.shape[1] * height / ink.shape[0]))
     ink = np.asarray(Image.fromarray(ink).resize((width, height), Image.Resampling.HAMMING))
     # Shrinking pales thin strokes.
@@ -129,8 +161,6 @@ def _stroke_edges(ink: "Pixels") -> "Pixels":
 
 def _is_page(ink: "Pixels") -> bool:
     rows, columns = ink.shape
-    if rows < 100 or columns > 6 * rows:
-        return False
     # Sloping lines run into each other over the whole width, and stay apart in a narrow strip.
     bands = max(_count_bands(part) for part in [ink, *np.array_split(ink, 4, axis=1)])
     # A close crop of one line can show parts of both its neighbours, so a wide image needs one band more.

@@ -72,16 +72,16 @@ class Cut:
         return int(width), int(height)
 
     def image(self, page: "Image") -> "Image":
-        """The line from a grey page, with the colour of its paper outside the polygon."""
-        from PIL import Image, ImageDraw
+        """The line from a grey or RGB page, with the colour of its paper outside the polygon."""
+        from PIL import Image, ImageDraw, ImageStat
 
         (xx, xy), (yx, yy) = self.axes
         affine = (xx, yx, self.origin[0], xy, yy, self.origin[1])
         line = page.transform(self.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR)
         mask = Image.new("1", self.size)
         ImageDraw.Draw(mask).polygon(self.outline.ravel().tolist(), fill=1)
-        paper = int(np.median(np.asarray(line)[np.asarray(mask)]))
-        return Image.composite(line, Image.new("L", self.size, paper), mask)
+        paper = tuple(ImageStat.Stat(line, mask).median)
+        return Image.composite(line, Image.new(line.mode, self.size, paper), mask)
 
     def box(self, start: float, end: float) -> Box:
         """The box, in the page image, of the line between two of its pixel columns."""

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lmdecode.media.pages import Element, Line, Page
+from lmdecode.media.pages import Page
 from lmdecode.media.pages_geometry import Box, bounds, corners
+from lmdecode.media.pages_xml import Element, XmlLine, XmlPage, parse_page
+from lmdecode.outputs.pages_new import NOT_XML, Dialect, empty_page, point_list
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_TAG_WITH_OFFSET = re.compile(r"[\w.-]+\s*\{[^}]*\boffset\s*:[^}]*\}\s*")
+"""How Transkribus marks a stretch of a line's text, in the attribute `custom`."""
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,29 @@ class Reading:
     words: Sequence[Word]
 
 
-def filled_xml(page: Page, readings: Sequence[Reading | None]) -> str:
-    """The page's XML with the text of each line replaced by its reading; None leaves a line as it is."""
+def filled_xml(
+    page: Page | XmlPage, readings: Sequence[Reading | None], dialect: Dialect | None = None
+) -> str:
+    """The page's XML with the text of each line replaced by its reading; None leaves a line as it is.
+
+    A page that has no XML, or none in `dialect`, gets a new file: ALTO unless PAGE is asked for.
+    """
+    if isinstance(page, Page):
+        own = None if page.xml is None else parse_page(page.xml, page.path)
+        if own is not None and dialect in (None, "alto" if own.is_alto else "page"):
+            return _fill(own, readings)
+        page, readings = empty_page(page, dialect or "alto"), [each or Reading("", []) for each in readings]
+    return _fill(page, readings)
+
+
+def _fill(page: XmlPage, readings: Sequence[Reading | None]) -> str:
     from lxml import etree
 
     changed = [(line, reading) for line, reading in zip(page.lines, readings, strict=True) if reading]
     old = ("{*}String", "{*}SP", "{*}HYP") if page.is_alto else ("{*}Word", "{*}TextEquiv")
-    for line, _ in changed:
+    for line, reading in changed:
+        if reading.text != line.text:
+            _drop_claims(line.element)
         for child in list(line.element.iterchildren(*old)):
             _remove(child)
     taken = set(page.root.xpath("//@ID | //@id"))
@@ -52,13 +71,21 @@ def spaced_before(text: str, words: Sequence[str]) -> Iterator[bool]:
         position = max(found, position) + len(word)
 
 
-def _word_ids(line: Line, taken: set[str]) -> Iterator[str]:
+def _word_ids(line: XmlLine, taken: set[str]) -> Iterator[str]:
     number = 0
     while True:
         number += 1
         if (name := f"{line.id}_w{number}") not in taken:
             taken.add(name)
             yield name
+
+
+def _drop_claims(line: Element) -> None:
+    """Remove what held for the old text: tags at its offsets, and ALTO's mark that a person checked it."""
+    for element in (line, *line.iterancestors()):
+        element.attrib.pop("CS", None)
+        if _TAG_WITH_OFFSET.search(custom := element.get("custom", "")):
+            element.set("custom", _TAG_WITH_OFFSET.sub("", custom).strip())
 
 
 def _remove(element: Element) -> None:
@@ -71,7 +98,7 @@ def _remove(element: Element) -> None:
 
 def _add(parent: Element, name: str, before: Element | None = None, **attributes: str | None) -> Element:
     """A new child in its parent's namespace, indented like its siblings."""
-    known = {key: _NOT_XML.sub("", value) for key, value in attributes.items() if value is not None}
+    known = {key: NOT_XML.sub("", value) for key, value in attributes.items() if value is not None}
     child = parent.makeelement(parent.tag[: parent.tag.find("}") + 1] + name, known)
     indent = parent.text if (parent.text or "").isspace() else None
     if before is not None:
@@ -89,7 +116,7 @@ def _probability(value: float | None) -> str | None:
     return None if value is None else f"{value:.4f}"
 
 
-def _fill_alto(line: Line, reading: Reading, ids: Iterator[str]) -> None:
+def _fill_alto(line: XmlLine, reading: Reading, ids: Iterator[str]) -> None:
     # ALTO wants at least one String in a line.
     words = reading.words or [Word("", bounds(line.polygon), None)]
     for word, spaced in zip(words, spaced_before(reading.text, [word.text for word in words]), strict=True):
@@ -101,12 +128,12 @@ def _fill_alto(line: Line, reading: Reading, ids: Iterator[str]) -> None:
         _add(line.element, "String", None, **attributes, WC=_probability(word.confidence))
 
 
-def _fill_page(line: Line, reading: Reading, ids: Iterator[str]) -> None:
+def _fill_page(line: XmlLine, reading: Reading, ids: Iterator[str]) -> None:
     # The schema puts words, then the text, before these.
     later = next(line.element.iterchildren("{*}TextStyle", "{*}UserDefined", "{*}Labels"), None)
     for word in reading.words:
         element = _add(line.element, "Word", later, id=next(ids))
-        _add(element, "Coords", points=" ".join(f"{round(x)},{round(y)}" for x, y in corners(word.box)))
+        _add(element, "Coords", points=point_list(corners(word.box)))
         _add_text(element, None, word.text, word.confidence)
     known = [word.confidence for word in reading.words if word.confidence is not None]
     _add_text(line.element, later, reading.text, sum(known) / len(known) if known else None)
@@ -114,7 +141,7 @@ def _fill_page(line: Line, reading: Reading, ids: Iterator[str]) -> None:
 
 def _add_text(parent: Element, before: Element | None, text: str, confidence: float | None) -> None:
     equivalent = _add(parent, "TextEquiv", before, conf=_probability(confidence))
-    _add(equivalent, "Unicode").text = _NOT_XML.sub("", text)
+    _add(equivalent, "Unicode").text = NOT_XML.sub("", text)
 
 
 def _refresh_region(region: Element) -> None:

@@ -1,3 +1,6 @@
+import pickle
+import re
+
 import numpy as np
 import pytest
 from lxml import etree
@@ -76,7 +79,10 @@ def test_text_is_written_back_as_text(tmp_path, xml):
         assert 'CONTENT="é" HPOS="100" VPOS="20" WIDTH="50" HEIGHT="40" WC="1.0000"' in filled
         assert "<!-- kept -->" in filled
     else:
-        order = [pages.local_name(child) for child in page.lines[0].element]
+        order = [
+            etree.QName(child).localname
+            for child in etree.fromstring(filled.encode()).find(".//*[@id='one']")
+        ]
         assert order == ["Coords", "Word", "Word", "TextEquiv", "TextStyle"]
         assert '<Coords points="100,20 150,20 150,60 100,60"/>' in filled
 
@@ -91,7 +97,7 @@ def test_all_but_the_text_of_real_pages_is_preserved(data):
     for path in paths:
         page = read_page(path)
         filled = filled_xml(page, [Reading("a", [Word("a", (0, 0, 1, 1), 0.5)])] * len(page.lines))
-        assert skeleton(etree.fromstring(filled.encode())) == skeleton(read_page(path).root)
+        assert skeleton(etree.fromstring(filled.encode())) == skeleton(etree.parse(path).getroot())
 
 
 @pytest.mark.parametrize(
@@ -118,3 +124,81 @@ def test_the_size_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "MAX_BYTES", 100)
     with pytest.raises(InputError, match="over the limit"):
         read_page(saved(tmp_path, ALTO))
+
+
+@pytest.mark.parametrize("xml", [ALTO, PAGE], ids=["alto", "page"])
+def test_a_page_is_pickled_and_filled_without_being_changed(tmp_path, xml):
+    page = pickle.loads(pickle.dumps(read_page(saved(tmp_path, xml))))
+    assert page.box(page.cuts[0], 80, 130) == pytest.approx((100, 20, 150, 60))
+    assert "wor" not in filled_xml(page, [Reading("new", [Word("new", (0, 0, 1, 1), None)]), None])
+    assert "wor" in filled_xml(page, [None, None])
+
+
+def test_the_first_release_s_page_keeps_its_tree(tmp_path):
+    from lmdecode.compat._first_pages import read_page as read_tree
+
+    page = read_tree(saved(tmp_path, ALTO, scale=2))
+    line = next(page.cut_lines())
+    assert page.is_alto and page.box(page.cuts[0], *ink_columns(line)) == pytest.approx(
+        (100, 20, 150, 60), abs=1
+    )
+    page.lines[1].element.set("LANG", "fr")
+    assert 'LANG="fr"' in filled_xml(page, [None, None])
+
+
+def page_of(regions):
+    return f"<PcGts><Page>{regions}</Page></PcGts>"
+
+
+def alto_of(*blocks):
+    """Each block is its id, and that of the next. It holds one line, named like it."""
+    links = [(block[0], f'IDNEXT="{block[1].upper()}"' if block[1:] else "") for block in blocks]
+    return "".join(
+        f'<TextBlock ID="{key.upper()}" {link}><TextLine ID="{key}"/></TextBlock>' for key, link in links
+    )
+
+
+def transkribus(index):
+    return f'custom="structure {{type:x;}} readingOrder {{index:{index};}}"'
+
+
+ORDERS = {
+    "index": page_of(
+        '<TextRegion><TextLine id="c"/><TextLine id="b" index="10"/><TextLine id="a" index="2"/></TextRegion>'
+        '<TextRegion><TextLine id="d" index="0"/></TextRegion>'
+    ),
+    "transkribus": page_of(
+        f'<TextRegion {transkribus(1)}><TextLine id="d" {transkribus(1)}/><TextLine id="c" {transkribus(0)}/>'
+        f'</TextRegion><TextRegion {transkribus(0)}><TextLine id="a"/><TextLine id="b"/></TextRegion>'
+    ),
+    "the page's order wins": page_of(
+        '<ReadingOrder><OrderedGroup><RegionRef regionRef="r"/></OrderedGroup></ReadingOrder>'
+        f'<TextRegion {transkribus(0)}><TextLine id="c"/><TextLine id="d"/></TextRegion>'
+        f'<TextRegion id="r" {transkribus(1)}><TextLine id="b" index="1"/><TextLine id="a" index="0"/>'
+        "</TextRegion>"
+    ),
+    "idnext": f"<alto><Page>{alto_of('c', 'ab', 'dz', 'bc')}</Page></alto>",
+    "idnext in a circle": f"<alto><Page>{alto_of('ab', 'cd', 'bc', 'da')}</Page></alto>",
+    "idnext between composed blocks": (
+        f'<alto><Page><ComposedBlock ID="Y">{alto_of("c", "d")}</ComposedBlock>'
+        f'<ComposedBlock ID="X" IDNEXT="Y">{alto_of("a", "b")}</ComposedBlock></Page></alto>'
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ORDERS)
+def test_every_way_of_stating_the_order_is_followed(tmp_path, name):
+    assert [line.id for line in read_page(saved(tmp_path, ORDERS[name])).lines] == list("abcd")
+
+
+def test_tags_at_offsets_go_with_the_old_text(tmp_path):
+    tags = "readingOrder {index:0;} person {offset:0; length:3;firstname:A;} structure {type:heading;}"
+    page = read_page(saved(tmp_path, PAGE.replace('id="one"', f'id="one" custom="{tags}"')))
+    rewritten = filled_xml(page, [Reading("new", []), None])
+    assert re.findall('custom="(.*?)"', rewritten) == ["readingOrder {index:0;} structure {type:heading;}"]
+    assert tags in filled_xml(page, [Reading("old wor-", []), None])
+
+
+def test_a_rewritten_line_no_longer_claims_to_be_checked(tmp_path):
+    page = read_page(saved(tmp_path, re.sub(r'( ID="\w+")', r'\1 CS="true"', ALTO)))
+    assert re.findall(r'ID="(\w+)" CS', filled_xml(page, [Reading("new", []), None])) == ["two"]
