@@ -4,43 +4,50 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lmdecode import _moved
-from lmdecode.errors import InputError
+from lmdecode.errors import InputError as InputError
 
 _moved.install()
 
 __version__ = "0.1.0"
-__all__ = [
-    "Decoder",
-    "Hypothesis",
-    "InputError",
-    "LanguageModel",
-    "NgramLM",
-    "Recognizer",
-    "Span",
-    "Transcript",
-    "tune",
-]
 
 if TYPE_CHECKING:
-    from lmdecode.decoding.decoder import Decoder
-    from lmdecode.decoding.hypothesis import Hypothesis
-    from lmdecode.decoding.tuning import tune
-    from lmdecode.lm.contract import LanguageModel
-    from lmdecode.lm.ngram.model import NgramLM
-    from lmdecode.recognizers.recognizer import Recognizer
-    from lmdecode.text.transcript import Span, Transcript
+    from lmdecode.decoding.decoder import Decoder as Decoder
+    from lmdecode.decoding.hypothesis import Hypothesis as Hypothesis
+    from lmdecode.decoding.tuning import tune as tune
+    from lmdecode.inputs.records import Item as Item
+    from lmdecode.inputs.records import Utterance as Utterance
+    from lmdecode.lm.contract import LanguageModel as LanguageModel
+    from lmdecode.lm.ngram.model import NgramLM as NgramLM
+    from lmdecode.outputs.results import Result as Result
+    from lmdecode.outputs.results import Segment as Segment
+    from lmdecode.pipeline.recognizer import Recognizer as Recognizer
+    from lmdecode.pipeline.sources import read_utterances as read_utterances
+    from lmdecode.pipeline.transcribing import decode as decode
+    from lmdecode.pipeline.transcribing import transcribe as transcribe
+    from lmdecode.pipeline.tuning import tune_files as tune_files
+    from lmdecode.text.transcript import Span as Span
+    from lmdecode.text.transcript import Transcript as Transcript
 
 # Exports load on first use, so that the command line starts without NumPy.
 _HOMES = {
     "Decoder": "decoding.decoder",
     "Hypothesis": "decoding.hypothesis",
+    "Item": "inputs.records",
     "LanguageModel": "lm.contract",
     "NgramLM": "lm.ngram.model",
-    "Recognizer": "recognizers.recognizer",
+    "Recognizer": "pipeline.recognizer",
+    "Result": "outputs.results",
+    "Segment": "outputs.results",
     "Span": "text.transcript",
     "Transcript": "text.transcript",
+    "Utterance": "inputs.records",
+    "decode": "pipeline.transcribing",
+    "read_utterances": "pipeline.sources",
+    "transcribe": "pipeline.transcribing",
     "tune": "decoding.tuning",
+    "tune_files": "pipeline.tuning",
 }
+__all__ = sorted([*_HOMES, "InputError"])
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MODULES = {
+    "cli.jobs": "pipeline.transcribing",
+    "cli.sources": "pipeline.sources",
+    "cli.writing": "pipeline.writing",
     "decoding.members": "decoding.weighted_lm",
     "formats.audio": "media.audio",
     "formats.emissions": "inputs.emissions",
@@ -26,10 +29,21 @@ MODULES = {
     "formats.pages_writing": "outputs.pages_writing",
     "formats.pyctcdecode_folder": "storage.pyctcdecode_folder",
     "formats.references": "inputs.references",
-    "formats.results": "outputs.results",
+    "formats.results": "outputs.formats",
     "formats.subtitles": "outputs.subtitles",
     "formats.suffixes": "media.suffixes",
+    "recognizers.cluster": "pipeline.cluster",
+    "recognizers.media": "pipeline.recognition",
+    "recognizers.recognizer": "pipeline.recognizer",
+    "recognizers.saved": "pipeline.saved",
+    "recognizers.transcription": "pipeline.transcriber",
 }
+NAMES = {
+    "formats.results": ["outputs.results.Segment", "outputs.tables.one_line", "outputs.timed.ctm_id"],
+    "recognizers.media": ["inputs.media.common_modality", "inputs.media.find_media"],
+    "recognizers.recognizer": ["recognizers.backends.model_modality"],
+}
+"""What a module of `MODULES` held that went to another than its successor."""
 _PACKAGES = ("formats",)
 
 
@@ -43,8 +57,11 @@ class _Finder(MetaPathFinder, Loader):
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        if new := MODULES.get(module.__name__.partition(".")[2]):
-            sys.modules[module.__name__] = import_module(f"lmdecode.{new}")
+        old = module.__name__.partition(".")[2]
+        if old in MODULES:
+            successor = sys.modules[module.__name__] = import_module(f"lmdecode.{MODULES[old]}")
+            for home, _, name in (path.rpartition(".") for path in NAMES.get(old, ())):
+                setattr(successor, name, getattr(import_module(f"lmdecode.{home}"), name))
 
 
 def install() -> None:

@@ -3,10 +3,9 @@
 import io
 import logging
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from lmdecode.pipeline.progress import progress_bar as progress_bar
+from lmdecode.pipeline.progress import some as some
 
 
 class _Notices(logging.Handler):
@@ -26,22 +25,3 @@ def show_notices() -> None:
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
-
-
-def progress_bar() -> "Progress":
-    """A progress display that stays silent unless stderr is a terminal."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    return Progress(
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-        disable=not sys.stderr.isatty(),
-    )
-
-
-def some(ids: list[str], shown: int = 5) -> str:
-    """A count of ids, and the first few."""
-    count = f"{len(ids)} id{'s' * (len(ids) != 1)}"
-    return f"{count} ({', '.join(ids[:shown])}{', ...' * (len(ids) > shown)})"

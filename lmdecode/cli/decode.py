@@ -26,6 +26,6 @@ def decode_command(
     run: RunOptions,
 ) -> None:
     """Decode the saved emissions of any CTC model."""
-    from lmdecode.cli.jobs import decode
+    from lmdecode.pipeline.transcribing import decode
 
     decode(inputs, emissions, output, decoding, run)

@@ -37,7 +37,7 @@ def explain_command(
     """Show what the language models changed, why, and which words to proofread."""
     from rich.console import Console
 
-    from lmdecode.cli.sources import Media, labelled_documents, open_source
+    from lmdecode.pipeline.sources import Media, labelled_documents, open_source
     from lmdecode.report.analysis import Explainer, Explanation
     from lmdecode.report.media import loaders
     from lmdecode.report.page import render_page

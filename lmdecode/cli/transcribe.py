@@ -45,7 +45,7 @@ def transcribe_command(
     ] = None,
 ) -> None:
     """Transcribe speech or handwriting."""
-    from lmdecode.cli.jobs import transcribe
+    from lmdecode.pipeline.transcribing import transcribe
 
     transcribe(inputs, model, output, decoding, run, emissions, ray)
 

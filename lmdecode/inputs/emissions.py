@@ -4,17 +4,19 @@ import json
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions_kaldi import read_ark
-from lmdecode.media.pages import Page
+from lmdecode.inputs.records import Document as Document
+from lmdecode.inputs.records import Matrix as Matrix
+from lmdecode.inputs.records import RecognizerInfo
+from lmdecode.inputs.records import Unit as Unit
+from lmdecode.inputs.records import Utterance as Utterance
 from lmdecode.storage.files import (
     StrPath,
     atomic_file,
@@ -28,62 +30,22 @@ from lmdecode.storage.files import (
 HEADER = "emissions.json"
 EMISSIONS_SUFFIXES = {".npy", ".npz", ".ark"}
 _FORMAT, _VERSION = "lmdecode-emissions", 1
+_SAVED = ("id", "unit", "frame_size", "text", "start", "channel")
 
-Matrix = npt.NDArray[np.floating]
-Unit = Literal["seconds", "pixels", "frames"]
-
-
-@dataclass(frozen=True, eq=False)
-class Utterance:
-    """The emissions of a recording or of a line."""
-
-    id: str
-    emissions: Matrix
-    unit: Unit = "frames"
-    frame_size: float = 1.0
-    """The length of a frame in `unit`."""
-    text: str | None = None
-    """The reference, if the input came with one."""
-
-
-@dataclass(eq=False)
-class Document:
-    """What one input gave: an utterance, or the lines of a page in reading order, or an error."""
-
-    id: str
-    utterances: list[Utterance] = field(default_factory=list)
-    context: str | None = None
-    """The text before the first utterance."""
-    page: Page | None = None
-    error: str | None = None
-
-    @property
-    def has_lines(self) -> bool:
-        return any(utterance.id != self.id for utterance in self.utterances)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What is known of the recogniser that made some emissions."""
-
-    labels: list[str]
-    blank: int | None = None
-    frame_rate: float | None = None
-    """Frames a second, for audio."""
-    model: str = ""
-    """Its hub name, its name as a bundled model, or its folder. Empty if it is not known."""
-    images: bool = False
+Origin = RecognizerInfo
 
 
 def is_shard_folder(path: StrPath) -> bool:
     return (Path(path) / HEADER).is_file()
 
 
-def read_origin(folder: StrPath) -> Origin:
+def read_origin(folder: StrPath) -> RecognizerInfo:
     header = read_versioned(Path(folder) / HEADER, _FORMAT, _VERSION)
     with _damage(Path(folder) / HEADER):
         labels, blank = list(header["labels"]), int(header["blank"])
-        return Origin(labels, blank, header["frame_rate"], str(header["model"]), bool(header["images"]))
+        return RecognizerInfo(
+            labels, blank, header["frame_rate"], str(header["model"]), bool(header["images"])
+        )
 
 
 def read_emissions(path: StrPath, name: str | None = None) -> Iterator[Document]:
@@ -165,10 +127,12 @@ def _read_shards(folder: Path) -> Iterator[Document]:
             for key, group in groupby(read_json(index), key=lambda row: row["input"]):
                 rows = list(group)
                 utterances = [
-                    Utterance(row["id"], content[row["id"]], row["unit"], row["frame_size"], row["text"])
+                    Utterance(
+                        emissions=content[row["id"]], **{name: row[name] for name in _SAVED if name in row}
+                    )
                     for row in rows
                 ]
-                yield Document(key, utterances, rows[0]["context"])
+                yield Document(key, utterances, rows[0]["context"], text=rows[0].get("reference"))
 
 
 class ShardWriter:
@@ -189,7 +153,7 @@ class ShardWriter:
             self._count = int(shards[-1].stem.removeprefix("shard-")) + 1 if shards else 0
             self.done = _saved_ids(self.folder)
 
-    def write(self, documents: Sequence[Document], origin: Origin) -> None:
+    def write(self, documents: Sequence[Document], origin: RecognizerInfo) -> None:
         if self._origin is None:
             write_json(self.folder / HEADER, {"format": _FORMAT, "version": _VERSION, **vars(origin)})
             self._origin = origin
@@ -208,6 +172,7 @@ class ShardWriter:
                         np.save(member, utterance.emissions, allow_pickle=False)
                     fields = {key: value for key, value in vars(utterance).items() if key != "emissions"}
                     rows.append({**fields, "input": document.id, "context": document.context})
+                rows[-len(document.utterances)]["reference"] = document.text
         write_text(index, json.dumps(rows, ensure_ascii=False) + "\n")
         self._count += 1
         self.done.update(document.id for document in new)

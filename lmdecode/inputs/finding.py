@@ -4,44 +4,66 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, Item, by_id, plain_suffix, read_manifest
+from lmdecode.inputs.listings import read_listing
+from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, by_id, plain_suffix
+from lmdecode.inputs.records import Item
 from lmdecode.media.pages import NotAPageError, is_page_file, read_page
 from lmdecode.storage.files import StrPath
 
 _UNREADABLE = {".m4a", ".aac", ".wma", ".amr", ".mp4", ".webm", ".mkv", ".mov", ".pdf", ".heic"}
 
 
-def is_single_file(sources: Sequence[StrPath]) -> bool:
-    """Whether the arguments name one input outright, so that its result needs no id beside it."""
-    return (
-        len(sources) == 1
-        and not Path(sources[0]).is_dir()
-        and plain_suffix(sources[0]) not in MANIFEST_SUFFIXES
+def as_sources(inputs: Any) -> list[Any]:
+    """One source or several, as a list. Samples with their rate, an array or an open file are one source."""
+    pair = isinstance(inputs, tuple | list) and len(inputs) == 2 and isinstance(inputs[1], Real)
+    whole = isinstance(inputs, str | bytes | bytearray | memoryview | Mapping) or not isinstance(
+        inputs, Iterable
     )
+    array = hasattr(inputs, "dtype") and getattr(inputs.dtype, "kind", "f") not in "OUT"
+    return [inputs] if pair or whole or array or hasattr(inputs, "read") else list(inputs)
+
+
+def is_listing(path: Path) -> bool:
+    """Whether a path lists inputs, and is neither one itself nor a folder to search."""
+    return not path.is_dir() and plain_suffix(path) in MANIFEST_SUFFIXES
+
+
+def is_single_file(sources: Sequence[Any]) -> bool:
+    """Whether the arguments name one input outright, so that its result needs no id beside it."""
+    if len(sources) != 1 or not isinstance(sources[0], str | os.PathLike):
+        return len(sources) == 1
+    path = Path(sources[0]).expanduser()
+    return not (path.is_dir() or is_listing(path))
 
 
 def find_inputs(
-    sources: Sequence[StrPath], suffixes: Collection[str], *, skip: StrPath | None = None
+    sources: Sequence[Any], suffixes: Collection[str], *, skip: StrPath | None = None
 ) -> list[Item]:
     """Files as they are, the rows of manifests, and the files with one of `suffixes` under folders.
 
     The id of a file is its name without the suffix, after its place in the folder that was given. A page's
     XML stands for its image too. `skip` is a folder of results, whose pages are not taken for inputs.
+    Any other source is an `Item`, or an object in memory whose id is its place in the list.
     """
     found: list[Item] = []
     listed: set[int] = set()
-    for path in (Path(source).expanduser() for source in sources):
-        if path.is_dir():
-            found += _folder_items(path, suffixes, skip)
-        elif plain_suffix(path) in MANIFEST_SUFFIXES:
+    for place, source in enumerate(sources, 1):
+        if not isinstance(source, str | os.PathLike):
+            found.append(source if isinstance(source, Item) else Item(str(place), numbered=True, data=source))
+            listed.add(id(found[-1]))
+        elif is_listing(path := Path(source).expanduser()):
             rows = _manifest_items(path)
             listed.update(map(id, rows))
             found += rows
+        elif path.is_dir():
+            found += _folder_items(path, suffixes, skip)
         else:
             found.append(Item(_id(Path(path.stem)), path))
     loose = {id(item) for item in _without_repeats([item for item in found if id(item) not in listed])}
@@ -106,7 +128,7 @@ def _is_other_xml(path: Path) -> bool:
 
 
 def _manifest_items(path: Path) -> list[Item]:
-    items = list(by_id(read_manifest(path), path).values())
+    items = list(by_id(read_listing(path), path).values())
     if not any(item.path for item in items):
         raise InputError(
             f"{path}: has no path column, or no rows; a manifest lists a file a row under 'path'"
@@ -139,7 +161,7 @@ def _with_distinct_ids(items: list[Item]) -> list[Item]:
         counts = Counter(item.id for item in items)
         items = [
             replace(item, id=_id(item.file if keep_suffix else item.file.with_suffix("")))
-            if counts[item.id] > 1
+            if counts[item.id] > 1 and item.path
             else item
             for item in items
         ]

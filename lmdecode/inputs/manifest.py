@@ -4,12 +4,12 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from lmdecode.errors import InputError
+from lmdecode.inputs.records import Item as Item
 from lmdecode.storage.files import OPENERS, StrPath, read_lines
 
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
@@ -34,26 +34,6 @@ class NoHeaderError(InputError):
     """The file has no row that names a manifest's columns."""
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
-    """A row of a manifest. `path` and `text` are None where it has no such column."""
-
-    id: str
-    path: Path | None = None
-    text: str | None = None
-    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    """The other columns, by their names in lower case."""
-    numbered: bool = False
-    """Whether the row has neither id nor path, so that its id is its place in the file."""
-
-    @property
-    def file(self) -> Path:
-        """The path of a row that must have one."""
-        if self.path is None:
-            raise InputError(f"the row {self.id!r} has no path")
-        return self.path
-
-
 def plain_suffix(path: StrPath) -> str:
     """The suffix in lower case, looking past that of a compressed file."""
     name = Path(Path(path).name.lower())
@@ -66,7 +46,9 @@ def read_manifest(path: StrPath) -> list[Item]:
     # In a file of plain lines, a lone word such as "text" or "file" is no header.
     needed = 1 if suffix in (".tsv", ".csv") else 2
     rows = _json_rows(path) if suffix in _JSON_SUFFIXES else table_rows(path, _COLUMNS, needed=needed)
-    return [_item(Path(path), index, *row) for index, row in enumerate(rows, 1)]
+    items = [_item(Path(path), index, *row) for index, row in enumerate(rows, 1)]
+    # A proofreader's file of corrections also holds lines that are still in work.
+    return [item for item in items if item.extra.get("accepted") is not False]
 
 
 def by_id(items: Iterable[Item], source: StrPath) -> dict[str, Item]:

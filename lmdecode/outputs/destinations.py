@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from lmdecode.errors import InputError
+from lmdecode.inputs.records import Item
 from lmdecode.media.pages import LINE_MARK
-from lmdecode.outputs.results import FORMATS, LISTING, TEXT, XML, Format, ctm_id, find_format, one_line
-from lmdecode.storage.files import reading, write_text
+from lmdecode.outputs.formats import FORMATS, LISTING, TEXT, XML, Format, find_format
+from lmdecode.outputs.tables import one_line
+from lmdecode.outputs.timed import ctm_id
+from lmdecode.storage.files import StrPath, atomic_file, hidden_beside, reading, write_text
 
 
 class Rendered(NamedTuple):
@@ -60,12 +64,27 @@ class _Device(Output):
 
 
 class _Files(Output):
-    """A file for each input, whole or absent."""
+    """A file for each input, whole or absent. The pages of an input wait in a hidden folder for the last."""
 
-    def __init__(self, form: Format, path: Path, resume: bool, inputs: set[Path], *, folder: bool) -> None:
+    def __init__(
+        self,
+        form: Format,
+        path: Path,
+        resume: bool,
+        inputs: set[Path],
+        items: Sequence[Item],
+        *,
+        folder: bool,
+    ) -> None:
         super().__init__(form)
         self._path, self._resume, self._inputs, self._folder = path, resume, inputs, folder
         self._owners: dict[Path, str] = {}
+        self._items = {item.id: item for item in items}
+        self._books: dict[str, list[Item]] = {}
+        for item in items:
+            if item.whole is not None and (form.bind or not form.layout):
+                self._books.setdefault(item.whole, []).append(item)
+        self._begun: set[str] = set()
 
     def _target(self, key: str) -> Path:
         if not self._folder:
@@ -80,11 +99,49 @@ class _Files(Output):
         return target
 
     def is_done(self, key: str, *, page: bool = False) -> bool:
-        return self._target(key).is_file() and self._resume
+        if (book := self._book(key)) and self._spool(book).is_dir():
+            return self._resume and (self._spool(book) / str(self._items[key].page)).is_file()
+        return self._target(book or key).is_file() and self._resume
 
     def write(self, results: Sequence[Rendered]) -> None:
         for result in results:
-            write_text(self._target(result.id), self.format.header + result.content)
+            if (book := self._book(result.id)) is None:
+                self._bind(result.id, self._items.get(result.id, Item(result.id)), [(1, result.content)])
+                continue
+            if not self._resume and book not in self._begun:
+                shutil.rmtree(self._spool(book), ignore_errors=True)
+            self._begun.add(book)
+            write_text(self._spool(book) / str(self._items[result.id].page), result.content)
+            if result.id == self._books[book][-1].id:
+                self._close(book)
+
+    def finish(self) -> None:
+        for book in self._books if self._resume else list(self._begun):
+            self._close(book)
+
+    def _book(self, key: str) -> str | None:
+        whole = self._items[key].whole if key in self._items else None
+        return whole if whole in self._books else None
+
+    def _spool(self, book: str) -> Path:
+        return hidden_beside(self._target(book), "pages")
+
+    def _close(self, book: str) -> None:
+        """Join the pages. While one is missing the others are kept, so that a resumed run can add it."""
+        spool, items = self._spool(book), self._books[book]
+        if numbers := [item.page or 1 for item in items if (spool / str(item.page)).is_file()]:
+            self._bind(book, items[0], ((n, (spool / str(n)).read_bytes().decode()) for n in numbers))
+        if len(numbers) == len(items):
+            shutil.rmtree(spool)
+
+    def _bind(self, key: str, item: Item, pages: Iterable[tuple[int, str]]) -> None:
+        with atomic_file(self._target(key)) as temporary:
+            if self.format.bind:
+                self.format.bind(item, pages, temporary)
+                return
+            with temporary.open("w", encoding="utf-8", newline="\n") as file:
+                file.write(self.format.header)
+                file.writelines(content for _, content in pages)
 
 
 class _Growing(Output):
@@ -189,13 +246,14 @@ def is_folder(destination: str) -> bool:
 
 
 def open_output(
-    destination: str | None,
+    destination: StrPath | None,
     format_name: str | None,
     *,
     single: bool,
     pages: bool = False,
     resume: bool = False,
     inputs: Iterable[Path] = (),
+    items: Sequence[Item] = (),
 ) -> Output:
     """The output for `-o destination --format format_name`. Nothing is written before the first result.
 
@@ -214,20 +272,28 @@ def open_output(
             f"{path}: its suffix names no format; pass --format ({', '.join(FORMATS)}), "
             "or end the name with / for a folder"
         )
-    if form is XML and not pages:
-        raise InputError("the format xml fills in the ALTO or PAGE files of pages; give only those as inputs")
+    if form.layout and not pages:
+        raise InputError(
+            f"the format {form.name} needs pages with lines, as in ALTO or PAGE XML; give only those"
+        )
     protected = {source.resolve() for source in inputs} if path else set()
     if path is not None and folder:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: is a file; give a folder")
-        return _Files(form, path, resume, protected, folder=True)
+        return _Files(form, path, resume, protected, items, folder=True)
     if form is TEXT and not single:
         form = LISTING
+    if form.layout and not form.bind and len(items) > 1 and single:
+        raise InputError(f"the format {form.name} takes a file for each page; pass -o FOLDER/")
     if not (form.joins or single):
         raise InputError(f"the format {form.name} takes a file for each input; pass -o FOLDER/")
     if path is None or (path.exists() and not path.is_file()):
+        if form.bind:
+            raise InputError(f"the format {form.name} is written to a file; pass -o FILE or -o FOLDER/")
         if resume:
             raise InputError("--resume reads what is done from the output; pass -o FILE or -o FOLDER/")
         return Output(form) if path is None else _Device(form, path)
     _refuse_input(path, protected)
-    return _Growing(form, path, resume) if form.joins else _Files(form, path, resume, set(), folder=False)
+    return (
+        _Growing(form, path, resume) if form.joins else _Files(form, path, resume, set(), items, folder=False)
+    )

@@ -1,14 +1,27 @@
-"""What `Recognizer` needs from a network."""
+"""What the pipeline needs from a network."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import numpy.typing as npt
 
-Modality = Literal["audio", "image"]
-Signal = npt.NDArray[np.float32]
-"""Mono samples in [-1, 1], or a (height, width) line image with ink near 1 and paper near 0."""
+from lmdecode.inputs.records import Modality as Modality
+from lmdecode.inputs.records import Signal as Signal
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A model that is found and not yet loaded."""
+
+    source: str
+    """Its file, folder or hub name."""
+    path: Path
+    """Its file, or a folder with at least its small files."""
+    config: dict[str, Any]
+    """The folder's config.json; empty if there is none."""
 
 
 class Backend(Protocol):
@@ -23,3 +36,11 @@ class Backend(Protocol):
 
     def emissions(self, signals: Sequence[Signal]) -> list[npt.NDArray[np.float32]]:
         """A (frames, labels) matrix of log-probabilities a signal, whatever it is batched with."""
+
+
+@runtime_checkable
+class PreparesLines(Protocol):
+    """A back end that takes lines in another form than grey ink at its `resolution`."""
+
+    def prepare_line(self, image: Any) -> Signal:
+        """The network's input for the Pillow image of a line. The last axis is the width."""

@@ -14,10 +14,11 @@ from transformers.utils import logging as transformers_logging
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.labels import model_labels
-from lmdecode.recognizers.backend import Modality, Signal
+from lmdecode.recognizers.backend import Modality, ModelFiles, Signal
 from lmdecode.recognizers.batching import batch_by_length
 from lmdecode.storage.files import read_json
 from lmdecode.storage.hub import DESCRIPTION_FILES, model_files
+from lmdecode.training.hardware import choose_device
 
 WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
 BATCH_SECONDS = {"cpu": 0}
@@ -144,3 +145,8 @@ class HuggingFaceModel:
             return list(matrices)
         pairs = zip(matrices, signals, strict=True)
         return [matrix[: self._frames(len(signal))].copy() for matrix, signal in pairs]
+
+
+def load(model: ModelFiles, device: str) -> tuple[HuggingFaceModel, str]:
+    device = choose_device(device)
+    return HuggingFaceModel(model.source, model.path, device), device

@@ -8,7 +8,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -29,6 +29,15 @@ def reading(path: StrPath) -> Iterator[None]:
         raise InputError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from error
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def paths_among(values: Iterable[Any]) -> Iterator[Path]:
+    """The values that may name a file, with those inside lists and the keys of mappings."""
+    for value in values:
+        if isinstance(value, list | tuple | dict):
+            yield from paths_among(value)
+        elif isinstance(value, str | os.PathLike):
+            yield Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def opener(path: StrPath) -> Callable[..., IO[Any]]:
@@ -79,6 +88,12 @@ def _beside(path: Path) -> Path:
     """A hidden, unused name in the same folder, with the same suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{uuid.uuid4().hex[:8]}.tmp.{path.name[-48:]}")
+
+
+def hidden_beside(path: Path, purpose: str) -> Path:
+    """The name of a hidden file or folder that belongs to `path`."""
+    name = path.name if len(os.fsencode(path.name)) < 200 else f"{zlib.crc32(os.fsencode(path.name)):08x}"
+    return path.with_name(f".{name}.{purpose}")
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmdecode import InputError, Span, Transcript
-from lmdecode.outputs.results import FORMATS, Result, Segment
+from lmdecode.outputs.formats import FORMATS
+from lmdecode.outputs.results import Result, Segment
 from lmdecode.outputs.subtitles import LINE_LENGTH, TimedWord, cues
 
 

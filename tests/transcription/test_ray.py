@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from lmdecode.cli import jobs
-from lmdecode.recognizers.cluster import connected
+from lmdecode.pipeline import transcribing
+from lmdecode.pipeline.cluster import connected
 
 
 @pytest.fixture(autouse=True)
@@ -132,7 +132,7 @@ def test_a_local_cluster_reports_nothing_and_asks_no_metadata_service(monkeypatc
 )
 def test_the_address_is_optional(cli, clips, monkeypatch, arguments, address):
     asked = []
-    monkeypatch.setattr(jobs, "map_batches", lambda _, __, where, **___: asked.append(where) or [])
+    monkeypatch.setattr(transcribing, "map_batches", lambda _, __, where, **___: asked.append(where) or [])
     monkeypatch.chdir(clips(1).parent)
     assert cli("transcribe", *arguments.split()).status == 0
     assert asked == [address]

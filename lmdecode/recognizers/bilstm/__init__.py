@@ -6,7 +6,7 @@ from lmdecode.errors import needs_extra
 from lmdecode.storage.files import StrPath
 
 if TYPE_CHECKING:
-    from lmdecode.recognizers.backend import Backend
+    from lmdecode.recognizers.backend import Backend, ModelFiles
 
 FORMAT = "lmdecode-recognizer"
 """The "format" in the config.json of these models."""
@@ -17,3 +17,10 @@ def load_backend(source: StrPath, device: str = "cpu") -> "Backend":
     with needs_extra("models", "A recogniser"):
         from lmdecode.recognizers.bilstm.model import Model
     return Model.load(source, device)
+
+
+def load(model: "ModelFiles", device: str) -> tuple["Backend", str]:
+    from lmdecode.training.hardware import choose_device
+
+    device = choose_device(device)
+    return load_backend(model.source, device), device

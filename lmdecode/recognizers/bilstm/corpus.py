@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from PIL.Image import Image
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.media.audio import AUDIO_SUFFIXES, audio_seconds, read_audio
-from lmdecode.media.images import IMAGE_SUFFIXES, read_line
-from lmdecode.media.pages import NotAPageError, read_page
-from lmdecode.recognizers.backend import Modality
+from lmdecode.inputs.finding import is_listing, walk
+from lmdecode.inputs.listings import read_listing
+from lmdecode.inputs.media import cut, modality_of
+from lmdecode.inputs.recordings import seconds
+from lmdecode.inputs.records import Cutting, Excerpt, Item, Modality
+from lmdecode.media.pages import NotAPageError, is_page_file, read_page
 from lmdecode.recognizers.bilstm.architecture import Architecture
 from lmdecode.recognizers.bilstm.features import extract_features
 from lmdecode.storage.files import StrPath
@@ -47,6 +47,8 @@ class Entry:
     path: Path | None
     text: str
     line: int | None = None
+    item: Item | None = None
+    """The row of a manifest, which may name a part of the file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,23 +84,19 @@ def list_entries(sources: Sequence[StrPath]) -> list[Entry]:
     """The samples of manifests, ALTO or PAGE files, and folders of such XML files."""
     entries: list[Entry] = []
     for source in map(Path, sources):
-        if source.is_dir():
+        if source.is_dir() and not is_listing(source):
             entries += _folder_entries(source)
-        elif _is_xml(source):
+        elif is_page_file(source):
             entries += _page_entries(source)
         else:
             entries += _manifest_entries(source)
     return entries
 
 
-def _is_xml(path: Path) -> bool:
-    return path.suffix.lower() == ".xml"
-
-
 def _folder_entries(folder: Path) -> list[Entry]:
     entries: list[Entry] = []
-    for path in sorted(folder.rglob("*")):
-        if _is_xml(path) and not path.name.startswith("."):
+    for path in sorted(walk(folder)):
+        if is_page_file(path):
             with suppress(NotAPageError):
                 entries += _page_entries(path)
     if not entries:
@@ -110,21 +108,24 @@ def _folder_entries(folder: Path) -> list[Entry]:
 
 
 def _manifest_entries(manifest: Path) -> Iterator[Entry]:
-    if manifest.suffix.lower() in IMAGE_SUFFIXES | AUDIO_SUFFIXES:
+    if modality_of(manifest):
         raise InputError(
             f"{manifest}: training needs transcripts; give a manifest with the columns path and text"
         )
-    items = read_manifest(manifest)
+    items = read_listing(manifest)
     if not items:
         raise InputError(f"{manifest}: has no rows")
     for item in items:
-        if item.path and _is_xml(item.path) and item.path.is_file():
+        if item.path and is_page_file(item.path) and item.path.is_file() and not item.extra.get("line"):
             yield from _page_entries(item.path)
         else:
-            yield Entry(str(item.path or f"{manifest}: {item.id}"), item.path, comparable(item.text or ""))
+            name = str(item.path or f"{manifest}: {item.id}") + (
+                f" at {item.offset:g} s" if item.offset else ""
+            )
+            yield Entry(name, item.path, comparable(item.text or ""), item=item)
     if not any(item.path for item in items):
         raise InputError(f"{manifest}: has no path column, or an empty one; training needs path and text")
-    if all(item.text is None and not (item.path and _is_xml(item.path)) for item in items):
+    if all(item.text is None and not (item.path and is_page_file(item.path)) for item in items):
         raise InputError(f"{manifest}: has no text column; training needs path and text")
 
 
@@ -135,13 +136,9 @@ def _page_entries(path: Path) -> Iterator[Entry]:
 
 def find_modality(entries: Sequence[Entry]) -> Modality:
     """Images or audio, going by the files' suffixes."""
-    examples: dict[Modality, str] = {}
-    for entry in entries:
-        suffix = entry.path.suffix.lower() if entry.path else ""
-        if entry.line is not None or suffix in IMAGE_SUFFIXES:
-            examples.setdefault("image", entry.name)
-        elif suffix in AUDIO_SUFFIXES:
-            examples.setdefault("audio", entry.name)
+    examples = {
+        kind: entry.name for entry in reversed(entries) if entry.path and (kind := modality_of(entry.path))
+    }
     if len(examples) > 1:
         raise InputError(
             f"the data mixes images ({examples['image']}) and audio ({examples['audio']}); "
@@ -173,7 +170,7 @@ def load_samples(
     """Read the entries. Dev samples that are too short stay in: they are errors that the model will make."""
     samples: list[Sample] = []
     skipped: Skipped = defaultdict(list)
-    files = [list(group) for _, group in groupby(entries, key=lambda entry: entry.path)]
+    files = [list(group) for _, group in groupby(entries, key=lambda entry: (entry.path, id(entry.item)))]
     pool = ThreadPoolExecutor(torch.get_num_threads())
     try:
         for result in chain.from_iterable(
@@ -191,37 +188,35 @@ def load_samples(
 
 
 def _load(entries: list[Entry], architecture: Architecture, for_training: bool) -> list[Sample | _Skip]:
-    """The samples of one file. A page is cut into lines once for all its entries."""
+    """The samples of one item. A page is cut into lines once for all its entries."""
     path = entries[0].path
     if path is None or not path.is_file():
         return [_Skip(MISSING, entry.name) for entry in entries]
+    item, audio = entries[0].item or Item(path.stem, path), architecture.modality == "audio"
 
-    @cache
-    def lines() -> list[Image]:
-        return list(read_page(path).cut_lines())
-
-    def load(entry: Entry) -> Sample | _Skip:
-        if not entry.text:
-            return _Skip(EMPTY, entry.name)
-        if architecture.modality == "image":
-            line = read_line(path if entry.line is None else lines()[entry.line], architecture.resolution)
-            stored = (255 * extract_features(line, architecture)).round().byte()
-        elif for_training and audio_seconds(path) > MAX_SECONDS:
-            return _Skip(TOO_LONG, entry.name)
-        else:
-            stored = extract_features(read_audio(path, architecture.resolution), architecture).half()
-        sample = Sample(stored, entry.text)
+    def load(entry: Entry, excerpt: Excerpt) -> Sample | _Skip:
+        if excerpt.signal is None:
+            return _Skip(UNREADABLE, f"{entry.name}: has no area on its page")
+        signal = (
+            excerpt.signal if isinstance(excerpt.signal, np.ndarray) else np.concatenate([*excerpt.signal])
+        )
+        features = extract_features(signal, architecture)
+        sample = Sample(features.half() if audio else (255 * features).round().byte(), entry.text)
         if for_training and -(-sample.columns // architecture.reduction) < sample.min_frames:
             return _Skip(TOO_SHORT, entry.name)
         return sample
 
-    results = []
-    for entry in entries:
-        try:
-            results.append(load(entry))
-        except InputError as error:
-            results.append(_Skip(UNREADABLE, str(error) if entry.line is None else f"{entry.name}: {error}"))
-    return results
+    empty = [_Skip(EMPTY, entry.name) for entry in entries if not entry.text]
+    if not (entries := [entry for entry in entries if entry.text]):
+        return [*empty]
+    try:
+        if audio and for_training and seconds(item) > MAX_SECONDS:
+            return [*empty, *(_Skip(TOO_LONG, entry.name) for entry in entries)]
+        excerpts = list(cut(item, Cutting(architecture.modality, architecture.resolution, whole=True))[1])
+        return [*empty, *(load(entry, excerpts[entry.line or 0]) for entry in entries)]
+    except InputError as error:
+        names = [str(error) if entry.line is None else f"{entry.name}: {error}" for entry in entries]
+        return [*empty, *(_Skip(UNREADABLE, name) for name in names)]
 
 
 def warn_skipped(part: str, skipped: Skipped, total: int) -> None:

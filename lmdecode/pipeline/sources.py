@@ -1,33 +1,38 @@
-"""A command's inputs as batches of emissions: computed by a recogniser, or read from files."""
+"""Any inputs as batches of emissions: computed by a recogniser, or read from files."""
 
 import logging
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from lmdecode import pretrained
-from lmdecode.cli.console import progress_bar, some
-from lmdecode.cli.options import DecodingOptions, EmissionsOptions, ModelOptions, RunOptions
 from lmdecode.errors import InputError
-from lmdecode.inputs.emissions import (
-    EMISSIONS_SUFFIXES,
-    Document,
-    Origin,
-    count_emissions,
-    is_shard_folder,
-)
-from lmdecode.inputs.finding import find_inputs, is_single_file
+from lmdecode.inputs.emissions import EMISSIONS_SUFFIXES, count_emissions, is_shard_folder
+from lmdecode.inputs.finding import as_sources, find_inputs, is_single_file
 from lmdecode.inputs.labels import read_labels
-from lmdecode.inputs.manifest import Item
+from lmdecode.inputs.media import common_modality, find_media
+from lmdecode.inputs.records import Document, Item, RecognizerInfo, Utterance
 from lmdecode.inputs.references import match_ids, read_texts
 from lmdecode.media.pages import is_page_file
-from lmdecode.recognizers import media
-from lmdecode.recognizers.recognizer import Recognizer, model_modality
-from lmdecode.recognizers.saved import find_saved, read_saved, saved_batches, saved_origin
-from lmdecode.recognizers.transcription import Transcriber
+from lmdecode.pipeline.options import (
+    DecodingOptions,
+    EmissionsOptions,
+    ModelOptions,
+    RunOptions,
+    with_keywords,
+)
+from lmdecode.pipeline.progress import progress_bar, some
+from lmdecode.pipeline.recognition import media_batches, whole_documents
+from lmdecode.pipeline.recognizer import Recognizer
+from lmdecode.pipeline.saved import find_saved, read_saved, saved_batches, saved_origin
+from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.recognizers.backends import model_modality
+from lmdecode.storage.files import StrPath
 
 logger = logging.getLogger(__name__)
 
@@ -41,10 +46,13 @@ class Source:
 
     def __init__(self, run: RunOptions) -> None:
         self.run = run
+        self.decoding = DecodingOptions()
 
     @cached_property
-    def origin(self) -> Origin:
+    def info(self) -> RecognizerInfo:
         raise NotImplementedError
+
+    origin = property(lambda self: self.info)
 
     @property
     def device(self) -> str:
@@ -53,8 +61,10 @@ class Source:
     def batches(self) -> Iterator[list[Document]]:
         raise NotImplementedError
 
-    def transcriber(self, decoding: DecodingOptions) -> Transcriber:
-        transcriber = decoding.transcriber(self.origin, device=self.device, threads=self.run.threads)
+    def transcriber(self, decoding: DecodingOptions | None = None) -> Transcriber:
+        """The decoder for these emissions, by default with the options that `open_source` was given."""
+        options = decoding or self.decoding
+        transcriber = options.transcriber(self.info, device=self.device, threads=self.run.threads)
         # Only a recogniser or a neural LM brings in torch.
         if self.run.threads and (torch := sys.modules.get("torch")):
             torch.set_num_threads(self.run.threads)
@@ -62,7 +72,7 @@ class Source:
 
     def _check_any_exists(self) -> None:
         """Models take seconds to load, so a mistyped name is refused first."""
-        if not any(item.file.exists() for item in self.items):
+        if not any(item.path is None or item.path.exists() for item in self.items):
             more = f", nor any of the {len(self.items) - 1} other inputs" if len(self.items) > 1 else ""
             raise InputError(f"{self.items[0].file}: no such file or folder{more}")
 
@@ -71,47 +81,59 @@ class Media(Source):
     """Audio, line images or pages. The recogniser is loaded on first use."""
 
     def __init__(
-        self, inputs: Sequence[Path], model: ModelOptions, run: RunOptions, skip: str | None = None
+        self, inputs: Any, model: ModelOptions, run: RunOptions, skip: StrPath | None = None
     ) -> None:
         super().__init__(run)
-        if saved := next((path for path in inputs if _is_saved(path)), None):
+        inputs = as_sources(inputs)
+        if saved := next(filter(_is_saved, inputs), None):
             raise InputError(f"{saved}: holds emissions, not audio or images; use `lmdecode decode`")
-        modality = model_modality(model.model) if model.model else None
-        self.items = media.find_media(inputs, modality, skip=skip)
+        self.options, given = model, model.model
+        modality = given.modality if isinstance(given, Recognizer) else given and model_modality(given)
+        self.items = find_media(inputs, modality, skip=skip)
         self._check_any_exists()
-        self.modality = modality or media.common_modality(self.items)
-        self.model = model.model or pretrained.DEFAULT_MODELS[self.modality]
+        self.modality = modality or common_modality(self.items)
+        self.model = given or pretrained.DEFAULT_MODELS[self.modality]
         self.single, self.total = is_single_file(inputs), len(self.items)
-        self.pages = all(is_page_file(item.file) for item in self.items)
+        segmenter = (
+            given.cutting.segmenter if isinstance(given, Recognizer) else model.loading().get("segmenter")
+        )
+        self.segmented = segmenter is not None
+        self.pages = self.segmented or all(item.path and is_page_file(item.path) for item in self.items)
 
     @cached_property
     def recognizer(self) -> Recognizer:
-        recognizer = Recognizer.load(self.model, device=self.run.device or "auto")
+        if isinstance(self.model, Recognizer):
+            return self.model
+        recognizer = Recognizer.load(self.model, device=self.run.device or "auto", **self.options.loading())
         logger.info("recogniser: %s, on %s", self.model, recognizer.device)
         return recognizer
 
     @cached_property
-    def origin(self) -> Origin:
-        return self.recognizer.origin
+    def info(self) -> RecognizerInfo:
+        return self.recognizer.info
 
     @property
     def device(self) -> str:
         return self.recognizer.device
 
+    def item_batches(self, items: Sequence[Item]) -> Iterator[list[Item]]:
+        return media_batches(items, self.run.batch_size, pages=self.segmented)
+
     def read(self, batch: Sequence[Item], advance: Callable[[float], None] | None = None) -> list[Document]:
-        return media.read_documents(self.recognizer.backend, batch, advance)
+        return list(whole_documents(self.recognizer.rounds(batch, advance)))
 
     def batches(self) -> Iterator[list[Document]]:
-        return map(self.read, media.media_batches(self.items, self.run.batch_size))
+        return map(self.read, self.item_batches(self.items))
 
 
 class Saved(Source):
     """Emissions in files."""
 
     def __init__(
-        self, inputs: Sequence[Path], options: EmissionsOptions, run: RunOptions, decoding: DecodingOptions
+        self, inputs: Any, options: EmissionsOptions, run: RunOptions, decoding: DecodingOptions
     ) -> None:
         super().__init__(run)
+        inputs = as_sources(inputs)
         self.options, self.has_decoder = options, decoding.decoder is not None
         if options.frame_rate is not None and not (0 < options.frame_rate < math.inf):
             raise InputError(f"--frame-rate is a number of frames a second above 0, not {options.frame_rate}")
@@ -127,14 +149,18 @@ class Saved(Source):
         self.single = is_single_file(inputs) and self.total == 1
 
     @cached_property
-    def origin(self) -> Origin:
-        saved = saved_origin(self.items)
-        if self.options.labels is not None:
-            given = read_labels(self.options.labels)
-            return saved if saved and saved.labels == given.labels else Origin(given.labels, given.blank)
+    def info(self) -> RecognizerInfo:
+        saved, labels = saved_origin(self.items), self.options.labels
+        if isinstance(labels, str | os.PathLike):
+            given = read_labels(labels)
+            return (
+                saved if saved and saved.labels == given.labels else RecognizerInfo(given.labels, given.blank)
+            )
+        if labels is not None:
+            return RecognizerInfo(list(labels))
         if saved is None and not self.has_decoder:
             raise InputError("saved emissions need their labels; pass --labels FILE or --decoder DIR")
-        return saved or Origin([])
+        return saved or RecognizerInfo([])
 
     @property
     def device(self) -> str:
@@ -153,35 +179,40 @@ class Saved(Source):
         return saved_batches(self.documents(), self.run.batch_size)
 
 
-def _is_saved(path: Path) -> bool:
-    return is_shard_folder(path) or path.suffix.lower() in EMISSIONS_SUFFIXES
+def _is_saved(source: Any) -> bool:
+    is_path = isinstance(source, str | os.PathLike)
+    return is_path and (is_shard_folder(source) or Path(source).suffix.lower() in EMISSIONS_SUFFIXES)
 
 
+@with_keywords
 def open_source(
-    inputs: Sequence[Path],
-    model: ModelOptions,
-    emissions: EmissionsOptions,
-    run: RunOptions,
-    decoding: DecodingOptions,
+    inputs: Any, model: ModelOptions, emissions: EmissionsOptions, run: RunOptions, decoding: DecodingOptions
 ) -> Source:
-    """For the commands that take either kind of input."""
+    """Anything that `transcribe` or `decode` takes."""
+    inputs = as_sources(inputs)
+    source: Source
     if emissions.labels is not None or _holds_saved(inputs):
         if model.model is not None:
             raise InputError("saved emissions need no --model; to take its labels, pass it as --labels")
-        return Saved(inputs, emissions, run, decoding)
-    return Media(inputs, model, run)
+        source = Saved(inputs, emissions, run, decoding)
+    else:
+        source = Media(inputs, model, run)
+    source.decoding = decoding
+    return source
 
 
-def _holds_saved(inputs: Sequence[Path]) -> bool:
+def _holds_saved(inputs: Sequence[Any]) -> bool:
     if any(map(_is_saved, inputs)):
         return True
     try:
-        return any(_is_saved(item.file) for item in find_inputs(inputs, EMISSIONS_SUFFIXES))
+        return any(_is_saved(item.path) for item in find_inputs(inputs, EMISSIONS_SUFFIXES))
     except InputError:
         return False
 
 
-def labelled_documents(source: Source, references: Path | None, *, required: bool = True) -> list[Document]:
+def labelled_documents(
+    source: Source, references: StrPath | None = None, *, required: bool = True
+) -> list[Document]:
     """All the documents, in memory. An utterance's `text` is its reference, or None with a warning."""
     if references:
         read_texts(references)  # a faulty file is refused before the recogniser's long run
@@ -196,8 +227,12 @@ def labelled_documents(source: Source, references: Path | None, *, required: boo
     ids = [utterance.id for document in documents for utterance in document.utterances]
     if references and ids:
         texts = match_ids(ids, read_texts(references, set(ids)), references)
-        for document in documents:
-            document.utterances = [replace(line, text=texts.get(line.id)) for line in document.utterances]
+        documents = [
+            replace(
+                document, utterances=[replace(line, text=texts.get(line.id)) for line in document.utterances]
+            )
+            for document in documents
+        ]
     lacking = [line.id for document in documents for line in document.utterances if line.text is None]
     if len(lacking) == len(ids):
         if not required and not references:
@@ -210,3 +245,18 @@ def labelled_documents(source: Source, references: Path | None, *, required: boo
             "" if required else " of the error rates",
         )
     return documents
+
+
+@with_keywords
+def read_utterances(
+    inputs: Any,
+    model: ModelOptions,
+    emissions: EmissionsOptions,
+    run: RunOptions,
+    references: StrPath | None = None,
+) -> list[Utterance]:
+    """The `id`, `emissions` and reference `text` of each utterance in anything that `tune` takes."""
+    # No decoder is built, so saved emissions need no labels.
+    source = open_source(inputs, model, emissions, run, DecodingOptions())
+    documents = labelled_documents(source, references, required=False)
+    return [utterance for document in documents for utterance in document.utterances]

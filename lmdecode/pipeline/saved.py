@@ -1,20 +1,14 @@
 """Emissions that were computed earlier, by us or by another tool, as inputs."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.emissions import (
-    EMISSIONS_SUFFIXES,
-    Document,
-    Origin,
-    is_shard_folder,
-    read_emissions,
-    read_origin,
-)
+from lmdecode.inputs.emissions import EMISSIONS_SUFFIXES, is_shard_folder, read_emissions, read_origin
 from lmdecode.inputs.finding import find_inputs
-from lmdecode.inputs.manifest import Item
+from lmdecode.inputs.records import Document, Item, RecognizerInfo
 from lmdecode.recognizers.batching import batches
 from lmdecode.storage.files import StrPath
 
@@ -31,7 +25,7 @@ def find_saved(sources: Sequence[StrPath]) -> list[Item]:
     return folders + (find_inputs(others, EMISSIONS_SUFFIXES) if others else [])
 
 
-def saved_origin(items: Sequence[Item]) -> Origin | None:
+def saved_origin(items: Sequence[Item]) -> RecognizerInfo | None:
     """The recogniser that the folders of shards among `items` name."""
     origins = [(item.file, read_origin(item.file)) for item in items if is_shard_folder(item.file)]
     for path, origin in origins:
@@ -52,7 +46,7 @@ def read_saved(items: Iterable[Item], frame_rate: float | None = None) -> Iterat
                 taken.add(prefix + document.id)
                 yield _described(document, item, prefix, frame_rate)
         except InputError as error:
-            yield Document(item.id, error=str(error))
+            yield Document(item.id, error=str(error), item=item)
 
 
 def _described(document: Document, item: Item, prefix: str, frame_rate: float | None) -> Document:
@@ -65,12 +59,12 @@ def _described(document: Document, item: Item, prefix: str, frame_rate: float | 
     context = document.context
     if document.id == item.id and not item.file.is_dir():
         utterances = [replace(utterance, text=item.text) for utterance in utterances]
-        context = str(item.extra.get("context") or "") or None
-    return replace(document, id=prefix + document.id, utterances=utterances, context=context)
+        context = item.context
+    return replace(document, id=prefix + document.id, utterances=utterances, context=context, item=item)
 
 
 def saved_batches(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
     def share(document: Document) -> float:
-        return sum(utterance.emissions.size for utterance in document.utterances) / BATCH_VALUES
+        return sum(math.prod(utterance.emissions.shape) for utterance in document.utterances) / BATCH_VALUES
 
     return batches(documents, size, share)

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from lmdecode.cli.console import progress_bar
 from lmdecode.errors import InputError
 from lmdecode.outputs.destinations import Output, Rendered
-from lmdecode.outputs.results import Format, Result
+from lmdecode.outputs.formats import Format
+from lmdecode.outputs.results import Result
+from lmdecode.pipeline.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 

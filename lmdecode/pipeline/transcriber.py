@@ -1,11 +1,11 @@
-"""Decoding documents, with each line of a page as the context of the next."""
+"""Decoding documents, with each utterance as the context of the next."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.emissions import Document, Matrix
+from lmdecode.inputs.records import Document, Matrix
 from lmdecode.outputs.results import Result, Segment
 from lmdecode.text.transcript import Transcript
 
@@ -48,6 +48,21 @@ class Transcriber:
                     transcripts[index].append(outcome)
         return list(map(_result, documents, transcripts, errors))
 
+    def results(self, rounds: Iterable[Sequence[Document]]) -> Iterator[Result]:
+        """A result an item, from documents that may come in parts. Only the text of a part is kept."""
+        begun: Result | None = None
+        for first, *others in filter(None, rounds):
+            if begun:
+                texts = (segment.transcript.text for segment in reversed(begun.segments))
+                first = replace(first, context=next(filter(None, texts), first.context))
+            results = self(documents := [first, *others])
+            if begun and not results[0].error:
+                results[0] = (
+                    begun if begun.error else replace(begun, segments=begun.segments + results[0].segments)
+                )
+            begun = results.pop() if documents[-1].unfinished else None
+            yield from results
+
     def context_after(self, document: Document, earlier: Sequence[Transcript]) -> str:
         """The prompt, and on a line of its own the last text before the document's next utterance."""
         previous = next((line.text for line in reversed(earlier) if line.text), document.context)
@@ -86,7 +101,9 @@ def _result(document: Document, transcripts: list[Transcript], error: str | None
     if error is not None:
         return Result(document.id, error=error)
     segments = [
-        Segment(utterance.id, transcript, utterance.unit, utterance.frame_size)
+        Segment(
+            utterance.id, transcript, utterance.unit, utterance.frame_size, utterance.start, utterance.channel
+        )
         for utterance, transcript in zip(document.utterances, transcripts, strict=True)
     ]
     return Result(document.id, segments, page=document.page)

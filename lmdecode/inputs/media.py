@@ -1,0 +1,65 @@
+"""Finding and cutting inputs of either modality: recordings, and images of writing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lmdecode.errors import InputError
+from lmdecode.inputs.finding import find_inputs
+from lmdecode.inputs.recordings import cut_recording
+from lmdecode.inputs.records import Channel, Cutting, Excerpt, Item, Modality
+from lmdecode.inputs.scans import cut_image, split_pages
+from lmdecode.media.audio import AUDIO_SUFFIXES
+from lmdecode.media.pages import Page
+from lmdecode.media.suffixes import IMAGE_SUFFIXES
+from lmdecode.storage.files import StrPath
+
+SUFFIXES: dict[Modality, set[str]] = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES | {".xml"}}
+
+
+def find_media(
+    sources: Sequence[Any],
+    modality: Modality | None = None,
+    *,
+    skip: StrPath | None = None,
+    channel: Channel | None = None,
+) -> list[Item]:
+    """The items of files, folders, manifests and objects. `channel` is for those that name none."""
+    suffixes = SUFFIXES[modality] if modality else SUFFIXES["audio"] | SUFFIXES["image"]
+    items = find_inputs(sources, suffixes, skip=skip)
+    if channel is not None:
+        items = [replace(item, channel=channel) if item.channel is None else item for item in items]
+    return [page for item in items for page in (split_pages(item) if _kind(item) != "audio" else [item])]
+
+
+def modality_of(path: Path) -> Modality | None:
+    return next((kind for kind, suffixes in SUFFIXES.items() if path.suffix.lower() in suffixes), None)
+
+
+def _kind(item: Item) -> Modality | None:
+    if item.data is None:
+        return item.path and modality_of(item.path)
+    if isinstance(item.data, tuple | list | Mapping):
+        return "audio"
+    return "image" if type(item.data).__module__.startswith("PIL.") else None
+
+
+def common_modality(items: Sequence[Item]) -> Modality:
+    examples = {_kind(item): item.name for item in reversed(items)}
+    if "audio" in examples and "image" in examples:
+        raise InputError(
+            f"the inputs mix audio ({examples['audio']}) and images ({examples['image']}); "
+            "give one kind, or choose it with --model"
+        )
+    return "image" if "image" in examples else "audio"
+
+
+def cut(item: Item, cutting: Cutting) -> tuple[Page | None, Iterable[Excerpt]]:
+    """An item's excerpts, with the page that they lie on. Those of a recording are read as they are taken."""
+    if _kind(item) not in (None, cutting.modality):
+        wanted = "audio" if cutting.modality == "audio" else "images of text"
+        raise InputError(
+            f"{item.name}: the model reads {wanted}, which this is not; choose another with --model"
+        )
+    return cut_image(item, cutting) if cutting.modality == "image" else (None, cut_recording(item, cutting))

@@ -1,0 +1,1 @@
+"""The one run from inputs to results: find, load, cut, recognise, decode, render, write."""

@@ -1,0 +1,88 @@
+"""The run of `tune`: from a dev set in files to a saved decoder."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lmdecode.decoding.decoder import Decoder
+from lmdecode.decoding.storage import MARKER
+from lmdecode.decoding.tuning import tune
+from lmdecode.errors import InputError
+from lmdecode.pipeline.options import (
+    DecodingOptions,
+    EmissionsOptions,
+    ModelOptions,
+    RunOptions,
+    with_keywords,
+)
+from lmdecode.pipeline.sources import labelled_documents, open_source
+from lmdecode.storage.files import StrPath, check_folder
+from lmdecode.text.error_rates import Metric, error_rate
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    decoder: Decoder
+    metric: Metric
+    error_rates: dict[str, float]
+    """On the dev set: "greedy", "before" and "tuned"."""
+
+
+@with_keywords
+def tune_files(
+    inputs: Any,
+    model: ModelOptions,
+    emissions: EmissionsOptions,
+    decoding: DecodingOptions,
+    run: RunOptions,
+    output: StrPath | None = None,
+    references: StrPath | None = None,
+    metric: str | None = None,
+) -> Tuned:
+    """What `lmdecode tune` does: fit a decoder, and save it to any `output`. Its flags are the keywords."""
+    if unused := [
+        name for name in ("greedy", "hotword", "hotwords", "confidence") if getattr(decoding, name)
+    ]:
+        raise InputError(f"--{unused[0]} is no part of a saved decoder; pass it to `transcribe` or `decode`")
+    if metric is not None and metric.lower() not in ("wer", "cer"):
+        raise InputError(f"--metric is wer or cer, not {metric!r}")
+    if output:
+        check_folder(output, MARKER)
+    source = open_source(inputs, model, emissions, run, decoding)
+    transcriber = source.transcriber(decoding)
+    measure: Metric = (
+        "cer" if (metric or "").lower() == "cer" or (not metric and source.info.images) else "wer"
+    )
+    documents = labelled_documents(source, references)
+
+    # A line's context is the result for the line before, never its reference.
+    matrices, texts, contexts, before = [], [], [], []
+    for document, result in zip(documents, transcriber(documents), strict=True):
+        if result.error:
+            raise InputError(result.error)
+        transcripts = [segment.transcript for segment in result.segments]
+        for line, utterance in enumerate(document.utterances):
+            if utterance.text is not None:
+                matrices.append(utterance.emissions)
+                texts.append(utterance.text)
+                contexts.append(transcriber.context_after(document, transcripts[:line]))
+                before.append(transcripts[line].text)
+    logger.info("tuning on %d utterances", len(texts))
+    tuned = tune(transcriber.decoder, matrices, texts, metric=measure, context=contexts, threads=run.threads)
+    if output:
+        tuned.save(output)
+
+    after = [
+        segment.transcript.text
+        for document, result in zip(documents, replace(transcriber, decoder=tuned)(documents), strict=True)
+        for utterance, segment in zip(document.utterances, result.segments, strict=True)
+        if utterance.text is not None
+    ]
+    greedy = [tuned.greedy(matrix).text for matrix in matrices]
+    # As in tuning, a recogniser that writes one case is not wrong about case.
+    fold = str.casefold if "".join(greedy).isupper() or "".join(greedy).islower() else str
+    stages = {"greedy": greedy, "before": before, "tuned": after}
+    rates = {name: error_rate(map(fold, texts), map(fold, found), measure) for name, found in stages.items()}
+    return Tuned(tuned, measure, rates)

@@ -1,0 +1,78 @@
+"""The table of back ends. Only a back end's own module imports its runtime."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lmdecode.errors import InputError, needs_extra
+from lmdecode.recognizers.backend import Backend, Modality, ModelFiles
+from lmdecode.recognizers.defaults import model_source
+from lmdecode.storage.files import StrPath, read_json
+from lmdecode.storage.hub import model_files
+
+
+@dataclass(frozen=True)
+class BackendKind:
+    name: str
+    claims: Callable[[ModelFiles], bool]
+    modality: Callable[[ModelFiles], Modality]
+    """What the model reads, found without loading it."""
+    module: str
+    """It has `load(model: ModelFiles, device: str, **options)`, which gives the back end and its device."""
+    extra: str
+    options: tuple[str, ...] = ()
+    """The keywords of `Recognizer.load` that `load` takes."""
+
+
+def _stated_modality(model: ModelFiles) -> Modality:
+    architecture = model.config.get("architecture")
+    return "image" if isinstance(architecture, dict) and architecture.get("modality") == "image" else "audio"
+
+
+BACKENDS = (
+    BackendKind(
+        "A model from `lmdecode train`",
+        lambda model: "format" in model.config,
+        _stated_modality,
+        "lmdecode.recognizers.bilstm",
+        "models",
+    ),
+    BackendKind(
+        "A Hugging Face model",
+        lambda model: bool(model.config),
+        lambda model: "audio",
+        "lmdecode.recognizers.huggingface",
+        "models",
+    ),
+)
+"""The first that claims a model loads it."""
+
+
+def find_backend(model: StrPath) -> tuple[BackendKind, ModelFiles]:
+    """The kind of a model that is named by its file, folder, hub name or bundled name."""
+    source = model_source(model)
+    path = Path(source).expanduser()
+    path = path if path.is_file() else model_files(source)
+    config = read_json(path / "config.json") if (path / "config.json").is_file() else None
+    files = ModelFiles(source, path, config if isinstance(config, dict) else {})
+    if kind := next((kind for kind in BACKENDS if kind.claims(files)), None):
+        return kind, files
+    if path.is_file():
+        raise InputError(f"{source}: not a model folder, nor a file of a recogniser that lmdecode runs")
+    raise InputError(f"{source}: has no config.json of a model, so it is not the folder of a recogniser")
+
+
+def model_modality(model: StrPath) -> Modality:
+    kind, files = find_backend(model)
+    return kind.modality(files)
+
+
+def load_backend(kind: BackendKind, model: ModelFiles, device: str, **options: Any) -> tuple[Backend, str]:
+    """The back end, and the device that it runs on. An option that is None is not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if unused := sorted(given.keys() - set(kind.options)):
+        raise InputError(f"{model.source}: this kind of model takes no --{unused[0].replace('_', '-')}")
+    with needs_extra(kind.extra, kind.name):
+        return import_module(kind.module).load(model, device, **given)
