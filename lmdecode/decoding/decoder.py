@@ -16,6 +16,7 @@ from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.decoding.lexicon import Lexicon, LexiconSource
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
+from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.stream import Stream
 from lmdecode.decoding.weighted_lm import WeightedLM, gather
 from lmdecode.errors import InputError
@@ -260,6 +261,24 @@ class Decoder:
         scored = engine.rescored(list(found.values()), [job] * len(found))
         renderer = engine.renderer.unconstrained()
         return {text: engine.transcript(one, renderer) for text, (one,) in zip(found, scored, strict=True)}
+
+    def score_paths(
+        self,
+        groups: Sequence[Sequence[tuple[Sequence[Token], float]]],
+        contexts: Sequence[str | None],
+        *,
+        hotwords: Hotwords | None = None,
+    ) -> list[list[Transcript]]:
+        """Paths that are aligned already, as tokens and an acoustic score, in groups that share a context."""
+        engine = self._engine
+        jobs = [engine.job(hotwords, context, False) for context in contexts]
+        given = [
+            [Scored(engine.settings.account(job.request, *path)) for path in paths]
+            for paths, job in zip(groups, jobs, strict=True)
+        ]
+        scored = {id(one.reading): one for ranked in engine.rescored(given, jobs) for one in ranked}
+        renderer = engine.renderer.unconstrained()
+        return [[engine.transcript(scored[id(one.reading)], renderer) for one in group] for group in given]
 
     def in_frame_order(self, text: str) -> str:
         """A text in the order in which the frames spell it. That differs only for right-to-left scripts."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.media.pages_geometry import Points, corners
+from lmdecode.media.pages_geometry import Box, Points, bounds, corners
 from lmdecode.storage.files import StrPath
 
 MAX_LINES = 10_000
@@ -155,6 +155,29 @@ def _page_line(key: str, element: Element) -> XmlLine:
     text = _page_text(element) or " ".join(map(_page_text, element.iterchildren("{*}Word")))
     polygon, baseline = (_page_points(element.find(name)) for name in ("{*}Coords", "{*}Baseline"))
     return XmlLine(key, " ".join(text.split()) or None, polygon, baseline, element)
+
+
+def line_words(line: Element) -> list[tuple[str, Box, float | None]]:
+    """The text, box and confidence of each word that a line marks. Empty unless they all have a box."""
+    words = []
+    try:
+        for word in line.iterchildren("{*}String", "{*}Word"):
+            if local_name(word) == "String":
+                left, top, width, height = (
+                    float(word.get(n, "")) for n in ("HPOS", "VPOS", "WIDTH", "HEIGHT")
+                )
+                text, box, stated = (
+                    word.get("CONTENT", ""),
+                    (left, top, left + width, top + height),
+                    word.get("WC"),
+                )
+            else:
+                text, box = _page_text(word), bounds(_page_points(word.find("{*}Coords")))
+                stated = next((reading.get("conf") for reading in word.iterchildren("{*}TextEquiv")), None)
+            words.append((text, box, float(stated) if stated else None))
+    except ValueError:
+        return []
+    return [word for word in words if word[0]]
 
 
 def _stated_place(element: Element) -> str:

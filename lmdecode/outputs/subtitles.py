@@ -161,7 +161,7 @@ def cues(words: Iterable[TimedWord]) -> list[Cue]:
     ]
 
 
-def _span(cue: Cue, decimal_mark: str) -> str:
+def time_line(cue: Cue, decimal_mark: str) -> str:
     def clock(seconds: float) -> str:
         whole, thousandths = divmod(round(seconds * 1000), 1000)
         return f"{whole // 3600:02d}:{whole // 60 % 60:02d}:{whole % 60:02d}{decimal_mark}{thousandths:03d}"
@@ -169,20 +169,20 @@ def _span(cue: Cue, decimal_mark: str) -> str:
     return f"{clock(cue.start)} --> {clock(cue.end)}"
 
 
-def _inert(line: str) -> str:
+def inert(line: str) -> str:
     """SubRip has no escapes. An invisible word joiner keeps a player from seeing a tag or a time line."""
     return re.sub(r"<(?=[/\w])|\{(?=\\|\w:)|--(?=>)", "\\g<0>\u2060", line)
 
 
 def srt(words: Iterable[TimedWord]) -> str:
     return "".join(
-        "\n".join([str(number), _span(cue, ","), *map(_inert, cue.lines), "\n"])
+        "\n".join([str(number), time_line(cue, ","), *map(inert, cue.lines), "\n"])
         for number, cue in enumerate(cues(words), 1)
     )
 
 
 def webvtt(words: Iterable[TimedWord]) -> str:
     return "WEBVTT\n\n" + "".join(
-        "\n".join([_span(cue, "."), *(html.escape(line, quote=False) for line in cue.lines), "\n"])
+        "\n".join([time_line(cue, "."), *(html.escape(line, quote=False) for line in cue.lines), "\n"])
         for cue in cues(words)
     )

@@ -11,6 +11,9 @@ class Alternative:
 
     text: str
     probability: float
+    before: int = 0
+    after: int = 0
+    """How many neighbours on either side it replaces too, as "today" does for each word of "to day"."""
 
 
 @dataclass(frozen=True, slots=True)
