@@ -17,7 +17,7 @@ from lmdecode.text.alphabet import Alphabet
 INTERVAL = 25
 GROUP = 48
 THRESHOLD_SHARE = 0.8
-TWIN_SHARE = 0.1
+RECOMBINATION_SHARE = 0.1
 
 
 class Prefix(NamedTuple):
@@ -73,7 +73,7 @@ class Fusion:
             weight=float(self.weights.sum()),
             whole_words=any(lm.needs_words for lm in self._lms),
             threshold=beam_threshold * (THRESHOLD_SHARE if self._neural else 1),
-            twin_margin=beam_threshold * TWIN_SHARE if self._neural else math.inf,
+            recombination_margin=beam_threshold * RECOMBINATION_SHARE if self._neural else math.inf,
         )
 
     def start(self, context: str) -> Prefix:

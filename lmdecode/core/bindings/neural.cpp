@@ -2,6 +2,7 @@
 
 #include "bindings/bindings.h"
 #include "neural/int8.h"
+#include "search/estimate.h"
 
 namespace nb = nanobind;
 
@@ -37,6 +38,11 @@ void scale_sums(const Matrix<const int32_t>& sums, size_t first, const Vector<co
 }  // namespace
 
 void bind_neural(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<search::Fusion>(module, "Fusion")
+      .def(nb::init<double, bool, double, double>(), "weight"_a, "whole_words"_a, "threshold"_a,
+           "recombination_margin"_a);
+
   module.def("round_rows", &round_rows);
   module.def("scale_sums", &scale_sums);
 }

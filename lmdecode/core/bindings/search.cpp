@@ -131,10 +131,6 @@ void bind_settings(nb::module_& module) {
             list_posteriors(alphabet, {readings.begin(), readings.end()}, scores, index);
       });
 
-  nb::class_<Fusion>(module, "Fusion")
-      .def(nb::init<double, bool, double, double>(), "weight"_a, "whole_words"_a, "threshold"_a,
-           "twin_margin"_a);
-
   nb::class_<Settings>(module, "Settings")
       .def(nb::init<std::shared_ptr<const Alphabet>, std::vector<std::shared_ptr<const Scorer>>,
                     std::vector<double>, std::shared_ptr<const Scorer>, std::shared_ptr<const Fusion>, double,

@@ -60,7 +60,7 @@ Beam::Beam(const Settings& settings, const Request& request)
       objective_(settings, request, Objective::Use::kSearch),
       token_factor_(std::exp(settings.token_bonus)),
       keeps_rivals_(request.readings > 1 || request.confidence),
-      twin_margin_(settings.fusion || std::isinf(settings.beam_threshold) ? -kImpossible : 0),
+      recombination_margin_(settings.fusion || std::isinf(settings.beam_threshold) ? -kImpossible : 0),
       pool_(objective_.state_size()),
       probabilities_(alphabet_.size() + 2) {
   beam_.reserve(64), parents_.reserve(32), scores_.reserve(64), free_states_.reserve(64);
@@ -111,7 +111,7 @@ bool Beam::advance_in_place(const Frame& frame) {
     const double mass = hypothesis.mass() * candidate.probability * token_factor_;
     become_child(hypothesis, token, record(hypothesis), mass, gain);
   }
-  prune(settings_.beam_threshold, twin_margin_);
+  prune(settings_.beam_threshold, recombination_margin_);
   return true;
 }
 
@@ -143,8 +143,8 @@ void Beam::expand(const Frame& frame) {
     beam_[i].score = rough_log(beam_[i].blank) + beam_[i].bias;
   }
   for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = 0;
-  // Only a new hypothesis can be the twin of another.
-  prune(settings_.beam_threshold, beam_.size() > parents_.size() ? twin_margin_ : -kImpossible);
+  // Only a new hypothesis can share another's signature.
+  prune(settings_.beam_threshold, beam_.size() > parents_.size() ? recombination_margin_ : -kImpossible);
 }
 
 // The paths that add nothing to their text: a blank, a held label, or a space where one is not needed.
@@ -185,12 +185,12 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
     if (mass == 0 || (space && !parent.in_word)) continue;
 
     const uint64_t key = child_key(parent, alphabet_.extend_hash(parent.text, label, parent.in_word), label);
-    if (const uint32_t twin = table_.find(key); twin != KeyTable::kAbsent) {
-      Hypothesis& known = beam_[twin];
+    if (const uint32_t same_key = table_.find(key); same_key != KeyTable::kAbsent) {
+      Hypothesis& known = beam_[same_key];
       const bool was_dead = known.mass() == 0;
       if (mass > known.mass()) {
         // The frames of the tokens are those of the heaviest paths.
-        if (twin < parents_.size()) parent_node(twin);
+        if (same_key < parents_.size()) parent_node(same_key);
         known.token = token, known.parent = parent_node(i), known.rivals = Trace::kRoot;
       }
       known.held += mass;

@@ -47,9 +47,14 @@ class Beam {
   // The natural log of a hypothesis's true mass.
   double log_mass(const Hypothesis& hypothesis) const;
 
-  // Drops the hypotheses more than `threshold` below the best, and those at least `twin_margin` below one
-  // with the same signature, and then all but the best beam_size.
-  void prune(double threshold, double twin_margin);
+  // Drops the hypotheses more than `threshold` below the best, and those at least `recombination_margin`
+  // below one with the same signature, and then all but the best beam_size.
+  void prune(double threshold, double recombination_margin);
+  // Drops a hypothesis, at the next pruning, in favour of a better one that ends alike. It stays in the
+  // lattice.
+  void merge(Hypothesis& hypothesis, Hypothesis& leader);
+  // Whether lists or confidences are wanted.
+  bool keeps_rivals() const { return keeps_rivals_; }
 
   const Trace& trace() const { return trace_; }
   // Writes the hypothesis's last token to the trace.
@@ -84,7 +89,7 @@ class Beam {
   void become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass, double gain);
   Trace::Id parent_node(size_t index);
 
-  void drop_twins(double margin);
+  void recombine(double margin);
   void keep_best();
   void sweep(double cutoff);
   void rescale(double mass);
@@ -96,7 +101,7 @@ class Beam {
   const double token_factor_;
   const bool keeps_rivals_;
   // Hypotheses with equal signatures are recombined in every frame, unless that is off or left to fusion.
-  const double twin_margin_;
+  const double recombination_margin_;
 
   std::vector<Hypothesis> beam_;
   std::vector<char> pool_;

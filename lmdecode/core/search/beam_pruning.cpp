@@ -3,12 +3,12 @@
 
 namespace lmdecode::search {
 
-void Beam::prune(double threshold, double twin_margin) {
+void Beam::prune(double threshold, double recombination_margin) {
   if (beam_.size() > 1) {
     double best = kImpossible;
     for (const Hypothesis& hypothesis : beam_) best = std::max(best, hypothesis.score - hypothesis.promised);
     sweep(best - threshold);
-    if (beam_.size() > 1 && !std::isinf(twin_margin)) drop_twins(twin_margin);
+    if (beam_.size() > 1 && !std::isinf(recombination_margin)) recombine(recombination_margin);
     if (beam_.size() > settings_.beam_size) keep_best();
   }
   double mass = 0;
@@ -27,31 +27,35 @@ void Beam::sweep(double cutoff) {
   beam_.resize(size);
 }
 
-void Beam::drop_twins(double margin) {
+void Beam::recombine(double margin) {
   table_.clear();
-  bool twins = false;
+  bool equivalents = false;
   for (uint32_t i = 0; i < beam_.size(); ++i) {
     Hypothesis& hypothesis = beam_[i];
     if (!hypothesis.signature)
       hypothesis.signature = objective_.signature(state(hypothesis), hypothesis.recent);
     uint32_t& leader = table_.insert(hypothesis.signature, i);
     if (leader == i) continue;
-    twins = true;
+    equivalents = true;
     if (hypothesis.score > beam_[leader].score) leader = i;
   }
-  if (!twins) return;
+  if (!equivalents) return;
   for (Hypothesis& hypothesis : beam_) {
     Hypothesis& leader = beam_[table_.find(hypothesis.signature)];
     if (&leader == &hypothesis || hypothesis.score > leader.score - margin) continue;
-    if (keeps_rivals_) {
-      const double acoustic_gap = std::log(hypothesis.mass() / leader.mass());
-      const double gap = std::min(acoustic_gap + hypothesis.bias - leader.bias, 0.0);
-      leader.rivals = trace_.add(Trace::Rival{record(hypothesis), leader.rivals, static_cast<float>(gap),
-                                              static_cast<float>(acoustic_gap)});
-    }
-    hypothesis.score = kImpossible;
+    merge(hypothesis, leader);
   }
   sweep(kImpossible);
+}
+
+void Beam::merge(Hypothesis& hypothesis, Hypothesis& leader) {
+  if (keeps_rivals_) {
+    const double acoustic_gap = std::log(hypothesis.mass() / leader.mass());
+    const double gap = std::min(acoustic_gap + hypothesis.bias - leader.bias, 0.0);
+    leader.rivals = trace_.add(Trace::Rival{record(hypothesis), leader.rivals, static_cast<float>(gap),
+                                            static_cast<float>(acoustic_gap)});
+  }
+  hypothesis.score = kImpossible;
 }
 
 void Beam::keep_best() {

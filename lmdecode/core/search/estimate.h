@@ -8,6 +8,14 @@
 
 namespace lmdecode::search {
 
+// How LMs that live in Python join the search. Thresholds are nats below the best.
+struct Fusion {
+  double weight;                // of all of them together
+  bool whole_words;             // whether they are shown only finished words
+  double threshold;             // hypotheses beyond it are dropped unscored
+  double recombination_margin;  // likewise, for one that ends like a better one, once both are scored
+};
+
 class Estimate final : public Scorer {
  public:
   struct State {

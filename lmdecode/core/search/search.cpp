@@ -54,50 +54,6 @@ Search::Progress Search::progress() {
   return progress;
 }
 
-std::vector<std::pair<uint32_t, std::vector<Label>>> Search::unscored() {
-  const Alphabet& alphabet = *settings_->alphabet;
-  const Fusion& fusion = *settings_->fusion;
-  beam_.prune(fusion.threshold, -kImpossible);
-  std::vector<std::pair<uint32_t, std::vector<Label>>> questions;
-  for (const Hypothesis& hypothesis : beam_.hypotheses()) {
-    Estimate::State& estimate = beam_.estimate(hypothesis);
-    std::vector<Label> labels(hypothesis.length - estimate.scored);
-    if (!labels.empty()) labels.back() = hypothesis.token.label;
-    Trace::Id id = hypothesis.parent;
-    for (size_t i = labels.size(); i-- > 1; id = beam_.trace().node(id).parent) {
-      labels[i - 1] = beam_.trace().node(id).token.label;
-    }
-    if (fusion.whole_words && !finished_) {
-      for (bool boundary = false; !labels.empty() && !boundary && !alphabet[labels.back()].closes;) {
-        boundary = alphabet[labels.back()].opens;
-        labels.pop_back();
-      }
-    }
-    // A space waits for the word after it.
-    if (!labels.empty() && labels.back() == alphabet.space()) labels.pop_back();
-    estimate.scored += static_cast<uint32_t>(labels.size());
-    questions.emplace_back(estimate.handle, std::move(labels));
-  }
-  return questions;
-}
-
-void Search::fuse(const std::vector<uint32_t>& handles, const std::vector<double>& scores) {
-  const Fusion& fusion = *settings_->fusion;
-  std::vector<Hypothesis>& hypotheses = beam_.hypotheses();
-  if (handles.size() != hypotheses.size() || scores.size() != handles.size())
-    throw std::logic_error("bad fuse");
-  for (size_t i = 0; i < hypotheses.size(); ++i) {
-    Estimate::State& estimate = beam_.estimate(hypotheses[i]);
-    const double replaced = fusion.whole_words || finished_ ? estimate.finished : estimate.spelled;
-    const double error = scores[i] - fusion.weight * replaced;
-    hypotheses[i].bias += error - estimate.error;
-    hypotheses[i].score += error - estimate.error;
-    estimate.error = error;
-    estimate.handle = handles[i];
-  }
-  if (!finished_) beam_.prune(settings_->beam_threshold, fusion.twin_margin);
-}
-
 void Search::finish() {
   if (!std::exchange(finished_, true)) beam_.finish();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "search/beam.h"
+#include "search/fusion.h"
 #include "search/reading.h"
 
 namespace lmdecode::search {
@@ -22,10 +23,11 @@ class Search {
   };
   Progress progress();
 
-  // Delayed fusion. For each hypothesis, the handle of its scored text and the labels that now follow it.
-  std::vector<std::pair<uint32_t, std::vector<Label>>> unscored();
-  // The answer to that: the new handles, and the delayed LMs' weighted scores of their whole texts.
-  void fuse(const std::vector<uint32_t>& handles, const std::vector<double>& scores);
+  // A round of delayed fusion.
+  std::vector<Question> unscored() { return fusion_.ask(finished_); }
+  void fuse(const std::vector<uint32_t>& handles, const std::vector<double>& scores) {
+    fusion_.answer(handles, scores, finished_);
+  }
 
   // No frame may follow. With delayed LMs, one more round of fusion must.
   void finish();
@@ -37,6 +39,7 @@ class Search {
   Request request_;
   FrameReader reader_;
   Beam beam_;
+  DelayedFusion fusion_{*settings_, beam_};
   bool finished_ = false;
 };
 

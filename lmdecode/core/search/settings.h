@@ -3,17 +3,10 @@
 #include <memory>
 #include <vector>
 
+#include "search/estimate.h"
 #include "search/hotwords.h"
 
 namespace lmdecode::search {
-
-// How LMs that live in Python join the search. Thresholds are nats below the best.
-struct Fusion {
-  double weight;       // of all of them together
-  bool whole_words;    // whether they are shown only finished words
-  double threshold;    // hypotheses beyond it are dropped unscored
-  double twin_margin;  // likewise, for one that ends like a better one, once both are scored
-};
 
 // A decoder. Immutable, so threads share it.
 struct Settings {
