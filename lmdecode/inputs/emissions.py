@@ -17,6 +17,7 @@ from lmdecode.inputs.records import Matrix as Matrix
 from lmdecode.inputs.records import RecognizerInfo
 from lmdecode.inputs.records import Unit as Unit
 from lmdecode.inputs.records import Utterance as Utterance
+from lmdecode.sparse import SparseEmissions
 from lmdecode.storage.files import (
     StrPath,
     atomic_file,
@@ -29,7 +30,9 @@ from lmdecode.storage.files import (
 
 HEADER = "emissions.json"
 EMISSIONS_SUFFIXES = {".npy", ".npz", ".ark"}
-_FORMAT, _VERSION = "lmdecode-emissions", 1
+_FORMAT, _VERSION = "lmdecode-emissions", 2
+"""Version 2 added sparse emissions."""
+_SPARSE = ("starts", "columns", "logprobs", "rest")
 _SAVED = ("id", "unit", "frame_size", "text", "start", "channel")
 
 Origin = RecognizerInfo
@@ -128,11 +131,32 @@ def _read_shards(folder: Path) -> Iterator[Document]:
                 rows = list(group)
                 utterances = [
                     Utterance(
-                        emissions=content[row["id"]], **{name: row[name] for name in _SAVED if name in row}
+                        emissions=_saved_emissions(content, row),
+                        **{name: row[name] for name in _SAVED if name in row},
                     )
                     for row in rows
                 ]
                 yield Document(key, utterances, rows[0]["context"], text=rows[0].get("reference"))
+
+
+def _saved_emissions(content: Any, row: dict[str, Any]) -> Any:
+    if "width" not in row:
+        return content[row["id"]]
+    starts, columns, logprobs, rest = (content[f"{row['id']}/{name}"] for name in _SPARSE)
+    return SparseEmissions(starts, columns, logprobs, rest, row["width"])
+
+
+def _save_emissions(archive: zipfile.ZipFile, utterance: Utterance) -> dict[str, Any]:
+    """Returns the utterance's row of the index."""
+    row = dict(vars(utterance))
+    arrays = {utterance.id: (emissions := row.pop("emissions"))}
+    if isinstance(emissions, SparseEmissions):
+        arrays = {f"{utterance.id}/{name}": getattr(emissions, name) for name in _SPARSE}
+        row["width"] = emissions.width
+    for name, array in arrays.items():
+        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            np.save(member, array, allow_pickle=False)
+    return row
 
 
 class ShardWriter:
@@ -168,9 +192,7 @@ class ShardWriter:
         with atomic_file(index.with_suffix(".npz")) as temporary, zipfile.ZipFile(temporary, "w") as archive:
             for document in new:
                 for utterance in document.utterances:
-                    with archive.open(f"{utterance.id}.npy", "w", force_zip64=True) as member:
-                        np.save(member, utterance.emissions, allow_pickle=False)
-                    fields = {key: value for key, value in vars(utterance).items() if key != "emissions"}
+                    fields = _save_emissions(archive, utterance)
                     rows.append({**fields, "input": document.id, "context": document.context})
                 rows[-len(document.utterances)]["reference"] = document.text
         write_text(index, json.dumps(rows, ensure_ascii=False) + "\n")

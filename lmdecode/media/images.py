@@ -1,16 +1,18 @@
 """Reading images, and turning the image of a line of text into what a network takes."""
 
+import io
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.media.scans import NEEDS_SEGMENTER
 from lmdecode.media.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from lmdecode.storage.files import StrPath, reading
 
@@ -29,20 +31,19 @@ MIN_CONTRAST = 0.1
 """Marks fainter than this share of the grey scale are not stretched to full ink."""
 PAGE_LINES = 3
 """An image with this many separate bands of writing is a page."""
-NEEDS_SEGMENTER = (
-    "find its lines with --segmenter DET.onnx (a PaddleOCR detector) or --segmenter kraken, "
-    "or give its ALTO or PAGE XML file"
-)
 
 
 @contextmanager
-def opened(path: StrPath) -> Iterator[Image.Image]:
-    """The file as Pillow sees it. A fault that shows while it is in use becomes an InputError."""
+def opened(path: StrPath, content: bytes | None = None) -> Iterator[Image.Image]:
+    """The file, or its `content`, as Pillow sees it. A fault that shows in use becomes an InputError."""
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
             # Given a name, Pillow maps a plain TIFF into memory, and garbles one that has to be turned.
-            with Path(path).open("rb") as file, Image.open(file, formats=FORMATS) as image:
+            with (
+                Path(path).open("rb") if content is None else io.BytesIO(content) as file,
+                Image.open(file, formats=FORMATS) as image,
+            ):
                 yield image
         except Image.DecompressionBombError as error:
             raise _too_large(path) from error
@@ -70,6 +71,25 @@ def open_image(path: StrPath, *, page: int | None = None, colour: bool = False) 
         if image.width * image.height > MAX_PIXELS:
             raise _too_large(path)
         return as_seen(image, colour=colour)
+
+
+def image_of(data: Any, name: str, *, colour: bool = False) -> Image.Image:
+    """A Pillow image, an array of pixels, or a file's bytes or the open file, as `as_seen` gives it."""
+    data = data.read() if hasattr(data, "read") else data
+    if isinstance(data, bytes | bytearray | memoryview):
+        with opened(name, bytes(data)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise _too_large(name)
+            return as_seen(image, colour=colour)
+    if isinstance(data, np.ndarray) and data.size and data.ndim in (2, 3):
+        with suppress(TypeError):
+            data = Image.fromarray(data)
+    if not isinstance(data, Image.Image):
+        raise InputError(
+            f"{name}: a {type(data).__name__} that is no image; give a Pillow image, a file, its bytes, "
+            "or a (height, width) or (height, width, 3) array of uint8"
+        )
+    return as_seen(data, colour=colour)
 
 
 def as_seen(image: Image.Image, *, colour: bool = False) -> Image.Image:
@@ -108,7 +128,10 @@ def check_not_page(image: Image.Image, name: object) -> None:
     # Enough rows to tell the lines of a page apart.
     factor = max(1, min(image.height // 700, image.width))
     if _is_page(_ink(image.convert("L").reduce(factor))):
-        raise InputError(f"{name}: this looks like a whole page, not one line; {NEEDS_SEGMENTER}")
+        raise InputError(
+            f"{name}: this looks like a whole page, not one line; {NEEDS_SEGMENTER}, "
+            "or give its ALTO or PAGE file"
+        )
 
 
 def read_line(source: StrPath | Image.Image, height: int) -> "Pixels":

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,9 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
 _LEVEL = math.radians(3)  # recognisers meet this much slope in training, and turning blurs the strokes
+_LOWER = 0.9
+"""A gentler slope is levelled if that leaves under this share of the height, as it does of a long line."""
+_SLICES = 8
 
 
 def corners(box: Box) -> Points:
@@ -27,6 +31,11 @@ def corners(box: Box) -> Points:
 def bounds(points: Points) -> Box:
     (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
     return float(left), float(top), float(right), float(bottom)
+
+
+def axes_at(angle: float) -> Points:
+    """The unit vectors along a line with that slope, and down across it."""
+    return np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
 
 
 def _clip(polygon: Points, axis: int, low: float, high: float) -> Points:
@@ -60,8 +69,9 @@ class Cut:
         if len(polygon) < 3:
             return None
         run, rise = baseline[-1] - baseline[0] if len(baseline) > 1 else (1, 0)
-        angle = math.atan2(rise, run) if abs(math.atan2(rise, run)) > _LEVEL else 0.0
-        axes = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
+        axes = axes_at(angle := math.atan2(rise, run))
+        if abs(angle) <= _LEVEL and np.ptp(polygon @ axes[1]) > _LOWER * np.ptp(polygon[:, 1]):
+            axes = axes_at(0)
         turned = (polygon @ axes.T).round(6)
         corner = np.floor(turned.min(axis=0))
         return cls(corner @ axes, axes, turned - corner) if np.ptp(turned, axis=0).min() >= 2 else None
@@ -89,6 +99,18 @@ class Cut:
         start = min(max(start, left), right - 1)
         part = _clip(self.outline, 0, start, max(end, start + 1))
         return bounds(self.origin + part @ self.axes)
+
+    def straightened(self) -> tuple[Points, Points, Points]:
+        """The line as a straight band in the page image.
+
+        That is its middle at column 0, the step from one column to the next, and its height as a vector up.
+        """
+        edges = np.linspace(*bounds(self.outline)[::2], _SLICES + 1)
+        slices = np.array([bounds(_clip(self.outline, 0, *pair)) for pair in pairwise(edges)])
+        slope, middle = np.polyfit(slices[:, ::2].mean(axis=1), slices[:, 1::2].mean(axis=1), 1)
+        height = np.median(slices[:, 3] - slices[:, 1])
+        start, along, up = np.array([(0, middle), (1, slope), (slope * height, -height)]) @ self.axes
+        return self.origin + start, along, up
 
 
 def widen(spans: Sequence[tuple[float, float]], letters: int) -> list[tuple[float, float]]:

@@ -11,6 +11,7 @@ import numpy as np
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.media.pages_geometry import Box, Points, bounds, corners
 from lmdecode.storage.files import StrPath
+from lmdecode.text.scripts import needs_space
 
 MAX_LINES = 10_000
 MAX_POINTS = 20_000
@@ -128,11 +129,12 @@ def _alto_line(key: str, element: Element) -> XmlLine:
         polygon = corners((left, top, left + width, top + height))
     # Before ALTO 4.2 the baseline is one number, its height on the page.
     baseline = element.get("BASELINE", "").strip()
-    pieces = [
-        (" " if local_name(child) == "String" else "") + child.get("CONTENT", "")
-        for child in element.iterchildren("{*}String", "{*}HYP")
-    ]
-    text = " ".join("".join(pieces).split())
+    text = ""
+    for child in element.iterchildren("{*}String", "{*}SP", "{*}HYP"):
+        # Many files leave out the SP between their words.
+        name, content = local_name(child), child.get("CONTENT", "")
+        text += " " * (name == "SP" or (name == "String" and needs_space(text, content))) + content
+    text = " ".join(text.split())
     return XmlLine(key, text or None, polygon, _points(baseline if " " in baseline else ""), element)
 
 

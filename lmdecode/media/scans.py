@@ -18,6 +18,7 @@ DPI = 300
 """For a PDF's page that is not one scanned image."""
 MAX_SIDE = 7000
 """The most pixels that a PDF's page is drawn with, either way: A2 at 300 dots an inch."""
+NEEDS_SEGMENTER = "find the lines with --segmenter DET.onnx (a PaddleOCR text detector) or --segmenter kraken"
 
 _SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
 # PDFium may not be entered by two threads at once, even for different documents.
@@ -90,13 +91,18 @@ def open_pdf(path: StrPath) -> Iterator[Any]:
 
 def _scale(page: Any) -> float:
     """Pixels a point. A scan is drawn at its own resolution, whatever size of paper the PDF claims."""
-    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+    from pypdfium2 import raw
 
     width, height = page.get_size()
-    objects = list(page.get_objects(max_depth=1))
+    objects = [
+        each
+        for each in page.get_objects()
+        if each.type != raw.FPDF_PAGEOBJ_FORM
+        and raw.FPDFTextObj_GetTextRenderMode(each) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    ]
     scale = DPI / 72
     # Anything drawn beside the image, such as a mask of the text, may be finer than it is.
-    if len(objects) == 1 and objects[0].type == FPDF_PAGEOBJ_IMAGE:
+    if len(objects) == 1 and objects[0].type == raw.FPDF_PAGEOBJ_IMAGE and not objects[0].level:
         left, bottom, right, top = objects[0].get_bounds()
         if (area := (right - left) * (top - bottom)) > 0:
             scale = math.sqrt(math.prod(objects[0].get_px_size()) / area) or scale

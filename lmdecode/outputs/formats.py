@@ -1,7 +1,7 @@
 """The table of output formats."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lmdecode.inputs.records import Item
@@ -43,8 +43,11 @@ FORMATS = {
     "srt": Format("srt", ".srt", timed.subrip, joins=False, timed=True),
     "vtt": Format("vtt", ".vtt", timed.vtt, joins=False, timed=True),
     "xml": XML,
+    "alto": replace(XML, name="alto", render=layouts.alto_xml),
+    "page": replace(XML, name="page", render=layouts.page_xml),
+    "pdf": Format("pdf", ".pdf", layouts.text_layer, joins=False, layout=True, bind=layouts.searchable_pdf),
 }
-_OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "webvtt": "vtt", "alto": "xml", "page": "xml"}
+_OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "webvtt": "vtt"}
 
 
 def find_format(name: str) -> Format | None:

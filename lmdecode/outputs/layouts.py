@@ -1,13 +1,35 @@
-"""Results on the layout of their page."""
+"""Results on the layout of their page: ALTO, PAGE, and a searchable PDF."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from bidi import get_display
 
 from lmdecode.errors import InputError
+from lmdecode.inputs.records import Item
+from lmdecode.media.pages import Page, is_page_file, read_page
+from lmdecode.media.pages_geometry import Cut, widen
+from lmdecode.outputs.pages_new import Dialect
 from lmdecode.outputs.pages_writing import Reading, Word, filled_xml
-from lmdecode.outputs.results import Result, word_boxes
+from lmdecode.outputs.results import Result, Segment, word_boxes
+
+_TYPE_SIZE = 0.8
+"""The height of a PDF's invisible text, as a share of its line's."""
 
 
-def xml(result: Result) -> str:
+def _page_of(result: Result) -> Page:
     if result.page is None:
-        raise InputError(f"{result.id}: the format xml fills in the ALTO or PAGE file of a page; give those")
+        raise InputError(
+            f"{result.id}: this format lays text on a page; give the ALTO or PAGE file of a page, "
+            "or a scan with --segmenter"
+        )
+    return result.page
+
+
+def xml(result: Result, dialect: Dialect | None = None) -> str:
+    page = _page_of(result)
     readings: list[Reading | None] = []
     for index, segment in enumerate(result.segments):
         if (boxes := word_boxes(result, index)) is None:
@@ -16,4 +38,64 @@ def xml(result: Result) -> str:
         pairs = zip(segment.transcript.words, boxes, strict=True)
         words = [Word(word.text, box, word.confidence) for word, box in pairs]
         readings.append(Reading(segment.transcript.text, words))
-    return filled_xml(result.page, readings)
+    return filled_xml(page, readings, dialect)
+
+
+def alto_xml(result: Result) -> str:
+    return xml(result, "alto")
+
+
+def page_xml(result: Result) -> str:
+    return xml(result, "page")
+
+
+def text_layer(result: Result) -> str:
+    """A page's words with their places, as the JSON that `searchable_pdf` takes."""
+    page = _page_of(result)
+    if page.find_image() is None:
+        raise InputError(f"{result.id}: a searchable PDF is made from a file, not from an image in memory")
+    return json.dumps(
+        [
+            [text, *(rectangle / page.pixels).round(6).tolist()]
+            for segment, cut in zip(result.segments, page.cuts, strict=True)
+            if cut is not None
+            for text, rectangle in _runs(segment, cut)
+        ]
+    )
+
+
+def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
+    """Words and spaces from left to right, each with the corner and two sides of its rectangle on the page.
+
+    A PDF holds right-to-left text as it is seen, and its readers turn that round.
+    """
+    words = sorted((word for word in segment.transcript.words if word.text), key=lambda word: word.start)
+    spans = [(word.start * segment.frame_size, word.end * segment.frame_size) for word in words]
+    spans = widen(spans, sum(len(word.text) for word in words))
+    origin, along, up = cut.straightened()
+
+    def run(text: str, start: float, end: float) -> tuple[str, np.ndarray]:
+        corner = origin + start * along - _TYPE_SIZE * up / 2
+        return text, np.array([corner, max(end - start, 1) * along, _TYPE_SIZE * up])
+
+    for place, (word, (start, end)) in enumerate(zip(words, spans, strict=True), 1):
+        # Readers take a gap for a space, so words of a script without spaces must touch.
+        following = spans[place][0] if place < len(words) else end
+        if place == len(words) or _joined(word.text, words[place].text, segment.transcript.text):
+            yield run(get_display(word.text), start, following)
+        else:
+            end = min(end, max(following - np.hypot(*up) / 5, (start + end) / 2))
+            yield run(get_display(word.text), start, end)
+            yield run(" ", end, following)
+
+
+def _joined(first: str, second: str, text: str) -> bool:
+    return first + second in text and f"{first} {second}" not in text
+
+
+def searchable_pdf(item: Item, pages: Iterable[tuple[int, str]], target: Path) -> None:
+    from lmdecode.outputs.pdf import Run, write_searchable
+
+    scan = read_page(item.file).find_image() if is_page_file(item.file) else item.file
+    layers = ((number, [Run(*run) for run in json.loads(layer)]) for number, layer in pages)
+    write_searchable(scan or item.file, layers, target)

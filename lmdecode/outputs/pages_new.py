@@ -33,7 +33,9 @@ def empty_page(page: Page, dialect: Dialect) -> XmlPage:
     etree.indent(root)
     lines = []
     for number, (line, element) in enumerate(zip(page.lines, elements, strict=True), 1):
-        element.set("ID" if dialect == "alto" else "id", key := f"line_{number}")
+        # Another file's ids may be no valid names, or clash with ours.
+        key = line.id if page.xml is None else f"line_{number}"
+        element.set("ID" if dialect == "alto" else "id", key)
         lines.append(XmlLine(key, None, _outline([line]), line.baseline, element))
     return XmlPage(page.path, root, lines, page.image_name, page.size)
 

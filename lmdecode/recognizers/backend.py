@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
-import numpy.typing as npt
-
 from lmdecode.inputs.records import Modality as Modality
 from lmdecode.inputs.records import Signal as Signal
 
@@ -34,8 +31,11 @@ class Backend(Protocol):
     stride: int
     """Samples, or pixel columns, a frame."""
 
-    def emissions(self, signals: Sequence[Signal]) -> list[npt.NDArray[np.float32]]:
-        """A (frames, labels) matrix of log-probabilities a signal, whatever it is batched with."""
+    def emissions(self, signals: Sequence[Signal]) -> Sequence[Any]:
+        """A (frames, labels) matrix of log-probabilities a signal, whatever it is batched with.
+
+        With thousands of labels, each is a `SparseEmissions`.
+        """
 
 
 @runtime_checkable

@@ -1,5 +1,8 @@
 """The decoder that goes with a recogniser, and the changes that a user asks for."""
 
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +43,12 @@ def build_decoder(origin: Origin, lm: Any = None, *, saved: StrPath | None = Non
     # A handwritten line is not a sentence.
     known: dict[str, Any] = {"blank": origin.blank, "sentence_boundaries": not origin.images}
     return Decoder(origin.labels, **(known | defaults | options))
+
+
+def paddle_direction(labels: Sequence[str]) -> str:
+    """PaddleOCR's models read every script from the left. Those for Arabic list Latin letters too."""
+    classes = Counter(unicodedata.bidirectional(label) for label in labels if len(label) == 1)
+    return "rtl" if 3 * (classes["R"] + classes["AL"]) > classes["L"] else "ltr"
 
 
 def _hub_name(model: str) -> str:

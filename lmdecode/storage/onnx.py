@@ -7,6 +7,11 @@ from typing import Any
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.storage.files import StrPath
 
+EXPORTED = "inference.onnx"
+"""What PaddleOCR calls the model in a folder that it exports or publishes."""
+SETTINGS = "inference.yml"
+"""The file beside it, which holds a recogniser's dictionary."""
+
 
 def is_onnx(source: StrPath) -> bool:
     return Path(source).suffix.lower() == ".onnx"

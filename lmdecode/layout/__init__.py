@@ -1,0 +1,1 @@
+"""Finding the lines of a scanned page, and their reading order."""
