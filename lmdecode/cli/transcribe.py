@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from lmdecode.cli.options import DecodingOptions, ModelOptions, OutputOptions, RunOptions, with_option_groups
+from lmdecode.errors import InputError
 
 _ADDRESS = re.compile(r"auto|local|ray://.+|(\[[\w:]+\]|[\w.-]+):\d+")
 
@@ -28,7 +30,8 @@ class _OptionalAddress(TyperCommand):
 @with_option_groups
 def transcribe_command(
     inputs: Annotated[
-        list[Path], Argument(help="Audio, line images, ALTO or PAGE files; folders or manifests of those.")
+        list[Path],
+        Argument(help="Recordings, images, ALTO or PAGE files; folders or manifests of those; - for stdin."),
     ],
     model: ModelOptions,
     output: OutputOptions,
@@ -43,8 +46,21 @@ def transcribe_command(
             help="Run on Ray: on this machine, or on the cluster at auto or HOST:PORT.", metavar="[ADDRESS]"
         ),
     ] = None,
+    sample_rate: Annotated[
+        int | None, Option(help="Standard input holds bare 16-bit mono samples at this rate.", metavar="HZ")
+    ] = None,
 ) -> None:
     """Transcribe speech or handwriting."""
+    if Path("-") in inputs:
+        from lmdecode.pipeline.listening import listen
+
+        if len(inputs) > 1 or emissions or ray or output.resume:
+            raise InputError(
+                "standard input is read alone: with no other input, --emissions, --ray or --resume"
+            )
+        return listen(sys.stdin.buffer, sample_rate, model, output, decoding, run)
+    if sample_rate is not None:
+        raise InputError("--sample-rate is for bare samples on standard input (-); a file states its own")
     from lmdecode.pipeline.transcribing import transcribe
 
     transcribe(inputs, model, output, decoding, run, emissions, ray)

@@ -17,12 +17,16 @@ from lmdecode.inputs.records import Item
 from lmdecode.media.pages import NotAPageError, is_page_file, read_page
 from lmdecode.storage.files import StrPath
 
-_UNREADABLE = {".m4a", ".aac", ".wma", ".amr", ".mp4", ".webm", ".mkv", ".mov", ".pdf", ".heic"}
+_UNREADABLE = {".pdf", ".heic"}
 
 
 def as_sources(inputs: Any) -> list[Any]:
     """One source or several, as a list. Samples with their rate, an array or an open file are one source."""
-    pair = isinstance(inputs, tuple | list) and len(inputs) == 2 and isinstance(inputs[1], Real)
+    pair = (
+        isinstance(inputs, tuple | list)
+        and len(inputs) == 2
+        and any(isinstance(part, Real) for part in inputs)
+    )
     whole = isinstance(inputs, str | bytes | bytearray | memoryview | Mapping) or not isinstance(
         inputs, Iterable
     )
@@ -108,7 +112,7 @@ def _folder_items(folder: Path, suffixes: Collection[str], skip: StrPath | None)
     if left := [path for path in paths if path.suffix.lower() in _UNREADABLE]:
         warnings.warn(
             f"{folder}: left out {len(left)} in formats that cannot be read, such as {left[0].name}; "
-            "convert them to FLAC or PNG",
+            "convert them to PNG",
             stacklevel=2,
         )
     return [

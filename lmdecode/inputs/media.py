@@ -1,13 +1,14 @@
 """Finding and cutting inputs of either modality: recordings, and images of writing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.finding import find_inputs
-from lmdecode.inputs.recordings import cut_recording
+from lmdecode.inputs.memory import held, modality_in_memory
+from lmdecode.inputs.recordings import as_channel, cut_recording
 from lmdecode.inputs.records import Channel, Cutting, Excerpt, Item, Modality
 from lmdecode.inputs.scans import cut_image, split_pages
 from lmdecode.media.audio import AUDIO_SUFFIXES
@@ -28,25 +29,26 @@ def find_media(
     """The items of files, folders, manifests and objects. `channel` is for those that name none."""
     suffixes = SUFFIXES[modality] if modality else SUFFIXES["audio"] | SUFFIXES["image"]
     items = find_inputs(sources, suffixes, skip=skip)
-    if channel is not None:
+    items = [item if item.data is None else held(item) for item in items]
+    if (channel := as_channel(channel)) is not None:
         items = [replace(item, channel=channel) if item.channel is None else item for item in items]
-    return [page for item in items for page in (split_pages(item) if _kind(item) != "audio" else [item])]
+    return [
+        page for item in items for page in (split_pages(item) if item_modality(item) != "audio" else [item])
+    ]
 
 
 def modality_of(path: Path) -> Modality | None:
     return next((kind for kind, suffixes in SUFFIXES.items() if path.suffix.lower() in suffixes), None)
 
 
-def _kind(item: Item) -> Modality | None:
+def item_modality(item: Item) -> Modality | None:
     if item.data is None:
         return item.path and modality_of(item.path)
-    if isinstance(item.data, tuple | list | Mapping):
-        return "audio"
-    return "image" if type(item.data).__module__.startswith("PIL.") else None
+    return modality_in_memory(item.data)
 
 
 def common_modality(items: Sequence[Item]) -> Modality:
-    examples = {_kind(item): item.name for item in reversed(items)}
+    examples = {item_modality(item): item.name for item in reversed(items)}
     if "audio" in examples and "image" in examples:
         raise InputError(
             f"the inputs mix audio ({examples['audio']}) and images ({examples['image']}); "
@@ -57,7 +59,7 @@ def common_modality(items: Sequence[Item]) -> Modality:
 
 def cut(item: Item, cutting: Cutting) -> tuple[Page | None, Iterable[Excerpt]]:
     """An item's excerpts, with the page that they lie on. Those of a recording are read as they are taken."""
-    if _kind(item) not in (None, cutting.modality):
+    if item_modality(item) not in (None, cutting.modality):
         wanted = "audio" if cutting.modality == "audio" else "images of text"
         raise InputError(
             f"{item.name}: the model reads {wanted}, which this is not; choose another with --model"

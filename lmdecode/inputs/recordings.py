@@ -1,37 +1,88 @@
 """Loading a recording, and cutting it into stretches of speech."""
 
-from collections.abc import Iterable, Iterator
+import heapq
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.records import Cutting, Excerpt, Item, Signal
-from lmdecode.media.audio import audio_seconds, stream_audio
+from lmdecode.inputs.records import Channel, Cutting, Excerpt, Item, Signal
+from lmdecode.media.audio import audio_channels, audio_seconds, stream_audio
+from lmdecode.media.pages import LINE_MARK
+from lmdecode.media.pauses import cut_at_pauses
 
 WHOLE_SECONDS = 36.0
 """A recording up to this long is run in one piece. The longest in LibriSpeech has 35 s."""
+_ROUNDING_SECONDS = 0.1
+
+
+def as_channel(value: object) -> Channel | None:
+    """A channel as it is typed."""
+    text = str(value).strip().lower()
+    if value is None or text == "each":
+        return None if value is None else "each"
+    if not text.isdecimal():
+        raise InputError(f"the channel is a number, counted from 0, or each; not {value!r:.40}")
+    return int(text)
 
 
 def seconds(item: Item) -> float:
     """The length of the item's stretch, found without decoding it."""
-    rest = max(audio_seconds(item.source) - (item.offset or 0), 0)
+    if item.offset is not None and item.duration is not None:
+        return item.duration
+    rest = max(audio_seconds(item.source, name=item.name) - (item.offset or 0), 0)
     return rest if item.duration is None else min(rest, item.duration)
 
 
+def item_blocks(item: Item, rate: int, channel: int | None) -> Iterator[Signal]:
+    duration = item.duration
+    # Most manifests give each whole file's duration, rounded.
+    if (
+        item.offset is None
+        and duration
+        and audio_seconds(item.source, name=item.name) < duration + _ROUNDING_SECONDS
+    ):
+        duration = None
+    return stream_audio(
+        item.source, rate, offset=item.offset or 0.0, duration=duration, channel=channel, name=item.name
+    )
+
+
 def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
-    rate, length = cutting.resolution, seconds(item)
-    if item.offset and not length:
-        raise InputError(f"{item.name}: the offset of {item.id!r}, {item.offset:g} s, is past its end")
-    blocks = _stretch(stream_audio(item.source, rate), item, rate)
-    signal = blocks if length > WHOLE_SECONDS else np.concatenate([np.zeros(0, np.float32), *blocks])
-    yield Excerpt(item.id, signal, 1 / rate, item.offset or 0.0, text=item.text)
+    """A short recording as it is; a long one, or one whose channels are kept apart, as its utterances.
+
+    There is always an excerpt: without speech, one that has no signal.
+    """
+    rate = cutting.resolution
+    channel = None if item.channel == "each" else item.channel
+    whole = Excerpt(item.id, None, 1 / rate, item.offset or 0.0, channel, item.text)
+    if item.channel == "each" and not cutting.whole:
+        channels = range(audio_channels(item.source, name=item.name))
+        tracks = [
+            _speech(item_blocks(item, rate, one), replace(whole, channel=one), cutting) for one in channels
+        ]
+        utterances = iter(heapq.merge(*tracks, key=lambda excerpt: excerpt.start))
+    else:
+        blocks = item_blocks(item, rate, channel)
+        head, length = [np.zeros(0, np.float32)], 0
+        while length <= WHOLE_SECONDS * rate and (block := next(blocks, None)) is not None:
+            head.append(block)
+            length += len(block)
+        if length <= WHOLE_SECONDS * rate or cutting.whole:
+            short = length <= WHOLE_SECONDS * rate
+            yield replace(whole, signal=np.concatenate(head) if short else chain(head, blocks))
+            return
+        utterances = _speech(chain(head, blocks), whole, cutting)
+    count = 0
+    for count, excerpt in enumerate(utterances, 1):
+        yield replace(excerpt, id=f"{item.id}{LINE_MARK}{count}", text=None)
+    if not count:
+        yield whole
 
 
-def _stretch(blocks: Iterable[Signal], item: Item, rate: int) -> Iterator[Signal]:
-    start = round((item.offset or 0) * rate)
-    end = None if item.duration is None else start + round(item.duration * rate)
-    for block in blocks:
-        if end is not None and end <= 0:
-            break
-        yield block[max(start, 0) : end]
-        start, end = start - len(block), None if end is None else end - len(block)
+def _speech(blocks: Iterator[Signal], whole: Excerpt, cutting: Cutting) -> Iterator[Excerpt]:
+    for start, samples, is_speech in cut_at_pauses(blocks, cutting.resolution):
+        if is_speech or (cutting.holds_words and cutting.holds_words(samples)):
+            yield replace(whole, signal=samples, start=whole.start + start / cutting.resolution)

@@ -82,6 +82,8 @@ class Cutting:
     """What finds the lines of a page that comes without them."""
     whole: bool = False
     """Whether a recording stays in one piece, whatever its pauses."""
+    holds_words: Callable[[Signal], bool] | None = None
+    """Asked about sound that does not seem to be speech. Without it, such sound is left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +136,11 @@ class Document:
     @property
     def has_lines(self) -> bool:
         return any(utterance.id != self.id for utterance in self.utterances)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it is a recording that was cut at its pauses."""
+        return any(part.id != self.id and part.unit == "seconds" for part in self.utterances[:1])
 
 
 @dataclass(frozen=True)

@@ -30,13 +30,19 @@ def _segment_record(result: Result, index: int) -> dict[str, Any]:
     words = [_word_record(word, segment) for word in segment.transcript.words]
     for word, box in zip(words, word_boxes(result, index) or [], strict=False):
         word["box"] = [round(edge) for edge in box]
-    return {
+    record: dict[str, Any] = {
         "id": segment.id,
         "text": segment.transcript.text,
         "score": _number(segment.transcript.score),
         "unit": segment.unit,
         "words": words,
     }
+    if segment.unit == "seconds" and segment.id != result.id and words:
+        record |= {"start": words[0]["start"], "end": words[-1]["end"]}
+    if segment.channel is not None:
+        for part in (record, *words):
+            part["channel"] = segment.channel
+    return record
 
 
 def json_line(result: Result) -> str:
@@ -44,6 +50,10 @@ def json_line(result: Result) -> str:
     if result.has_lines:
         words = [word | {"line": line["id"]} for line in lines for word in line.pop("words")]
         lines = [{"id": result.id, "text": result.text, "lines": lines, "words": words}]
+        if result.segments and result.segments[0].unit == "seconds":
+            score = _number(sum(segment.transcript.score for segment in result.segments))
+            spoken = [line for line in lines[0]["lines"] if line["text"]]
+            lines[0] |= {"lines": spoken or lines[0]["lines"][:1], "score": score, "unit": "seconds"}
     text = json.dumps(lines[0], ensure_ascii=False)
     # JSON allows these raw, but many readers of lines break at them.
     return text.translate({point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}) + "\n"

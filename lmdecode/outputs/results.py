@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from lmdecode.inputs.records import Unit
 from lmdecode.media.pages import Page
 from lmdecode.media.pages_geometry import Box, widen
+from lmdecode.text.scripts import join_words
 from lmdecode.text.transcript import Span, Transcript
 
 
@@ -37,7 +39,21 @@ class Result:
 
     @property
     def text(self) -> str:
-        return "\n".join(segment.transcript.text for segment in self.segments)
+        return "\n".join(segment.transcript.text for segment in self.shown)
+
+    @property
+    def shown(self) -> list[Segment]:
+        """Every line of a page has its row, but of a recording only the utterances that have words."""
+        kept = [part for part in self.segments if part.transcript.text or part.unit != "seconds"]
+        return kept or self.segments[:1]
+
+    def speaker(self, segment: Segment) -> str:
+        """What comes before a segment's text to name its channel, where channels were kept apart."""
+        return f"[channel {segment.channel}] " if self.has_channels and segment.transcript.text else ""
+
+    @cached_property
+    def has_channels(self) -> bool:
+        return len({segment.channel for segment in self.segments}) > 1
 
     @property
     def has_lines(self) -> bool:
@@ -61,7 +77,7 @@ class Result:
             for spans, own in ((words, part.words), (tokens, part.tokens)):
                 spans += [replace(span, start=span.start + shift, end=span.end + shift) for span in own]
             scores.update(part.scores)
-        text = " ".join(part.text for part in parts if part.text)
+        text = join_words(part.text for part in parts)
         return [Transcript(text, sum(part.score for part in parts), scores, words, tokens)]
 
 

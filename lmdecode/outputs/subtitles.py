@@ -17,6 +17,7 @@ PAUSE_SECONDS = 0.7
 """A silence this long ends a cue."""
 LINGER_SECONDS = 0.5
 """CTC marks a letter at its onset, so a cue stays on after its last one, unless the next is due."""
+WEBVTT_HEADER = "WEBVTT\n\n"
 _FLASH_SECONDS = 1.0
 _LONE_COLUMNS = 10
 """A cue or a line narrower than this counts as a lone word."""
@@ -174,15 +175,15 @@ def inert(line: str) -> str:
     return re.sub(r"<(?=[/\w])|\{(?=\\|\w:)|--(?=>)", "\\g<0>\u2060", line)
 
 
-def srt(words: Iterable[TimedWord]) -> str:
+def srt(words: Iterable[TimedWord], first: int = 1) -> str:
     return "".join(
         "\n".join([str(number), time_line(cue, ","), *map(inert, cue.lines), "\n"])
-        for number, cue in enumerate(cues(words), 1)
+        for number, cue in enumerate(cues(words), first)
     )
 
 
 def webvtt(words: Iterable[TimedWord]) -> str:
-    return "WEBVTT\n\n" + "".join(
+    return WEBVTT_HEADER + "".join(
         "\n".join([time_line(cue, "."), *(html.escape(line, quote=False) for line in cue.lines), "\n"])
         for cue in cues(words)
     )

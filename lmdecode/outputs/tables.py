@@ -9,10 +9,12 @@ def one_line(text: str) -> str:
 
 
 def plain(result: Result) -> str:
-    return "".join(f"{one_line(segment.transcript.text)}\n" for segment in result.segments)
+    return "".join(
+        f"{result.speaker(segment)}{one_line(segment.transcript.text)}\n" for segment in result.shown
+    )
 
 
 def rows(result: Result) -> str:
     return "".join(
-        f"{one_line(segment.id)}\t{one_line(segment.transcript.text)}\n" for segment in result.segments
+        f"{one_line(segment.id)}\t{one_line(segment.transcript.text)}\n" for segment in result.shown
     )

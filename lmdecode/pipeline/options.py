@@ -79,6 +79,17 @@ class ModelOptions:
         ),
     ] = None
     """Or a `Recognizer`."""
+    language: Annotated[
+        str | None, Flag("The language, for a model with an adapter for each, such as MMS: fra, swh.", "CODE")
+    ] = None
+    channel: Annotated[
+        Any,
+        Flag(
+            "One channel of the audio, counted from 0; or each on its own.  [default: all, mixed]",
+            "N|each",
+            parsed=str | None,
+        ),
+    ] = None
 
     def loading(self) -> dict[str, Any]:
         """The keywords for `Recognizer.load`."""
@@ -153,6 +164,9 @@ class DecodingOptions:
     confidence: Annotated[
         bool, Flag("Give each word a confidence and its alternatives.", names=("--confidence",))
     ] = False
+    sentence_case: Annotated[
+        bool, Flag("Write the text of a one-case model in sentence case.", names=("--sentence-case",))
+    ] = False
     lexicon: Annotated[Any, Flag("Allow only the words of this file.", "FILE", parsed=Path | None)] = None
     direction: Annotated[str | None, Flag("The direction of the script: ltr or rtl.")] = None
     beam_size: Annotated[int | None, Flag("The most hypotheses kept.")] = None
@@ -192,7 +206,9 @@ class DecodingOptions:
         else:
             decoder = build_decoder(origin, self.lms(), saved=self.decoder, device=device, **options)
         logger.info("%s", "greedy decoding, with no language model" if self.greedy else describe(decoder))
-        return Transcriber(decoder, self.greedy, hotwords or None, self.context, self.confidence, threads)
+        return Transcriber(
+            decoder, self.greedy, hotwords or None, self.context, self.confidence, threads, self.sentence_case
+        )
 
     def lms(self) -> Any:
         """The LMs as `Decoder` takes them; None for the recogniser's own."""

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.media import cut, modality_of
+from lmdecode.inputs.media import cut, item_modality
 from lmdecode.inputs.recordings import seconds
 from lmdecode.inputs.records import Cutting, Document, Excerpt, Item, Matrix, Unit, Utterance
 from lmdecode.media.pages import is_page_file
 from lmdecode.recognizers.backend import Backend, PreparesLines
 from lmdecode.recognizers.batching import batches
+from lmdecode.recognizers.hearing import WordTest
 from lmdecode.recognizers.long_audio import long_emissions
 
 BATCH_SECONDS = 300
@@ -38,7 +40,7 @@ def media_batches(items: Iterable[Item], size: int, *, pages: bool = False) -> I
         if pages or item.page is not None or (item.path and is_page_file(item.path)):
             return 1 / BATCH_PAGES
         try:
-            return seconds(item) / BATCH_SECONDS if item.path and modality_of(item.path) != "image" else 0.0
+            return seconds(item) / BATCH_SECONDS if item_modality(item) == "audio" else 0.0
         except InputError:  # reported when the file's turn comes
             return 0.0
 
@@ -47,7 +49,7 @@ def media_batches(items: Iterable[Item], size: int, *, pages: bool = False) -> I
 
 def cutting_for(backend: Backend) -> Cutting:
     prepare = backend.prepare_line if isinstance(backend, PreparesLines) else None
-    return Cutting(backend.modality, backend.resolution, prepare)
+    return Cutting(backend.modality, backend.resolution, prepare, holds_words=WordTest(backend))
 
 
 def recognise(
@@ -63,9 +65,11 @@ def recognise(
         pending: _Pending = []
         held = reached = 0.0
 
-        def report(done: float, item: Item = item) -> None:
-            if advance and item.path:
-                advance(done / max(seconds(item), done, 1))
+        length = cache(partial(seconds, item))
+
+        def report(done: float, length: Callable[[], float] = length) -> None:
+            if advance:
+                advance(done / max(length(), done, 1))
 
         try:
             page, excerpts = cut(item, cutting)

@@ -13,6 +13,7 @@ from lmdecode.inputs.finding import as_sources
 from lmdecode.inputs.media import find_media
 from lmdecode.inputs.records import Channel, Document, Item, Matrix, RecognizerInfo
 from lmdecode.outputs.results import Result
+from lmdecode.pipeline.live import STEP_SECONDS, LiveStream
 from lmdecode.pipeline.recognition import Advance, cutting_for, media_batches, recognise, whole_documents
 from lmdecode.pipeline.transcriber import Hotwords, Transcriber
 from lmdecode.recognizers.backend import Backend
@@ -110,9 +111,36 @@ class Recognizer:
 
         An input that cannot be read has an `error`, and the others go on. Without a decoder, the model's
         default is used. The options are `greedy`, `hotwords`, `context`, `confidence`, `channel`,
-        `batch_size` and `threads`.
+        `sentence_case`, `batch_size` and `threads`.
         """
         return self._results(paths, decoder, False, **options)
+
+    def stream(
+        self,
+        decoder: "Decoder | None" = None,
+        *,
+        sample_rate: int | None = None,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
+        confidence: bool = False,
+        channel: int | None = None,
+        step: float | None = STEP_SECONDS,
+    ) -> LiveStream:
+        """A stream to `push` sound to as it arrives, by default at the model's own rate, and to `finish`.
+
+        During speech the network runs every `step` seconds. With None it runs once for each utterance.
+        """
+        if self.modality != "audio":
+            raise InputError(f"{self.name}: reads images, and only sound can be streamed")
+        if channel is not None and not isinstance(channel, int):
+            raise InputError(f"a stream is heard on one channel, not {channel!r}; start a stream for each")
+        transcriber = Transcriber(decoder or self._own_decoder(), False, hotwords, context, confidence)
+        rate = self.backend.resolution if sample_rate is None else sample_rate
+        return LiveStream(self.backend, self.cutting, transcriber, rate, step, channel)
+
+    def _own_decoder(self) -> "Decoder":
+        self._default_decoder = self._default_decoder or self.decoder()
+        return self._default_decoder
 
     def batches(self, items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item]]:
         return media_batches(items, size, pages=self.cutting.segmenter is not None)
@@ -132,6 +160,7 @@ class Recognizer:
         context: str | None = None,
         confidence: bool = False,
         channel: Channel | None = None,
+        sentence_case: bool = False,
         batch_size: int = BATCH_SIZE,
         threads: int | None = None,
     ) -> Iterator[Result]:
@@ -139,8 +168,8 @@ class Recognizer:
         if decoder is None and greedy:
             decoder = self.decoder([])
         elif decoder is None:
-            decoder = self._default_decoder = self._default_decoder or self.decoder()
-        transcriber = Transcriber(decoder, greedy, hotwords, context, confidence, threads)
+            decoder = self._own_decoder()
+        transcriber = Transcriber(decoder, greedy, hotwords, context, confidence, threads, sentence_case)
         for batch in self.batches(items, batch_size):
             yield from transcriber.results(self.rounds(batch))
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.records import Document, Matrix
 from lmdecode.outputs.results import Result, Segment
+from lmdecode.text.sentences import SENTENCE_END, SentenceCase
 from lmdecode.text.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -26,9 +28,13 @@ class Transcriber:
     """A prompt that comes before every utterance."""
     confidence: bool = False
     threads: int | None = None
+    sentence_case: bool = False
 
     def __call__(self, documents: Sequence[Document]) -> list[Result]:
         """A result a document. The n-th lines of all the pages are decoded together."""
+        return list(map(self._finished, self._as_decoded(documents)))
+
+    def _as_decoded(self, documents: Sequence[Document]) -> list[Result]:
         transcripts: list[list[Transcript]] = [[] for _ in documents]
         errors = [document.error for document in documents]
         for line in range(max((len(document.utterances) for document in documents), default=0)):
@@ -55,18 +61,43 @@ class Transcriber:
             if begun:
                 texts = (segment.transcript.text for segment in reversed(begun.segments))
                 first = replace(first, context=next(filter(None, texts), first.context))
-            results = self(documents := [first, *others])
+            results = self._as_decoded(documents := [first, *others])
             if begun and not results[0].error:
                 results[0] = (
                     begun if begun.error else replace(begun, segments=begun.segments + results[0].segments)
                 )
             begun = results.pop() if documents[-1].unfinished else None
-            yield from results
+            yield from map(self._finished, results)
+
+    @cached_property
+    def _case(self) -> SentenceCase:
+        names = [self.hotwords] if isinstance(self.hotwords, str) else self.hotwords or ()
+        return SentenceCase(self.decoder.alphabet.characters, names)
+
+    def cased(self, transcript: Transcript) -> Transcript:
+        return self._case(transcript) if self.sentence_case else transcript
+
+    def _finished(self, result: Result) -> Result:
+        if not self.sentence_case:
+            return result
+        return replace(
+            result,
+            segments=[replace(part, transcript=self.cased(part.transcript)) for part in result.segments],
+        )
 
     def context_after(self, document: Document, earlier: Sequence[Transcript]) -> str:
         """The prompt, and on a line of its own the last text before the document's next utterance."""
         previous = next((line.text for line in reversed(earlier) if line.text), document.context)
+        if document.is_cut:
+            return self.context_after_speech(previous)
         return "\n".join(text for text in (self.context, previous) if text)
+
+    def context_after_speech(self, previous: str | None) -> str:
+        """The same before an utterance that follows a pause, and so begins a sentence."""
+        return "".join(text + SENTENCE_END for text in (self.context, previous) if text)
+
+    def decode(self, matrix: Matrix, context: str) -> Transcript:
+        return self._decode([matrix], [context])[0]
 
     def _each(self, batch: list[Matrix], contexts: list[str]) -> Sequence[Transcript | InputError]:
         """A fault in one matrix is that matrix's alone; one that they all share is raised."""
@@ -82,7 +113,7 @@ class Transcriber:
     def _alone(self, matrix: Matrix, context: str) -> Transcript | InputError:
         try:
             if self.greedy:
-                return self._decode([matrix], [context])[0]
+                return self.decode(matrix, context)
             return self.decoder.decode(
                 matrix, hotwords=self.hotwords, context=context, confidence=self.confidence
             )

@@ -45,6 +45,7 @@ BACKENDS = (
         lambda model: "audio",
         "lmdecode.recognizers.huggingface",
         "models",
+        ("language",),
     ),
 )
 """The first that claims a model loads it."""

@@ -8,6 +8,9 @@ import regex
 from lmdecode.text.forms import case_of, is_turkic, upper_case
 from lmdecode.text.transcript import Transcript
 
+SENTENCE_END = "\n"
+"""At the end of a context, it says that the text to come begins a sentence."""
+
 _CLOSERS = r"[\p{Pe}\p{Pf}\"']*"
 _SENTENCE_END = regex.compile(rf"[\p{{Sentence_Terminal}}…]{_CLOSERS}$")
 _CLAUSE_END = regex.compile(rf"[\p{{Terminal_Punctuation}}–—]{_CLOSERS}$")

@@ -49,10 +49,10 @@ def test_a_manifest_may_list_one_file_under_two_ids(tree):
 
 
 def test_what_cannot_be_used_is_named(tree):
-    tree("d/talk.m4a")
+    tree("d/photo.heic")
     tree("texts.tsv", content="id\ttext\na\tb\n")
     tree("gap.tsv", content="id\tpath\na\ta.wav\nb\t\n")
-    with pytest.warns(match="talk.m4a"), pytest.raises(InputError, match="d: holds no input"):
+    with pytest.warns(match="photo.heic"), pytest.raises(InputError, match="d: holds no input"):
         ids("d")
     with pytest.raises(InputError, match=r"texts\.tsv: has no path column"):
         ids("texts.tsv")
