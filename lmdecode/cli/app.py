@@ -1,10 +1,11 @@
 """The `lmdecode` command. Commands import the library inside their functions, so that `--help` is quick."""
 
+import functools
 import logging
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,6 +25,7 @@ from lmdecode.cli import (
 )
 from lmdecode.cli.console import show_notices
 from lmdecode.errors import InputError, MissingExtraError
+from lmdecode.storage.files import Protected, paths_among
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -55,9 +57,27 @@ _COMMANDS: dict[typer.Typer, list[Callable[..., None]]] = {
         lm_neural.embeddings_command,
     ],
 }
+
+
+def _sparing_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """No command's `-o` may replace a file that another of its arguments names."""
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        if output := values.get("output"):
+            others = paths_among(value for name, value in values.items() if name not in ("output", "format"))
+            # A model may have a weight after its name.
+            Protected(name for path in others for name in (path, str(path).rpartition("=")[0])).refuse(output)
+        command(**values)
+
+    return run
+
+
 for group, commands in _COMMANDS.items():
     for command in commands:
-        group.command(command.__name__.removesuffix("_command"), cls=getattr(command, "cls", None))(command)
+        group.command(command.__name__.removesuffix("_command"), cls=getattr(command, "cls", None))(
+            _sparing_inputs(command)
+        )
 app.add_typer(lm_app, name="lm")
 
 

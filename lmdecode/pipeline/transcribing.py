@@ -1,18 +1,29 @@
 """The runs of `transcribe` and `decode`, from their inputs to their output."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import ShardWriter
 from lmdecode.inputs.finding import as_sources
+from lmdecode.inputs.fingerprints import (
+    digest,
+    file_fingerprint,
+    folder_fingerprint,
+    item_fingerprint,
+    item_place,
+)
 from lmdecode.inputs.records import Document, Item, RecognizerInfo
 from lmdecode.media.pages import is_page_file
-from lmdecode.outputs.destinations import Output, Rendered, open_output
+from lmdecode.outputs.destinations import Output, Rendered, open_output, reserved
 from lmdecode.outputs.formats import Format
+from lmdecode.outputs.journal import Provenance
 from lmdecode.pipeline.cluster import map_batches
 from lmdecode.pipeline.options import (
     DecodingOptions,
@@ -23,10 +34,14 @@ from lmdecode.pipeline.options import (
     with_keywords,
 )
 from lmdecode.pipeline.recognition import Advance
-from lmdecode.pipeline.saved import saved_batches
+from lmdecode.pipeline.saved import saved_batches, saved_provenance
 from lmdecode.pipeline.sources import Media, Saved, Source
 from lmdecode.pipeline.writing import render, writing
 from lmdecode.storage.files import StrPath, paths_among
+from lmdecode.storage.locks import locked
+
+_TEXTS = ("context", "hotword", "boundary", "direction")
+"""Options whose strings never name a file."""
 
 
 class _Outcome(NamedTuple):
@@ -70,23 +85,32 @@ def transcribe(
         run = replace(run, device=device, threads=run.threads or 1)
     inputs = as_sources(inputs)
     source = Media(inputs, model, run, options.output)
-    output = _open(options, inputs, source, decoding, pages=source.pages)
-    if output.format.timed and source.modality != "audio":
-        raise InputError(
-            f"the format {output.format.name} needs times; for images use text, tsv, jsonl or xml"
-        )
-    if output.format.confidence and not decoding.greedy:
-        decoding = replace(decoding, confidence=True)
-    shards = ShardWriter(emissions, resume=options.resume) if emissions else None
-    done = {
-        item.id
-        for item in source.items
-        if output.is_done(item.id, page=source.segmented or bool(item.path and is_page_file(item.path)))
-    }
-    items = [item for item in source.items if item.id not in done or (shards and item.id not in shards.done)]
-    batches = source.item_batches(items)
-    with writing(output, source.total) as writer:
-        writer.skip(len(done))
+    deciding = vars(model) | {"model": source.model}
+    with ExitStack() as stack:
+        output = stack.enter_context(_opened(options, inputs, source, decoding, deciding, pages=source.pages))
+        if output.format.timed and source.modality != "audio":
+            raise InputError(
+                f"the format {output.format.name} needs times; for images use text, tsv, jsonl or xml"
+            )
+        if output.format.confidence and not decoding.greedy:
+            decoding = replace(decoding, confidence=True)
+        shards = None
+        if emissions:
+            if Path(options.output or "-").resolve() != Path(emissions).resolve():
+                stack.enter_context(locked(emissions, folder=True))
+            shards = ShardWriter(emissions, resume=options.resume)
+        writer = stack.enter_context(writing(output, source.total))
+
+        def is_page(item: Item) -> bool:
+            return source.segmented or bool(item.path and is_page_file(item.path))
+
+        left = {
+            item.id: item
+            for item in source.items
+            if not writer.is_settled(item.id, partial(_provenance, item), page=is_page(item))
+        }
+        items = [item for item in source.items if item.id in left or (shards and item.id not in shards.done)]
+        batches = source.item_batches(items)
         outcomes: Iterable[_Outcome] = ()
         if ray:
             bare = copy.copy(source)
@@ -102,7 +126,9 @@ def transcribe(
             # Emissions first: a result in the output then implies that they are saved.
             if shards:
                 shards.write(outcome.documents, outcome.info)
-            new = [result for result in outcome.results if result.id not in done]
+            new = [result for result in outcome.results if result.id in left]
+            if output.journaled:
+                new = [result._replace(provenance=_provenance(left[result.id])) for result in new]
             writer.write(new, single=source.single and source.total == 1)
 
 
@@ -117,43 +143,70 @@ def decode(
     """What `lmdecode decode` does: write the text of saved emissions. Its flags are the keywords."""
     inputs = as_sources(inputs)
     source = Saved(inputs, emissions, run, decoding)
-    output = _open(options, [*inputs, emissions.labels], source, decoding)
-    if output.format.timed and not (emissions.frame_rate or source.info.frame_rate):
-        raise InputError(f"the format {output.format.name} needs times in seconds; pass --frame-rate")
-    transcriber = source.transcriber(decoding)
-    with writing(output, source.total) as writer:
+    with _opened(options, inputs, source, decoding, vars(emissions)) as output:
+        if output.format.timed and not (emissions.frame_rate or source.info.frame_rate):
+            raise InputError(f"the format {output.format.name} needs times in seconds; pass --frame-rate")
+        transcriber = source.transcriber(decoding)
+        with writing(output, source.total) as writer:
+            remaining = (
+                document
+                for document in source.documents()
+                if document.error
+                or not writer.is_settled(
+                    document.id, partial(saved_provenance, document), page=document.has_lines
+                )
+            )
+            for documents in saved_batches(remaining, run.batch_size):
+                results = render(transcriber(documents), output.format)
+                if output.journaled:
+                    pairs = zip(results, map(saved_provenance, documents), strict=True)
+                    results = [result._replace(provenance=provenance) for result, provenance in pairs]
+                writer.write(results, single=source.single)
 
-        def remaining() -> Iterator[Document]:
-            for document in source.documents():
-                if output.is_done(document.id, page=document.has_lines):
-                    writer.skip()
-                else:
-                    yield document
 
-        for documents in saved_batches(remaining(), run.batch_size):
-            writer.write(render(transcriber(documents), output.format), single=source.single)
+def _provenance(item: Item) -> Provenance:
+    return Provenance(item_place(item), item_fingerprint(item))
 
 
-def _open(
+@contextmanager
+def _opened(
     options: OutputOptions,
     inputs: Sequence[Any],
     source: Source,
     decoding: DecodingOptions,
+    others: dict[str, Any],
     pages: bool = False,
-) -> Output:
-    read = [
-        *inputs,
-        *(item.path for item in source.items),
-        decoding.hotwords,
-        decoding.lexicon,
-        decoding.lms(),
-    ]
-    return open_output(
-        options.output,
-        options.format,
-        single=source.single,
-        pages=pages,
-        resume=options.resume,
-        inputs=paths_among(read),
-        items=source.items,
-    )
+) -> Iterator[Output]:
+    """The output, held against other runs. `others` decide the results along with `decoding`."""
+    deciding = others | vars(decoding) | {"lm": decoding.lms()}
+    named = [value for name, value in deciding.items() if name not in _TEXTS]
+    with reserved(
+        options.output, only=source.items[0].id if source.single and len(source.items) == 1 else None
+    ):
+        yield open_output(
+            options.output,
+            options.format,
+            single=source.single,
+            pages=pages,
+            resume=options.resume,
+            inputs=paths_among([*inputs, *(item.path for item in source.items), *named]),
+            items=source.items,
+            options={
+                name: _comparable(value, name not in _TEXTS, name == "lm")
+                for name, value in deciding.items()
+                if value is not None and (value is not False or name == "sentence_boundaries")
+            },
+        )
+
+
+def _comparable(value: Any, is_file: bool, holds_files: bool) -> Any:
+    """An option's value as JSON that is equal in two runs if they mean the same. A file goes by content."""
+    if isinstance(value, str | os.PathLike) and is_file:
+        path = Path(value).expanduser()
+        return folder_fingerprint(path) if path.is_dir() else file_fingerprint(path) or str(value)
+    if isinstance(value, Mapping | list | tuple):
+        parts = value.items() if isinstance(value, Mapping) else value
+        return digest(repr([_comparable(part, holds_files, holds_files) for part in parts]).encode())
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return type(value).__name__ if " at 0x" in repr(value) else digest(repr(value).encode())

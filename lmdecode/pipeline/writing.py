@@ -1,13 +1,14 @@
 """Writing results as they are finished, with a progress bar and an account of the inputs that failed."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from lmdecode.errors import InputError
-from lmdecode.outputs.destinations import Output, Rendered
 from lmdecode.outputs.formats import Format
+from lmdecode.outputs.journal import Provenance
 from lmdecode.outputs.results import Result
+from lmdecode.outputs.streams import Output, Rendered
 from lmdecode.pipeline.progress import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,16 @@ class Writer:
     def skip(self, count: int = 1) -> None:
         self.skipped += count
         self._count()
+
+    def is_settled(self, key: str, provenance: Callable[[], Provenance], *, page: bool) -> bool:
+        """Whether an input needs no work: its result is there, or it fails since its id is another's."""
+        if not self.output.is_done(key, page=page):
+            return False
+        if conflict := self.output.conflict(key, provenance()):
+            self.write([Rendered(key, error=conflict)])
+        else:
+            self.skip()
+        return True
 
     def write(self, results: Sequence[Rendered], *, single: bool = False) -> None:
         errors = [result.error for result in results if result.error]

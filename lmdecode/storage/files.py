@@ -9,7 +9,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,6 +38,27 @@ def paths_among(values: Iterable[Any]) -> Iterator[Path]:
             yield from paths_among(value)
         elif isinstance(value, str | os.PathLike):
             yield Path(os.path.expanduser(value))  # noqa: PTH111
+
+
+class Protected:
+    """The files that a run reads, under whatever name or link."""
+
+    def __init__(self, paths: Iterable[StrPath]) -> None:
+        self._files = set(map(_identity, paths)) - {None}
+
+    def refuse(self, target: StrPath) -> None:
+        if _identity(target) in self._files:
+            raise InputError(
+                f"{target}: is an input, and the result would replace it; write to another place"
+            )
+
+
+def _identity(path: StrPath) -> object:
+    with suppress(OSError, ValueError):
+        if Path(path).is_file():
+            status = Path(path).stat()
+            return (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
+    return None
 
 
 def opener(path: StrPath) -> Callable[..., IO[Any]]:
@@ -79,15 +100,16 @@ def write_json(path: StrPath, content: Any) -> None:
     write_text(path, json.dumps(content, ensure_ascii=False, indent=2) + "\n")
 
 
-def write_text(path: StrPath, text: str) -> None:
-    with atomic_file(path) as temporary:
+def write_text(path: StrPath, text: str, *, alone: bool = False) -> None:
+    with atomic_file(path, alone=alone) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _beside(path: Path) -> Path:
-    """A hidden, unused name in the same folder, with the same suffix."""
+def _beside(path: Path, alone: bool = False) -> Path:
+    """A hidden name in the same folder, with the same suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{uuid.uuid4().hex[:8]}.tmp.{path.name[-48:]}")
+    mark = f"{zlib.crc32(os.fsencode(path.name)):08x}" if alone else uuid.uuid4().hex[:8]
+    return path.with_name(f".{mark}.tmp.{path.name[-48:]}")
 
 
 def hidden_beside(path: Path, purpose: str) -> Path:
@@ -97,17 +119,36 @@ def hidden_beside(path: Path, purpose: str) -> Path:
 
 
 @contextmanager
-def atomic_file(path: StrPath) -> Iterator[Path]:
-    """Yield a temporary name to write to; it becomes `path` when the block succeeds."""
-    target = Path(path)
+def atomic_file(path: StrPath, *, alone: bool = False) -> Iterator[Path]:
+    """Yield a temporary name to write to; it becomes `path` when the block succeeds.
+
+    A link is written through, and a file that is replaced keeps its permissions. A writer that is `alone`
+    always takes the same temporary name, so that the next run clears what a killed one left.
+    """
+    target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
-        raise InputError(f"{target}: exists and is not a regular file; give the name of a file to write")
-    temporary = _beside(target)
+        raise InputError(f"{path}: exists and is not a regular file; give the name of a file to write")
+    temporary = _beside(target, alone)
     try:
+        temporary.unlink(missing_ok=True)
+        if target.exists():
+            temporary.touch(0o600)
         yield temporary
+        inherit(target, temporary)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def inherit(old: Path, new: Path) -> None:
+    """Pass on the permissions, and the owner and group as far as the system allows."""
+    if old.exists():
+        status = old.stat()
+        for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+            with suppress(OSError):
+                os.chown(new, owner, status.st_gid)
+        with suppress(OSError):  # some mounts have no permissions
+            shutil.copymode(old, new)
 
 
 def check_folder(path: StrPath, marker: str) -> None:
@@ -135,10 +176,29 @@ def atomic_folder(path: StrPath, marker: str) -> Iterator[Path]:
         if not target.exists():
             temporary.rename(target)
             return
-        # The marker names the other files, so it moves last.
-        for entry in sorted(temporary.iterdir(), key=lambda entry: entry.name == marker):
-            if (target / entry.name).is_dir():
-                (target / entry.name).rename(_beside(temporary / entry.name))
-            entry.replace(target / entry.name)
+        _move_into(temporary, target, marker)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _move_into(source: Path, target: Path, marker: str) -> None:
+    """The marker names the other files, so it moves last. A failure before that puts the old ones back."""
+    entries = [entry for entry in source.iterdir() if entry.name != marker]
+    aside = _beside(source / "old")
+    aside.mkdir()
+    try:
+        for entry in entries:
+            inherit(target / entry.name, entry)
+            if os.path.lexists(target / entry.name):
+                (target / entry.name).rename(aside / entry.name)
+            entry.rename(target / entry.name)
+        if (source / marker).exists():
+            inherit(target / marker, source / marker)
+            (source / marker).replace(target / marker)
+    except BaseException:
+        for entry in entries if (source / marker).exists() else ():
+            if not entry.exists():
+                (target / entry.name).rename(entry)
+            if os.path.lexists(aside / entry.name):
+                (aside / entry.name).rename(target / entry.name)
+        raise

@@ -111,10 +111,10 @@ def test_the_wrong_labels_are_reported_once(cli, decode, tmp_path):
     assert "5 columns" in outcome.err
 
 
-def test_resume_adds_what_is_new(decode, arpa, tmp_path):
+def test_resume_adds_what_is_new(decode, tmp_path):
     decode("set.npz", "-o", "out.tsv")
-    assert "skipped 2" in decode("set.npz", "one.npy", "-o", "out.tsv", "--resume", "--lm", arpa).err
-    assert (tmp_path / "out.tsv").read_text() == "id\ttext\nu1\tac b\nu2\tb\none\tab b\n"
+    assert "skipped 2" in decode("set.npz", "one.npy", "-o", "out.tsv", "--resume").err
+    assert (tmp_path / "out.tsv").read_text() == "id\ttext\nu1\tac b\nu2\tb\none\tac b\n"
 
 
 def test_decoding_with_an_ngram_needs_none_of_the_extras(arpa):

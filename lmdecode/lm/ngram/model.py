@@ -15,6 +15,7 @@ from lmdecode.lm.contract import END, Unit, split_units
 from lmdecode.lm.ngram.files import open_model, tokenizer_path
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN, find_space, guess_unit, load_tokenizer, probe_unit
 from lmdecode.storage.files import StrPath, read_lines
+from lmdecode.storage.snapshots import Snapshot
 
 _LOG_ZERO = -990
 """Files write log10(0) as -999, and back-offs may add a little to it."""
@@ -52,6 +53,7 @@ class NgramLM:
             unit = "token"
         self.unit: Unit = unit or (guess_unit(self.words) if self.words else probe_unit(self.native))
         self.options["unit"] = self.unit
+        self.snapshot = Snapshot(self.files)
         self.space = find_space(self.native.index) if self.unit == "char" else None
 
     def __repr__(self) -> str:

@@ -1,0 +1,64 @@
+"""Short digests that tell whether an input or a model is the one that an earlier run had."""
+
+import hashlib
+import os
+import stat
+from functools import lru_cache
+from pathlib import Path
+
+from lmdecode.inputs.records import Item
+
+_PIECES, _PIECE_BYTES = 16, 1 << 14
+"""A file larger than these together is known by its size and by that many evenly spread pieces."""
+
+
+def digest(*parts: bytes) -> str:
+    hashed = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        hashed.update(part)
+    return hashed.hexdigest()
+
+
+def file_fingerprint(path: Path) -> str | None:
+    """It goes by content, so a file may be moved or copied. None for what is not a readable, regular file."""
+    try:
+        status = path.stat()
+        return (
+            _sampled(path.absolute(), status.st_size, status.st_ctime_ns)
+            if stat.S_ISREG(status.st_mode)
+            else None
+        )
+    except (OSError, ValueError):
+        return None
+
+
+@lru_cache(64)
+def _sampled(path: Path, size: int, changed: int) -> str:
+    with path.open("rb") as file:
+        if size <= _PIECES * _PIECE_BYTES:
+            return digest(file.read())
+        pieces = [str(size).encode()]
+        for index in range(_PIECES):
+            file.seek(index * (size - _PIECE_BYTES) // (_PIECES - 1))
+            pieces.append(file.read(_PIECE_BYTES))
+    return digest(*pieces)
+
+
+def folder_fingerprint(folder: Path) -> str:
+    """That of a model's descriptions, weights and n-grams, not of results kept beside them."""
+    files = [
+        *folder.glob("*.json"),
+        *folder.glob("*.safetensors"),
+        *folder.glob("lm[0-9]*/**/*"),
+        *folder.glob("decoder/*.json"),
+    ]
+    return digest(*sorted((file_fingerprint(path) or "").encode() for path in files if path.name[0] != "."))
+
+
+def item_fingerprint(item: Item) -> str | None:
+    content = item.path and file_fingerprint(item.path)
+    return content and digest(repr((content, item.offset, item.duration, item.channel, item.page)).encode())
+
+
+def item_place(item: Item) -> str:
+    return os.fsencode(item.path.absolute()).decode(errors="replace") if item.path else item.name
