@@ -11,6 +11,7 @@ import typer
 
 import lmdecode
 from lmdecode.cli import (
+    correct,
     decode,
     explain,
     lm_neural,
@@ -41,6 +42,7 @@ _COMMANDS: dict[typer.Typer, list[Callable[..., None]]] = {
         tune.tune_command,
         score.score_command,
         explain.explain_command,
+        correct.correct_command,
         train.train_command,
         synth.synth_command,
     ],

@@ -1,24 +1,26 @@
 """One utterance explained: its text at each stage, what changed and why, and the causes of its errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Literal
 
 from rapidfuzz.distance import Levenshtein
 
-from lmdecode.decoding.comparison import Comparer
+from lmdecode.decoding.comparison import Comparer, Rivalry
 from lmdecode.errors import InputError
-from lmdecode.inputs.emissions import Document, Matrix, Utterance
-from lmdecode.lm.ngram.model import NgramLM
-from lmdecode.recognizers.transcription import Transcriber
-from lmdecode.report.differences import Cell, Stretch, Words, aligned, stretches
+from lmdecode.inputs.records import Document, Utterance
+from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.report.differences import Cell, Stretch, aligned, stretches, words_of
+from lmdecode.report.passages import Passage, shortened, with_references
+from lmdecode.report.stages import plan_stages
 from lmdecode.text.error_rates import Edits, Metric, comparable, count_edits
+from lmdecode.text.scripts import join_words
 from lmdecode.text.transcript import Transcript
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")
 RECOGNIZER, BONUSES = "recogniser", "bonuses"
-# Aligning takes frames times labels, so in a longer input a stretch is scored with only the words near it.
-_WHOLE_FRAMES, _NEAR_WORDS, _LONGEST_STRETCH = 2000, 8, 200
+_LONGEST_STRETCH = 200  # words; aligning takes frames times labels
 _TIE = 1e-3
 
 Verdict = Literal["fixed", "broken", "changed"]
@@ -36,6 +38,10 @@ class Change:
     gain: int
     """The word errors that it removes; 0 without a reference."""
     margins: Margins | None
+    words: range = range(0)
+    """Which words of the result are `after`."""
+    author: str | None = None
+    """The LM whose stage first has it, if that LM is for it; else the party that prefers it most."""
 
     @property
     def verdict(self) -> Verdict:
@@ -63,6 +69,24 @@ class Explanation:
     """Of each stage. Empty without a reference."""
     changes: list[Change]
     mistakes: list[Mistake]
+    document: Document | None = None
+
+    @property
+    def doubts(self) -> list[float]:
+        """For each word, the probability that it is wrong."""
+        return [1 - (word.confidence or 0) for word in self.result.words]
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A passage's words at each stage and then in the reference, as they are written and as compared."""
+
+    passage: Passage
+    document: Document
+    texts: list[list[str]]
+    keys: list[list[str]]
+    changed: list[Stretch]
+    wrong: list[Stretch]
 
 
 class Explainer:
@@ -70,112 +94,120 @@ class Explainer:
         decoder = self.decoder = transcriber.decoder
         self.comparer = Comparer(decoder, transcriber.hotwords)
         self.weights = {name: weight for name, weight in decoder.weights.items() if weight}
-        others = {name: 0.0 for name in self.weights if not isinstance(decoder.lms[name], NgramLM)}
-        self.stages = {"greedy": replace(transcriber, greedy=True)}
-        if 0 < len(others) < len(self.weights):
-            first_pass = decoder.replace(weights=others)
-            self.stages["n-gram"] = replace(transcriber, decoder=first_pass, confidence=False)
-        last = "fused" if others else "n-gram" if self.weights else "search"
-        self._last = self.stages[last] = replace(transcriber, confidence=True)
+        self.plan = plan_stages(transcriber)
+        self.stages = {stage.key: stage.transcriber for stage in self.plan}
+        self._key = lru_cache(1 << 16)(partial(comparable, ignore_case=self.comparer.one_case))
 
     def __call__(self, documents: Sequence[Document]) -> Iterator[Explanation]:
+        drafts = list(self._drafts(documents))
+        contested = [draft for draft in drafts if draft.changed or draft.wrong]
+        scored = iter(self.comparer.compare([_rivalry(draft) for draft in contested]))
+        for draft in drafts:
+            ours, *rivals = next(scored) if draft.changed or draft.wrong else [None]
+            yield self._explanation(draft, [ours and rival and self._gaps(ours, rival) for rival in rivals])
+
+    def key(self, word: str) -> str:
+        """A recogniser that writes one case cannot be wrong about case."""
+        return self._key(word)
+
+    def _drafts(self, documents: Sequence[Document]) -> Iterator[_Draft]:
         by_stage = [transcriber(documents) for transcriber in self.stages.values()]
         for document, *results in zip(documents, *by_stage, strict=True):
             if error := next((result.error for result in results if result.error), None):
                 raise InputError(error)
             finals = [segment.transcript for segment in results[-1].segments]
-            for line, utterance in enumerate(document.utterances):
-                transcripts = [result.segments[line].transcript for result in results]
-                yield self._explain(utterance, transcripts, self._last.context_after(document, finals[:line]))
+            for line, utterance in enumerate(with_references(document, finals)):
+                earlier = [words_of(result.segments[line].transcript.text) for result in results[:-1]]
+                context = self.plan[-1].transcriber.context_after(document, finals[:line])
+                for passage in shortened(Passage(utterance, finals[line], earlier, context)):
+                    yield self._draft(passage, document)
 
-    def key(self, word: str) -> str:
-        """A recogniser that writes one case cannot be wrong about case."""
-        return comparable(word, ignore_case=self.comparer.one_case)
+    def _draft(self, passage: Passage, document: Document) -> _Draft:
+        texts = [*passage.earlier, [word.text for word in passage.result.words]]
+        if (reference := passage.utterance.text) is not None:
+            texts.append(words_of(reference))
+        keys = [list(map(self._key, text)) for text in texts]
 
-    def _explain(self, utterance: Utterance, transcripts: list[Transcript], context: str) -> Explanation:
-        result, known = transcripts[-1], utterance.text is not None
-        texts = [transcript.text.split() for transcript in transcripts[:-1]]
-        texts.append(words := [word.text for word in result.words])
-        if utterance.text is not None:
-            texts.append(utterance.text.split())
-        keys = [list(map(self.key, text)) for text in texts]
-        ours = keys[len(transcripts) - 1]
-
-        def differences(row: int) -> list[tuple[Stretch, Stretch]]:
-            """Each stretch as it is compared, and as it is written."""
-            pairs, shift = [], 0
-            for start, end, other in stretches(ours, keys[row]):
-                written = texts[row][start + shift : start + shift + len(other)]
-                pairs.append((Stretch(start, end, other), Stretch(start, end, written)))
+        def differences(row: int) -> list[Stretch]:
+            found, shift = [], 0
+            for start, end, other in stretches(keys[len(passage.earlier)], keys[row]):
+                found.append(Stretch(start, end, texts[row][start + shift : start + shift + len(other)]))
                 shift += len(other) - (end - start)
-            return pairs
+            return found
 
-        changed, wrong = differences(0), differences(-1) if known else []
-        rivals = [shown for _, shown in changed + wrong]
-        if wrong:
-            rivals.append(Stretch(0, len(words), texts[-1]))
-        margins = self._margins(utterance.emissions, result, rivals, context) if rivals else []
+        wrong = [] if reference is None else differences(-1)
+        return _Draft(passage, document, texts, keys, differences(0), wrong)
+
+    def _explanation(self, draft: _Draft, margins: Sequence[Margins | None]) -> Explanation:
+        passage, keys = draft.passage, draft.keys
+        words, ours = draft.texts[len(passage.earlier)], keys[len(passage.earlier)]
+        known = passage.utterance.text is not None
+
+        def compared(stretch: Stretch) -> Stretch:
+            return stretch._replace(other=list(map(self._key, stretch.other)))
 
         errors = Levenshtein.distance(ours, keys[-1])
+        between = [stretches(ours, other) for other in keys[1 : len(passage.earlier)]]
         changes = []
-        for (stretch, shown), margin in zip(changed, margins, strict=False):
-            gain = Levenshtein.distance(stretch.applied(ours), keys[-1], score_hint=errors) - errors
-            after = " ".join(words[shown.start : shown.end])
-            changes.append(Change(" ".join(shown.other), after, gain if known else 0, margin))
+        for stretch, margin in zip(draft.changed, margins, strict=False):
+            start, end, other = stretch
+            gain = Levenshtein.distance(compared(stretch).applied(ours), keys[-1]) - errors if known else 0
+            margin = margin if _is_short(stretch) else None
+            before, after = join_words(other), join_words(words[start:end])
+            author = self._author(stretch, between, margin)
+            changes.append(Change(before, after, gain, margin, range(start, end), author))
         mistakes = []
-        missed = bool(wrong) and _loses(margins[-1]) and self.comparer.allows(texts[-1])
-        for (stretch, shown), margin in zip(wrong, margins[len(changed) :], strict=False):
+        missed = bool(draft.wrong) and _loses(margins[-1]) and self.comparer.allows(draft.texts[-1])
+        for stretch, margin in zip(draft.wrong, margins[len(draft.changed) :], strict=False):
+            start, end, other = stretch
+            margin = margin if _is_short(stretch) else None
             cause: Cause = "search" if missed or _loses(margin) else "model"
-            if margin is None or not self.comparer.allows(shown.other):
+            if margin is None or not self.comparer.allows(other):
                 cause = "unwritable"
-            count = Levenshtein.distance(ours[stretch.start : stretch.end], stretch.other)
-            written = " ".join(words[shown.start : shown.end])
-            mistakes.append(Mistake(written, " ".join(shown.other), count, cause, margin))
+            count = Levenshtein.distance(ours[start:end], compared(stretch).other)
+            mistakes.append(Mistake(join_words(words[start:end]), join_words(other), count, cause, margin))
         edits = {
-            metric: [count_edits(" ".join(keys[-1]), " ".join(key), metric) for key in keys[:-1]]
+            metric: [count_edits(join_words(keys[-1]), join_words(key), metric) for key in keys[:-1]]
             for metric in (METRICS if known else ())
         }
-        return Explanation(utterance, result, aligned(texts, keys, known), edits, changes, mistakes)
+        rows = aligned(draft.texts, keys, known)
+        return Explanation(passage.utterance, passage.result, rows, edits, changes, mistakes, draft.document)
 
-    def _margins(
-        self, emissions: Matrix, result: Transcript, rivals: Sequence[Stretch], context: str
-    ) -> list[Margins | None]:
-        """The result against itself with each stretch put in. None where that cannot be aligned."""
-        logprobs, spans = self.comparer.logprobs(emissions), result.words
-        words = [span.text for span in spans]
-        if len(logprobs) <= _WHOLE_FRAMES:
-            return self._compare(logprobs, words, rivals, context)
-        margins: list[Margins | None] = []
-        for start, end, other in rivals:
-            if max(end - start, len(other)) > _LONGEST_STRETCH:
-                margins.append(None)
-                continue
-            first, last = max(start - _NEAR_WORDS, 0), min(end + _NEAR_WORDS, len(words))
-            # The frames reach to the words outside the window, on whichever side the script puts them.
-            left = min((span.start for span in spans[first:last]), default=0)
-            right = max((span.end for span in spans[first:last]), default=0)
-            around = spans[max(first - _NEAR_WORDS, 0) : last + _NEAR_WORDS]
-            left = max((span.end for span in around if span.end <= left), default=0)
-            right = min((span.start for span in around if span.start >= right), default=len(logprobs))
-            frames = logprobs[left:right]
-            earlier = " ".join(words[max(first - 4 * _NEAR_WORDS, 0) : first]) or context
-            near = Stretch(start - first, end - first, other)
-            margins += self._compare(frames, words[first:last], [near], earlier)
-        return margins
+    def _author(
+        self, change: Stretch, between: Sequence[list[Stretch]], margins: Margins | None
+    ) -> str | None:
+        """`between` has, for each stage between the first and the last, where it differs from the result."""
+        if not margins:
+            return None
 
-    def _compare(
-        self, logprobs: Matrix, words: Words, rivals: Sequence[Stretch], context: str
-    ) -> list[Margins | None]:
-        texts = [" ".join(words), *(" ".join(rival.applied(words)) for rival in rivals)]
-        scored = self.comparer(logprobs, texts, context)
-        ours = scored.get(texts[0])
-        return [self._gaps(ours, scored[text]) if ours and text in scored else None for text in texts[1:]]
+        def overlaps(other: Stretch) -> bool:
+            return other[:2] == change[:2] or (other.start < change.end and change.start < other.end)
+
+        first = next(
+            at for at, differences in enumerate([*between, []], 1) if not any(map(overlaps, differences))
+        )
+        name = self.plan[first].lm or ""
+        return name if margins.get(name, 0) > 0 else max(margins, key=margins.__getitem__)
 
     def _gaps(self, ours: Transcript, theirs: Transcript) -> Margins:
         gaps = {RECOGNIZER: ours.scores["acoustic"] - theirs.scores["acoustic"]}
         gaps |= {name: w * (ours.scores[name] - theirs.scores[name]) for name, w in self.weights.items()}
         rest = ours.score - theirs.score - sum(gaps.values())
         return gaps | {BONUSES: rest} if abs(rest) > _TIE else gaps
+
+
+def _rivalry(draft: _Draft) -> Rivalry:
+    """The result with each change undone, with each mistake mended, and last with all of them mended."""
+    rivals = [[stretch] for stretch in draft.changed + draft.wrong]
+    if len(draft.wrong) > 1:
+        rivals.append(draft.wrong)
+    passage = draft.passage
+    scorable = [list(filter(_is_short, rival)) for rival in rivals]
+    return Rivalry(passage.utterance.emissions, passage.result, scorable, passage.context)
+
+
+def _is_short(stretch: Stretch) -> bool:
+    return max(stretch.end - stretch.start, len(stretch.other)) <= _LONGEST_STRETCH
 
 
 def _loses(margins: Margins | None) -> bool:

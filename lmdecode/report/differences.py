@@ -1,9 +1,13 @@
 """Where texts differ, word by word."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
+
+from lmdecode.text.error_rates import comparable
+from lmdecode.text.scripts import join_words
 
 Words = Sequence[str]
 Mark = Literal["", "wrong", "fixed", "changed"]
@@ -25,6 +29,23 @@ class Cell(NamedTuple):
     mark: Mark
     words: list[int]
     """The indices of its words in their own text."""
+
+
+def words_of(text: str) -> list[str]:
+    return text.split()
+
+
+def parted(words: Words, other: Words, cuts: Sequence[int]) -> list[list[str]]:
+    """`other` in parts, which align with those that begin at the indices `cuts` of `words`."""
+    keys = [
+        [comparable(word, ignore_case=True, ignore_punctuation=True) for word in text]
+        for text in (words, other)
+    ]
+    places = [len(other)] * (len(words) + 1)
+    for block in Levenshtein.opcodes(*keys):
+        for offset in range(block.src_end - block.src_start):
+            places[block.src_start + offset] = min(block.dest_start + offset, block.dest_end)
+    return [list(other[a:b]) for a, b in pairwise([0, *(places[cut] for cut in cuts), len(other)])]
 
 
 def stretches(words: Words, other: Words) -> list[Stretch]:
@@ -63,5 +84,9 @@ def aligned(texts: Sequence[Words], keys: Sequence[Words], has_reference: bool) 
                 mark = "wrong"
             elif number < len(cells) - 1 and compared[0] != compared[-1]:
                 mark = "fixed"
-            rows[number].append(Cell(" ".join(texts[number][i] for i in cell), mark, cell))
+            rows[number].append(Cell(_joined([texts[number][i] for i in cell]), mark, cell))
     return rows
+
+
+def _joined(words: Words) -> str:
+    return words[0] if len(words) == 1 else join_words(words)

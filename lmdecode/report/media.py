@@ -1,37 +1,46 @@
-"""Line images and recordings as data URLs."""
+"""Line images, pages and recordings as data URLs."""
 
 import base64
 import io
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
-from lmdecode.inputs.emissions import Document
-from lmdecode.inputs.manifest import Item
-from lmdecode.media.audio import stream_audio
+import numpy as np
+
+from lmdecode.inputs.records import Cutting, Document, Item, Utterance
+from lmdecode.inputs.scans import cut_image
 from lmdecode.media.pages import Page
 
 Loader = Callable[[], str]
 
-_HEIGHT, _WIDTH = 80, 4000
+_LINE_PIXELS, _PAGE_PIXELS = (4000, 96), (1200, 1200)
 _RATE = 16_000
+# At libsndfile's fixed complexity, encoding Opus would take about as long as recognising the speech.
+_OPUS = {"b": "20000", "compression_level": "0"}
 # Browsers play these as they are. Other audio is compressed first.
 _PLAYABLE = {".opus": "audio/ogg", ".mp3": "audio/mpeg"}
 
 
 def loaders(items: Iterable[Item], documents: Iterable[Document]) -> dict[str, Loader]:
-    """By utterance id. A file is read only when its loader is called."""
-    files = {item.id: item.file for item in items}
-    lines = lru_cache(None)(_page_lines)
+    """By the id of an utterance, or of a page. A file is read only when its loader is called."""
+    by_id = {item.id: item for item in items}
+    pictures = lru_cache(1)(_page_pictures)
     found: dict[str, Loader] = {}
     for document in documents:
-        for index, utterance in enumerate(document.utterances):
-            if document.page is not None:
-                found[utterance.id] = partial(lambda page, index: lines(page)[index], document.page, index)
-            else:
-                path = files[document.id]
-                found[utterance.id] = partial(_audio if utterance.unit == "seconds" else _line, path)
+        if (page := document.page) is not None:
+            ids = [document.id, *(utterance.id for utterance in document.utterances)]
+            found |= {
+                key: partial(lambda page, at: pictures(page)[at], page, at) for at, key in enumerate(ids)
+            }
+        elif item := document.item or by_id.get(document.id):
+            for utterance in document.utterances:
+                whole = utterance.id == document.id
+                found[utterance.id] = (
+                    partial(_sound, item, utterance, whole)
+                    if utterance.unit == "seconds"
+                    else partial(_line, item)
+                )
     return found
 
 
@@ -39,30 +48,56 @@ def _url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _image(image: Any) -> str:
-    image.thumbnail((_WIDTH, _HEIGHT))
+def _image(image: Any, size: tuple[int, int]) -> str:
+    image.thumbnail(size)
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", quality=60, method=2)
+    image.save(buffer, "WEBP", quality=60, method=0)
     return _url("image/webp", buffer.getvalue())
 
 
-def _line(path: Path) -> str:
+def _line(item: Item) -> str:
+    from PIL import Image
+
     from lmdecode.media.images import open_image
 
-    return _image(open_image(path))
+    if not (item.extra.get("line") or item.extra.get("polygon")):
+        return _image(open_image(item.source).copy(), _LINE_PIXELS)
+    # One line of a page, as a manifest names it.
+    _, [excerpt] = cut_image(item, Cutting("image", _LINE_PIXELS[1]))
+    ink = np.zeros((1, 1)) if excerpt.signal is None else np.asarray(excerpt.signal)
+    return _image(Image.fromarray(np.rint(255 * (1 - ink.clip(0, 1))).astype(np.uint8)), _LINE_PIXELS)
 
 
-def _page_lines(page: Page) -> list[str]:
-    return list(map(_image, page.cut_lines()))
+def _page_pictures(page: Page) -> list[str]:
+    """The whole page, and then each line."""
+    image = page.image()
+    lines = [_image(line, _LINE_PIXELS) for line in page.cut_lines(image)]
+    return [_image(image, _PAGE_PIXELS), *lines]
 
 
-def _audio(path: Path) -> str:
-    if kind := _PLAYABLE.get(path.suffix.lower()):
-        return _url(kind, path.read_bytes())
-    import soundfile
+def _sound(item: Item, utterance: Utterance, whole: bool) -> str:
+    import av
 
+    from lmdecode.media.audio import stream_audio
+
+    stretch = not whole or item.offset is not None or item.duration is not None
+    if (
+        item.path
+        and not stretch
+        and utterance.channel is None
+        and (kind := _PLAYABLE.get(item.path.suffix.lower()))
+    ):
+        return _url(kind, item.path.read_bytes())
+    duration = len(utterance.emissions) * utterance.frame_size if stretch else None
+    blocks = stream_audio(
+        item.source, _RATE, offset=utterance.start, duration=duration, channel=utterance.channel
+    )
     buffer = io.BytesIO()
-    with soundfile.SoundFile(buffer, "w", _RATE, 1, "OPUS", format="OGG") as file:
-        for block in stream_audio(path, _RATE):
-            file.write(block)
+    with av.open(buffer, "w", "ogg") as container:
+        stream: Any = container.add_stream("libopus", _RATE, _OPUS, layout="mono")
+        for block in filter(len, blocks):
+            frame = av.AudioFrame.from_ndarray(block[None].copy(), "flt", "mono")
+            frame.sample_rate = _RATE
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
     return _url("audio/ogg", buffer.getvalue())

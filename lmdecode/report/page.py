@@ -1,27 +1,29 @@
 """Explanations as one HTML file that needs nothing else.
 
-Users' text reaches the page through the template's escaping or as JSON, which the script shows as text nodes.
+Users' text reaches the page through the template's escaping or as JSON, which the scripts show as text nodes.
 """
 
 import base64
 import hashlib
+import json
 import logging
-import zlib
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from lmdecode.inputs.emissions import Matrix
-from lmdecode.report.analysis import Explainer, Explanation, Margins
+from lmdecode.report import records
+from lmdecode.report.analysis import Explainer, Explanation
+from lmdecode.report.findings import find
 from lmdecode.report.media import Loader
-from lmdecode.report.summary import ADVICE, Summary
+from lmdecode.report.summary import ADVICE, MEANINGS, STATISTICS_NOTE, Summary
+from lmdecode.report.terminal import DOUBTFUL
 
 MEDIA_BYTES = 100_000_000
-"""Images and audio are embedded up to this size, those of the worst items first."""
-_HEAT_LABELS, _HEAT_COLUMNS, _HEAT_LEVELS = 60, 4000, 15
+"""Images and audio are embedded up to this size, those with the most expected errors first."""
+_SCRIPTS = ("lines", "corrections", "media", "reasons", "editor", "list", "proofreading")
 
 logger = logging.getLogger(__name__)
 
@@ -33,26 +35,40 @@ def render_page(
     summary: Summary,
     media: Mapping[str, Loader],
 ) -> str:
-    folder = files("lmdecode.report")
-    template, style, script = (
-        folder.joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    labels = explainer.decoder.labels
-    records = [
-        _record(item) | {"heat": _heat_map(explainer.comparer.logprobs(item.utterance.emissions))}
-        for item in items
-    ]
-    page = environment.from_string(template).render(
+    # A page or a recording that has several lines is a group; any other line has the group -1.
+    groups = {name: at for at, name in enumerate(dict.fromkeys(filter(None, map(_group, items))))}
+    decoder = explainer.decoder
+    data = {
+        "key": _fingerprint(title, items),
+        "direction": "rtl" if decoder.direction == "rtl" else "auto",
+        "stages": [stage.title for stage in explainer.plan],
+        "scored": summary.scored,
+        "labels": decoder.labels,
+        "blank": decoder.blank,
+        "documents": list(groups),
+        "items": [records.index_entry(item, groups.get(_group(item), -1)) for item in items],
+    }
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    page = environment.get_template("page.html").render(
         title=title,
         summary=summary,
+        findings=find(explainer, items, summary),
         advice=ADVICE,
-        data={"stages": summary.stages, "labels": labels, "blank": explainer.decoder.blank, "items": records},
-        media=_embedded(items, media),
-        style=style,
+        metrics=MEANINGS,
+        statistics_note=STATISTICS_NOTE,
+        doubtful=DOUBTFUL,
+        data=data,
+        details=_details(explainer, items),
+        media=_embedded(items, groups, media),
+        style=_asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -60,69 +76,61 @@ def render_page(
     return page.encode(errors="replace").decode()
 
 
-def _rounded(margins: Margins | None) -> list[tuple[str, float]]:
-    return [(name, round(value, 2)) for name, value in (margins or {}).items() if np.isfinite(value)]
+def _asset(name: str) -> str:
+    return files("lmdecode.report").joinpath("assets", name).read_text("utf-8")
 
 
-def _record(item: Explanation) -> dict[str, Any]:
-    utterance = item.utterance
-    words = [
-        [
-            word.text,
-            round(word.confidence or 0, 3),
-            round(word.start * utterance.frame_size, 2),
-            [(rival.text, round(rival.probability, 3)) for rival in word.alternatives],
-        ]
-        for word in item.result.words
-    ]
-    last = len(item.rows) - 1 - bool(item.edits)
-    return {
-        "id": utterance.id,
-        # A plain cell is just its text. The result's cells name their words.
-        "rows": [
-            [cell if row == last else cell[:2] if cell.mark else cell.text for cell in cells]
-            for row, cells in enumerate(item.rows)
-        ],
-        "words": words,
-        "errors": [edits.errors for edits in item.edits["wer"]] if item.edits else None,
-        "changes": [(c.verdict, c.before, c.after, _rounded(c.margins), c.gain) for c in item.changes],
-        "mistakes": [(m.cause, m.expected, m.written, _rounded(m.margins)) for m in item.mistakes],
+def _group(item: Explanation) -> str:
+    return item.document.id if item.document and item.document.id != item.utterance.id else ""
+
+
+def _fingerprint(title: str, items: Sequence[Explanation]) -> str:
+    """Names the browser's store of corrections. It depends on the inputs, and not on how they were read."""
+    documents = dict.fromkeys(item.document for item in items if item.document)
+    sources = [(d.id, d.item and d.item.path and str(d.item.path.absolute())) for d in documents]
+    # Saved emissions have no path, and their ids may be mere numbers.
+    sizes = [len(item.utterance.emissions) for item in items if not (item.document and item.document.item)]
+    return hashlib.sha256(json.dumps([title, sources, sum(sizes)]).encode()).hexdigest()[:16]
+
+
+def _details(explainer: Explainer, items: Sequence[Explanation]) -> Iterator[dict[str, Any]]:
+    lines = {
+        utterance.id: line
+        for document in dict.fromkeys(item.document for item in items)
+        if document and document.page
+        for utterance, line in zip(document.utterances, document.page.lines, strict=True)
     }
+    for item in items:
+        logprobs = explainer.comparer.logprobs(item.utterance.emissions)
+        yield records.details(item, logprobs, lines.get(item.utterance.id))
 
 
-def _heat_map(logprobs: Matrix) -> dict[str, Any] | None:
-    """The likeliest labels' probabilities, a deflated byte each, row by row. A column may pool frames."""
-    if not len(logprobs):
-        return None
-    step = -(-len(logprobs) // _HEAT_COLUMNS)
-    pooled = np.maximum.reduceat(logprobs, np.arange(0, len(logprobs), step)) if step > 1 else logprobs
-    # The square root keeps weak rivals visible.
-    levels = np.rint(np.exp(pooled / 2) * _HEAT_LEVELS).astype(np.uint8)
-    peaks = levels.max(0)
-    rows = sorted(
-        int(label) for label in np.argsort(peaks, kind="stable")[-_HEAT_LABELS:] if peaks[label] > 1
-    )
-    content = zlib.compress((levels[:, rows].T * (255 // _HEAT_LEVELS)).tobytes())
-    return {"labels": rows, "columns": len(levels), "levels": base64.b64encode(content).decode()}
+def _embedded(
+    items: Sequence[Explanation], groups: Mapping[str, int], media: Mapping[str, Loader]
+) -> dict[str, str]:
+    """By the id of the element that holds it. A page is taken or left with all its lines."""
+    bundles: dict[str, list[int]] = defaultdict(list)
+    for index, item in enumerate(items):
+        if item.utterance.id in media:
+            bundles[_group(item) if _group(item) in media else item.utterance.id].append(index)
 
+    def trouble(name: str) -> float:
+        return sum(sum(items[index].doubts) for index in bundles[name]) / len(bundles[name])
 
-def _embedded(items: Sequence[Explanation], media: Mapping[str, Loader]) -> dict[int, str]:
-    def trouble(index: int) -> float:
-        item = items[index]
-        if item.edits:
-            return item.edits["wer"][-1].errors
-        return sum(1 - (word.confidence or 0) for word in item.result.words)
-
-    wanted = [index for index, item in enumerate(items) if item.utterance.id in media]
-    found: dict[int, str] = {}
-    size = 0
-    for index in sorted(wanted, key=trouble, reverse=True):
-        url = media[items[index].utterance.id]()
-        if (size := size + len(url)) > MEDIA_BYTES:
-            left, limit = len(wanted) - len(found), MEDIA_BYTES // 1_000_000
+    found: dict[str, str] = {}
+    size, left = 0, sum(map(len, bundles.values()))
+    for name in sorted(bundles, key=trouble, reverse=True):
+        urls = {f"media{index}": media[items[index].utterance.id]() for index in bundles[name]}
+        if name in groups:
+            urls[f"page{groups[name]}"] = media[name]()
+        if (size := size + sum(map(len, urls.values()))) > MEDIA_BYTES:
             logger.warning(
-                "the page holds at most %d MB of images or audio, so %d items lack theirs", limit, left
+                "the page holds at most %d MB of images or audio, so %d items lack theirs; "
+                "make a report of each part of the input",
+                MEDIA_BYTES // 1_000_000,
+                left,
             )
             break
-        found[index] = url
+        found |= urls
+        left -= len(bundles[name])
     return found

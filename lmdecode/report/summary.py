@@ -11,6 +11,14 @@ from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.report.analysis import METRICS, Cause, Explainer, Explanation
 from lmdecode.text.error_rates import Edits, Metric, bootstrap_interval
 
+MEANINGS: dict[Metric, str] = {
+    "wer": "Word error rate (WER): words misread, missed or added, as a share of the right text",
+    "cer": "Character error rate (CER): the same for characters",
+}
+STATISTICS_NOTE = (
+    "The interval is where the rate on more input of this kind would likely lie. "
+    "p is how often luck alone would give so large a difference from the stage before."
+)
 _LISTED = 50
 _DRAWS = 20_000
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
@@ -18,18 +26,18 @@ _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 ADVICE: dict[Cause, tuple[str, str]] = {
     "search": (
         "Search errors",
-        "The reference scores higher, but was pruned. "
+        "The models prefer the right text, but the search dropped it too early. "
         "Raise --beam-size, --beam-threshold or --label-threshold.",
     ),
     "model": (
         "Model errors",
-        "The models prefer the wrong text, so a wider beam cannot help. Run lmdecode tune, add hotwords, "
+        "The models prefer the wrong text, so a longer search cannot help. Run lmdecode tune, add hotwords, "
         "train the LM on text of this kind, or improve the recogniser.",
     ),
     "unwritable": (
         "Out of reach",
-        "The labels, the lexicon or the frames cannot spell the reference. Normalise the references, "
-        "or extend the lexicon.",
+        "The right text has a symbol that the recogniser lacks or a word outside the lexicon, or is too long "
+        "for the input. Write the references as the recogniser would, or extend the lexicon.",
     ),
 }
 

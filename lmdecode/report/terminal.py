@@ -9,19 +9,73 @@ from rich.text import Text
 
 from lmdecode.report.analysis import Explanation, Margins
 from lmdecode.report.differences import Cell
-from lmdecode.report.summary import ADVICE, Summary
+from lmdecode.report.findings import Findings
+from lmdecode.report.summary import ADVICE, MEANINGS, STATISTICS_NOTE, Summary
 
 DOUBTFUL = 0.7
 _STYLES = {"": "", "wrong": "red", "fixed": "green", "changed": "cyan", "broken": "red"}
 _NOTHING = "·"
 _INDENT = 13
 _LISTED = 8
+_SCREENFUL = 3  # items
 # A terminal would obey these.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _text(text: str, style: str = "") -> Text:
     return Text(_CONTROLS.sub("\ufffd", text), style)
+
+
+def print_report(
+    console: Console, findings: Findings, summary: Summary, items: Sequence[Explanation], statistics: bool
+) -> None:
+    _print_findings(console, findings)
+    if statistics:
+        console.print()
+        print_summary(console, summary)
+    elif summary.scored:
+        console.print(_text("--statistics adds intervals, tests, and the causes of the errors.", "dim"))
+    if items:
+        _print_legend(console, summary)
+    for item in items:
+        print_item(console, item, summary.stages)
+    # By now the top has scrolled away.
+    if len(items) > _SCREENFUL:
+        console.print(_text(f"{findings.headline} To proofread in a browser, add -o report.html."))
+
+
+def _print_findings(console: Console, findings: Findings) -> None:
+    lines = [_text(findings.headline, "bold"), _text(findings.background), Text()]
+    width = max(cell_len(step.name) for step in findings.steps) + 2
+    for step in findings.steps:
+        name = _text(f"  {step.name}" + " " * (width - cell_len(step.name)))
+        lines.append(Text.assemble(name, _text(step.figure, "bold"), _text(f" {step.detail}".rstrip())))
+        lines.append(_text(f"    {step.kind}", "dim"))
+    lines += [Text(), _text(findings.caveat)] * bool(findings.caveat)
+    if findings.examples:
+        lines += [Text(), _text(f"{findings.examples_title}:")]
+    for example in findings.examples:
+        left, right = _text(f"  {example.left}".rstrip(" ") or " "), _text(f" {example.right}".rstrip())
+        change = (" [", _text(example.before, "red"), " → ", _text(example.after, "green"), "]")
+        lines.append(Text.assemble(left, *change, right, _text(f"  (by {example.by})", "dim")))
+    console.print(Text("\n").join([*lines, Text(), _text(findings.outlook)]))
+
+
+def _print_legend(console: Console, summary: Summary) -> None:
+    """What `print_item` shows."""
+    meanings = {
+        "greedy": "the recogniser alone",
+        "n-gram": "with the n-gram LMs",
+        "fused": "with all the LMs",
+        "search": "after comparing whole readings",
+    }
+    rows = "; ".join(f"{stage} is {meanings[stage]}" for stage in summary.stages if stage in meanings)
+    legend = (
+        f"Line by line: {rows}{'; reference is the right text' * bool(summary.scored)}. "
+        "The numbers after a change are votes for (+) and against (-) it. "
+        "A doubtful word has its chance of being right."
+    )
+    console.print(Text("\n").join([Text(), _text(legend, "dim"), Text()]))
 
 
 def print_item(console: Console, item: Explanation, stages: Sequence[str]) -> None:
@@ -31,7 +85,7 @@ def print_item(console: Console, item: Explanation, stages: Sequence[str]) -> No
         moved = _text(f"{change.before or _NOTHING} → {change.after or _NOTHING}")
         lines.append(Text.assemble(line, moved, _margins(change.margins)))
     doubts = [
-        f"{word.text} {word.confidence:.2f}"
+        f"{word.text} {word.confidence:.0%}"
         + "".join(f" (or {a.text or _NOTHING})" for a in word.alternatives[:1])
         for word in item.result.words
         if word.confidence is not None and word.confidence < DOUBTFUL
@@ -78,14 +132,16 @@ def _alignment(console: Console, item: Explanation, stages: Sequence[str]) -> It
 
 
 def print_summary(console: Console, summary: Summary) -> None:
+    """The statistics."""
     lines = []
     for metric, rates in summary.rates.items():
+        lines.append(MEANINGS[metric])
         for rate in rates:
             low, high = rate.interval
             figures = f"{metric.upper()} {rate.value:7.2%}  ({low:.2%} to {high:.2%})  {rate.significance}"
             lines.append(f"{rate.stage:<8}{figures}".rstrip())
     if summary.scored:
-        lines.append(f"word errors fixed: {summary.fixed:,}; made: {summary.broken:,}")
+        lines += [STATISTICS_NOTE, f"word errors fixed: {summary.fixed:,}; made: {summary.broken:,}"]
     else:
         lines.append(
             f"changes to the greedy text: {summary.changes:,}; --references FILE tells which are right"

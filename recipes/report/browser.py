@@ -1,13 +1,14 @@
 """Headless Chromium on a local file."""
 
-import os
 import shutil
-import subprocess
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from playwright.sync_api import Browser, sync_playwright
 
 _FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --hide-scrollbars"
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
 )
 
 
@@ -15,11 +16,13 @@ def find_chromium() -> str | None:
     return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
-def run_chromium(url: str, *flags: str) -> str:
+@contextmanager
+def chromium() -> Iterator[Browser]:
     if (program := find_chromium()) is None:
         raise SystemExit("this needs chromium or google-chrome on the PATH")
-    # As root, Chromium starts only without its sandbox.
-    root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        command = [program, *_FLAGS.split(), *root, f"--user-data-dir={profile}", *flags, url]
-        return subprocess.run(command, capture_output=True, check=True, encoding="utf-8", timeout=300).stdout
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=_FLAGS.split())
+        try:
+            yield browser
+        finally:
+            browser.close()

@@ -1,13 +1,15 @@
 import math
 
+import numpy as np
 import pytest
+from lmdecode.recognizers.transcription import Transcriber
 
 from lmdecode import Decoder
-from lmdecode.inputs.emissions import Document, Utterance
-from lmdecode.recognizers.transcription import Transcriber
+from lmdecode.inputs.records import Document, Utterance
 from lmdecode.report.analysis import Explainer
+from lmdecode.report.explaining import explain as explain_files
 from lmdecode.report.summary import paired_p_value, summarize
-from tests.decoding.toys import LABELS, TableLM, frames
+from tests.decoding.toys import LABELS, TableLM, frames, unigrams
 
 CLOSE = "a; c.6/b.4"
 
@@ -42,6 +44,63 @@ def test_each_lm_has_a_stage_and_a_margin(lm):
     assert [rate.value for rate in summary.rates["wer"]] == [1, 1, 0]
 
 
+def test_each_lm_is_credited_with_the_changes_that_it_brings(tmp_path):
+    even = dict.fromkeys(["a", "ab", "ac", "ba", "bc", "ca", "cb"], -1)
+    weights = {
+        TableLM({"ab ba cb": 5, "ab a ba a cb": 5}, otherwise=0): 1,
+        unigrams(tmp_path / "first.arpa", even | {"ac": -3}): 1,
+        unigrams(tmp_path / "other.arpa", even | {"bc": -3}): 1,
+    }
+    scripts = [CLOSE, "b; c.6/a.4", "c; a.6/b.4"]
+    np.savez(tmp_path / "x.npz", x=frames("; ␣; ".join(scripts)))
+    (tmp_path / "x.tsv").write_text("id\ttext\nx\tab ba cb\n")
+    decoder = Decoder(LABELS, weights)
+    report = explain_files(tmp_path / "x.npz", decoder=decoder, references=tmp_path / "x.tsv")
+    assert [(step.name, step.detail) for step in report.findings.steps] == [
+        ("Recogniser alone", "(3 errors)"),
+        ("With first.arpa", "(2 errors, 1 fewer)"),
+        ("With other.arpa too", "(1 error, 1 fewer)"),
+        ("With TableLM too", "(0 errors, 1 fewer)"),
+    ]
+    item, _ = explained(decoder, "; ␣; a; ␣; ".join(scripts), None)
+    assert [change.author for change in item.changes] == ["first.arpa", "other.arpa", "TableLM"]
+
+
+def test_an_lm_that_does_harm_is_not_praised(explain):
+    out = explain({f"n{index}": (CLOSE, "ac") for index in range(9)}).out
+    assert out.startswith("The language model added 9 errors") and "Some of the fixes" not in out
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_margins_from_nearby_frames_equal_those_of_whole_texts(lm, seed):
+    random = np.random.default_rng(seed)
+    script = "; _; ␣; _; ".join(random.choice([CLOSE, "a", "b; _; c.1/_.9", "b.45/c.55", "c.6/_.4; a"], 9))
+    decoder = Decoder(LABELS, lm, word_bonus=0.3, token_bonus=0.2)
+    item, _ = explained(decoder, script, None)
+    words = item.result.text.split()
+    assert item.changes
+    for change in item.changes:
+        undone = " ".join([*words[: change.words.start], change.before, *words[change.words.stop :]])
+        gap = (
+            decoder.align(frames(script), item.result.text).score
+            - decoder.align(frames(script), undone).score
+        )
+        assert sum(change.margins.values()) == pytest.approx(gap, abs=1e-3)
+
+
+def test_a_long_input_is_shown_in_parts_that_end_at_pauses(lm):
+    sentence = f"{CLOSE}; ␣; " + "b; ␣; " * 19 + "_; " * 9
+    whole = Utterance("x", frames(sentence * 10 + "_"), "seconds", 0.5)
+    document = Document("x", [whole], text=("ac " + "b " * 19) * 10)
+    items = list(Explainer(Transcriber(Decoder(LABELS, lm)))([document]))
+    assert [item.utterance.id for item in items] == [f"x#{number}" for number in range(1, 11)]
+    assert {item.utterance.text for item in items} == {"ac" + " b" * 19}
+    assert all([change.verdict for change in item.changes] == ["broken"] for item in items)
+    assert [item.utterance.start + item.result.words[0].start / 2 for item in items] == [
+        25 * n for n in range(10)
+    ]
+
+
 def test_hotwords_show_as_bonuses():
     item, _ = explained(Decoder(LABELS), CLOSE, None, hotwords={"ab": 3})
     assert item.changes[0].margins["bonuses"] == pytest.approx(3, abs=1e-4)
@@ -64,8 +123,9 @@ def test_the_cause_of_an_error(lm, options, reference, cause):
 @pytest.mark.parametrize("direction", ["ltr", "rtl"])
 def test_a_long_input_is_scored_near_each_change(lm, direction):
     script = "a; ␣; _; _;" * 300 + "b.4/c.6;" + "␣; a; _; _;" * 300
-    item, _ = explained(Decoder(LABELS, lm, direction=direction), script, "a " * 300 + "b" + " a" * 300)
-    [change] = item.changes
+    utterance = Utterance("x", frames(script), text="a " * 300 + "b" + " a" * 300)
+    items = Explainer(Transcriber(Decoder(LABELS, lm, direction=direction)))([Document("x", [utterance])])
+    [change] = [change for item in items for change in item.changes]
     assert change.verdict == "fixed"
     assert change.margins["recogniser"] == pytest.approx(math.log(0.4 / 0.6), abs=1e-3)
 
@@ -86,21 +146,29 @@ def test_the_paired_test_agrees_with_the_exact_one():
 def test_the_terminal_view(explain):
     status, out, _ = explain({"one": (f"b; ␣; {CLOSE}", "a b ab"), "silent": ("_", ""), "none": ("", None)})
     assert status == 0
-    assert out.splitlines()[:4] == [
+    assert out.startswith("The language model removed 50% of the errors.")
+    assert "With toy.arpa     33.3% of words wrong (1 error, 1 fewer)" in out
+    assert "b [ac → ab]  (by toy.arpa)" in out
+    assert "may be luck" in out and "p =" not in out
+    assert out[out.index("\none\n") + 1 :].splitlines()[:4] == [
         "one",
         "  greedy     *· b *ac",
         "  n-gram     *· b ab",
         "  reference  a  b ab",
     ]
     assert "fixed      ac → ab  (recogniser -0.4, toy.arpa +" in out
-    assert "word errors fixed: 1; made: 0" in out
+
+
+def test_statistics_come_on_request(explain):
+    out = explain({"one": (CLOSE, "ab")}, "--statistics").out
+    assert "greedy  WER 100.00%" in out and "word errors fixed: 1; made: 0" in out
 
 
 def test_the_terminal_obeys_nothing_in_a_text(explain):
     status, out, _ = explain({"[bold]x\x1b[2J": (CLOSE, None)})
     assert status == 0
     assert "[bold]x" in out and "\x1b" not in out
-    assert "changes to the greedy text: 1" in out
+    assert "changed 1 of 1 word." in out
 
 
 @pytest.mark.parametrize(

@@ -14,17 +14,14 @@ from PIL import Image
 from lmdecode.inputs.emissions import Document, Utterance
 from lmdecode.inputs.manifest import Item
 from lmdecode.report.media import loaders
-from recipes.report.browser import find_chromium, run_chromium
-from tests.conftest import unavailable
 
 CLOSE = "a; c.6/b.4"
-MARKUP = "</script><img src=x onerror=alert(1)><!--"
 STORED = Path(__file__).parents[1] / "stored" / "recognizer"
 
 
 def parsed(path):
     page = lxml.html.fromstring(path.read_text("utf-8"))
-    return page, json.loads(page.get_element_by_id("data").text)
+    return page, [json.loads(row) for row in page.get_element_by_id("details").text.splitlines()]
 
 
 def content(url):
@@ -33,31 +30,14 @@ def content(url):
 
 def test_the_page_holds_all_it_needs(explain, tmp_path):
     status, out, _ = explain({"one": (CLOSE, "ab"), "empty": ("", "a")}, "-o", tmp_path / "report.html")
-    assert status == 0 and out.startswith("greedy  WER 100.00%")
-    page, data = parsed(tmp_path / "report.html")
-    assert not page.xpath("//*[@src or @href]")
-    assert not re.search(r"https?:", (tmp_path / "report.html").read_text("utf-8"))
-    assert "1 word fixed 0 words broken" in page.text_content()
-    heat = data["items"][0]["heat"]
+    assert status == 0 and out.startswith("The language model removed 50% of the errors.")
+    page, details = parsed(tmp_path / "report.html")
+    assert not page.xpath("//*[@src or @href[not(starts-with(., '#'))]]")
+    assert not re.search(r"https?:(?!//www.w3.org/2000/svg)", (tmp_path / "report.html").read_text("utf-8"))
+    heat = details[0]["heat"]
     levels = np.frombuffer(zlib.decompress(base64.b64decode(heat["levels"])), np.uint8).reshape(3, 2)
     assert heat["labels"] == [2, 3, 4]
     np.testing.assert_allclose((levels / 255) ** 2, [[1, 0], [0, 0.4], [0, 0.6]], atol=0.06)
-
-
-def test_a_browser_filters_sorts_and_shows_markup_as_text(explain, tmp_path):
-    if not find_chromium():
-        unavailable("no chromium on the PATH")
-    items = {f"n{index}": (CLOSE, "ab" if index % 2 else "ac") for index in range(200)}
-    items[MARKUP] = (f"{CLOSE}; ␣; b", f"ac b {MARKUP}")
-    assert explain(items, "-o", tmp_path / "report.html").status == 0
-    url = (tmp_path / "report.html").as_uri() + "#show=broken&order=errors"
-    page = lxml.html.fromstring(run_chromium(url, "--dump-dom"))
-    assert page.get_element_by_id("count").text == "101 of 201"
-    shown = page.xpath("//article")
-    assert len(shown) == 40
-    assert shown[0].text_content().count(MARKUP) == 2
-    assert MARKUP in page.find_class("chips")[0].text_content()
-    assert not page.xpath("//img")
 
 
 def test_line_images_are_embedded_within_a_budget(cli, tmp_path, monkeypatch):
@@ -72,7 +52,7 @@ def test_line_images_are_embedded_within_a_budget(cli, tmp_path, monkeypatch):
 
 def test_audio_is_compressed(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.sin(np.arange(44_100) / 10) / 2, 44_100)
-    document = Document("a", [Utterance("a", np.zeros((0, 2)), "seconds")])
+    document = Document("a", [Utterance("a", np.zeros((50, 2)), "seconds", 0.02)])
     url = loaders([Item("a", tmp_path / "a.wav")], [document])["a"]()
     assert url.startswith("data:audio/ogg;") and len(url) < 20_000
     assert soundfile.info(content(url)).duration == pytest.approx(1, abs=0.05)

@@ -1,0 +1,1 @@
+"""Writing a proofreader's corrections back into pages and subtitles."""

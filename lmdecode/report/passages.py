@@ -1,0 +1,77 @@
+"""The stretches that a report shows as lines: each with its share of the reference, and none too long."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+from lmdecode.inputs.records import Document, Utterance
+from lmdecode.report.differences import parted, words_of
+from lmdecode.text.scripts import join_words
+from lmdecode.text.transcript import Span, Transcript
+
+WHOLE_WORDS = 120
+"""An utterance of more words is shown in parts. The longest in LibriSpeech has about 100."""
+_PART_WORDS = 30
+
+
+@dataclass(frozen=True)
+class Passage:
+    utterance: Utterance
+    result: Transcript
+    earlier: list[list[str]]
+    """The words of each stage before the last."""
+    context: str
+
+
+def with_references(document: Document, results: Sequence[Transcript]) -> list[Utterance]:
+    """The utterances, with a reference for the whole document shared out as it aligns with the results."""
+    if document.text is None or any(utterance.text is not None for utterance in document.utterances):
+        return document.utterances
+    words = [word.text for result in results for word in result.words]
+    cuts = list(accumulate(len(result.words) for result in results))[:-1]
+    shares = parted(words, words_of(document.text), cuts)
+    return [replace(u, text=join_words(share)) for u, share in zip(document.utterances, shares, strict=False)]
+
+
+def shortened(passage: Passage) -> Iterator[Passage]:
+    """The passage as it is, or in parts that end at its longest pauses. The image of a line stays whole."""
+    utterance, result, spans = passage.utterance, passage.result, passage.result.words
+    forwards = all(before.start <= after.start for before, after in pairwise(spans))
+    if len(spans) <= WHOLE_WORDS or utterance.unit == "pixels" or not forwards:
+        yield passage
+        return
+    cuts = list(_pauses(spans))
+    words = [span.text for span in spans]
+    texts = [parted(words, other, cuts) for other in (*passage.earlier, words_of(utterance.text or ""))]
+    frames = [0, *((spans[cut - 1].end + spans[cut].start) // 2 for cut in cuts), len(utterance.emissions)]
+    context, tokens, at = passage.context, result.tokens, 0
+    for number, (first, last) in enumerate(pairwise([0, *cuts, len(spans)])):
+        left, right = frames[number : number + 2]
+        *earlier, reference = (parts[number] for parts in texts)
+        own = []
+        while at < len(tokens) and tokens[at].start < spans[last - 1].end:
+            own += [tokens[at]] * (tokens[at].start >= spans[first].start)
+            at += 1
+        part = replace(
+            utterance,
+            id=f"{utterance.id}#{number + 1}",
+            emissions=utterance.emissions[left:right],
+            text=None if utterance.text is None else join_words(reference),
+            start=utterance.start + left * utterance.frame_size,
+        )
+        text = join_words(words[first:last])
+        shifted = Transcript(text, words=_shifted(spans[first:last], left), tokens=_shifted(own, left))
+        yield Passage(part, shifted, earlier, context)
+        context = text
+
+
+def _pauses(spans: Sequence[Span]) -> Iterator[int]:
+    """The words that begin a part: each follows the longest pause within reach of the last."""
+    first = 0
+    while len(spans) - first > _PART_WORDS:
+        reach = range(first + _PART_WORDS // 3, first + _PART_WORDS)
+        yield (first := max(reach, key=lambda word: (spans[word].start - spans[word - 1].end, word)))
+
+
+def _shifted(spans: Sequence[Span], frames: int) -> list[Span]:
+    return [replace(span, start=span.start - frames, end=span.end - frames) for span in spans]
