@@ -51,7 +51,7 @@ def adapt_command(
     from lmdecode.lm.corpus import read_text
 
     with needs_extra("models", "adapting a language model"):
-        from lmdecode.lm.neural.adaptation import adapt_lm
+        from lmdecode.lm.neural.training.adaptation import adapt_lm
 
     with _progress() as on_progress:
         result = adapt_lm(
@@ -95,7 +95,7 @@ def classify_command(
 ) -> None:
     """Train a classifier on a neural language model, or print each text's id, label and probability."""
     with needs_extra("models", "a classifier"):
-        from lmdecode.lm.neural.classifier import Classifier, train_classifier
+        from lmdecode.lm.neural.training.classifier import Classifier, train_classifier
 
     if output is None:
         if dev or lm_weight or minutes or epochs or learning_rate or not (Path(model) / "lm").is_dir():
@@ -160,6 +160,6 @@ def embeddings_command(
 ) -> None:
     """Export a neural language model's embeddings in word2vec's text format."""
     with needs_extra("models", "exporting embeddings"):
-        from lmdecode.lm.neural.embeddings import export_embeddings
+        from lmdecode.lm.neural.training.embeddings import export_embeddings
 
     export_embeddings(lm, output)

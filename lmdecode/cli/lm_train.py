@@ -129,7 +129,7 @@ def _train_neural(
     from lmdecode.lm.corpus import normalizer_for, read_text
 
     with needs_extra("models", "training a neural language model"):
-        from lmdecode.lm.neural.trainer import train_neural_lm
+        from lmdecode.lm.neural.training.trainer import train_neural_lm
         from lmdecode.training.hardware import is_first_process
 
     logger = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.stream import Stream
 from lmdecode.decoding.weighted_lm import WeightedLM, gather
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import LanguageModel
+from lmdecode.lm.contract import LanguageModel, traits
 from lmdecode.storage.files import StrPath
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.transcript import Transcript
@@ -298,9 +298,7 @@ class Decoder:
             return decoder.replace(weights=weights) if weights else decoder
         foundation = self._foundation
         known = (
-            self._members
-            if device == self._device
-            else [m for m in self._members if not hasattr(m.lm, "source")]
+            self._members if device == self._device else [m for m in self._members if not traits(m.lm).source]
         )
         members = gather(lm, foundation.alphabet, foundation.lexicon, device, known)
         if weights:
@@ -346,7 +344,7 @@ class Decoder:
         }
 
     def _on_device(self, lm: LanguageModel, device: str) -> Any:
-        return lm if device == self._device else getattr(lm, "source", lm)
+        return lm if device == self._device else traits(lm).source or lm
 
     def _first_pass(self) -> Self:
         return self.replace(weights=dict.fromkeys(self.delayed_lms, 0))

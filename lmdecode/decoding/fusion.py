@@ -63,7 +63,7 @@ class Fusion:
         self.weights = np.array(weights, np.float64)
         self._alphabet = alphabet
         self._ends_sentence = ends_sentence
-        self._neural = any(lm.extends for lm in lms)
+        self._neural = any(lm.cost == "high" for lm in lms)
         # With no n-gram, a character LM must steer. Word LMs do worse when they are called more often.
         must_steer = not steered and all(lm.unit == "char" for lm in lms)
         self.interval = INTERVAL if self._neural and not must_steer else 1

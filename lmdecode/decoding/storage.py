@@ -9,6 +9,7 @@ from typing import Any
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.errors import InputError
+from lmdecode.lm.contract import traits
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.storage.files import StrPath, atomic_folder, read_json, read_versioned, write_json
@@ -44,8 +45,8 @@ def _store(member: WeightedLM, target: Path, place: str) -> dict[str, Any]:
         for path in lm.files:
             shutil.copyfile(path, target / place / path.name)
         return {"weight": member.weight, "ngram": f"{place}/{lm.path.name}", "options": lm.options}
-    source = getattr(lm, "source", None)
-    if not isinstance(source, str):
+    source = traits(lm).source
+    if source is None:
         raise InputError(
             f"the language model {member.name} has no file, so the decoder cannot be saved with it; "
             "save the rest, and add it after loading with decoder.replace(lm=...)"

@@ -9,7 +9,7 @@ from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.decoding.native_lm import NativeLM, compile_ngram
 from lmdecode.decoding.options import check_weight
-from lmdecode.lm.contract import LanguageModel
+from lmdecode.lm.contract import LanguageModel, meets, traits
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
@@ -34,16 +34,17 @@ Member = WeightedLM
 
 
 def default_weight(lm: LanguageModel) -> float:
-    return getattr(lm, "default_weight", _DEFAULT_WEIGHTS[lm.unit])
+    stated = traits(lm).default_weight
+    return _DEFAULT_WEIGHTS[lm.unit] if stated is None else stated
 
 
 def listed(lm: Any) -> list[tuple[Any, float | None]]:
     """The `lm` argument as sources and their weights."""
     if lm is None:
         return []
-    if isinstance(lm, Mapping) and not hasattr(lm, "unit"):
+    if isinstance(lm, Mapping) and not meets(lm, LanguageModel):
         return list(lm.items())
-    if isinstance(lm, list | tuple) and not hasattr(lm, "unit"):
+    if isinstance(lm, list | tuple) and not meets(lm, LanguageModel):
         return [entry if type(entry) is tuple and len(entry) == 2 else (entry, None) for entry in lm]
     return [(lm, None)]
 
@@ -57,7 +58,7 @@ def gather(
     for source, weight in sources:
         old = next((member for member in known if _is_source(source, member)), None)
         model = old.lm if old else load_lm(source, device=device)
-        name = base = str(getattr(model, "name", None) or type(model).__name__)
+        name = base = traits(model).name
         taken = {"acoustic", *(member.name for member in members)}
         for number in range(2, len(taken) + 2):
             name = f"{base}#{number}" if name in taken else name
@@ -70,7 +71,7 @@ def gather(
 
 def _is_source(source: Any, member: WeightedLM) -> bool:
     if isinstance(source, str):
-        return source == str(getattr(member.lm, "source", "")).partition("@")[0]
+        return source == (traits(member.lm).source or "").partition("@")[0]
     return source is member.lm
 
 

@@ -1,13 +1,18 @@
-"""What a language model must offer for the decoder, `lm eval` and `lm sample` to use it."""
+"""What a language model must offer for the decoder, `lm eval` and `lm sample` to use it, and what it may."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, Protocol, runtime_checkable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeGuard, TypeVar, get_args, runtime_checkable
 
 import numpy as np
 import numpy.typing as npt
 
+from lmdecode.errors import InputError
+
 Unit = Literal["word", "char", "token"]
+Cost = Literal["low", "high"]
 State = Any
+Kind = TypeVar("Kind")
 LogProbs = Sequence[float] | npt.NDArray[np.floating]
 
 END = "</s>"
@@ -19,18 +24,8 @@ class LanguageModel(Protocol):
     """A batched model over immutable states, in natural log.
 
     A unit is a word, a character (the space is " "), or a token: one of the recogniser's labels, unless the
-    model has its own `tokenize`.
-
-    These members are optional:
-
-    - `name`: its key in `Transcript.scores`.
-    - `default_weight`: its weight in a decoder that is given none.
-    - `vocabulary`: the units that it knows, `END` among them. Text is looked up the way these are written.
-    - `next_logprobs(states)`: an array with a row a state and a column a `vocabulary` entry, for sampling.
-    - `tokenize(text)` and `detokenize(units)`: for a model with its own subwords.
-    - `extend(states, texts)`: like `score`, for a stretch of text after each state. The texts are written as
-      the recogniser writes them, and continue the state exactly: " NEW YORK" begins with its space. The
-      decoder prefers this to `score`, and calls it rarely and in large batches.
+    model is a `SubwordLM`. A model may also meet the other protocols here, and state the fields of `Traits`
+    as attributes.
     """
 
     @property
@@ -46,14 +41,90 @@ class LanguageModel(Protocol):
         """The log-probability that the text ends after each state."""
 
 
+@runtime_checkable
+class TextLM(LanguageModel, Protocol):
+    """Scores whole stretches of text. The decoder prefers that to `score`."""
+
+    def extend(self, states: Sequence[State], texts: Sequence[str]) -> tuple[LogProbs, Sequence[State]]:
+        """The texts are the recogniser's, and continue their states exactly: " NEW YORK" has its space."""
+
+
+@runtime_checkable
+class SubwordLM(LanguageModel, Protocol):
+    """Splits text into units of its own."""
+
+    def tokenize(self, text: str) -> Sequence[str]: ...
+
+
+@runtime_checkable
+class DetokenizingLM(LanguageModel, Protocol):
+    """Joins its own units into text."""
+
+    def detokenize(self, units: Sequence[str]) -> str: ...
+
+
+@runtime_checkable
+class LabelAwareLM(LanguageModel, Protocol):
+    """Reads text differently for each recogniser, such as one that writes only capitals."""
+
+    def for_labels(self, labels: Sequence[str]) -> LanguageModel: ...
+
+
+@runtime_checkable
+class GenerativeLM(LanguageModel, Protocol):
+    """Can be sampled from, if it also has a `vocabulary`."""
+
+    def next_logprobs(self, states: Sequence[State]) -> npt.ArrayLike:
+        """A row a state, and a column an entry of the vocabulary."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a model may state about itself."""
+
+    name: str
+    """Its key in `Transcript.scores`; by default its class's name."""
+    cost: Cost
+    """Of a call. "low" is asked in every frame, and "high" only where the beam is in doubt, in large batches.
+    The default is "high" for a `TextLM`."""
+    default_weight: float | None
+    """Its weight in a decoder that is given none."""
+    source: str | None
+    """The folder or hub name that opens it again."""
+
+
+def meets(lm: object, protocol: Callable[..., Kind]) -> TypeGuard[Kind]:
+    """Like `isinstance`, which from Python 3.12 on overlooks a wrapper that passes attributes through."""
+    return all(hasattr(lm, name) for name in vars(protocol) if not name.startswith("_"))
+
+
+def traits(lm: LanguageModel) -> Traits:
+    name = str(getattr(lm, "name", None) or type(lm).__name__)
+    cost, source = getattr(lm, "cost", None), getattr(lm, "source", None)
+    # A model written before `cost` had a meaning may have such a member of its own.
+    if not isinstance(cost, str):
+        cost = "high" if meets(lm, TextLM) else "low"
+    if cost not in get_args(Cost):
+        raise InputError(f"the cost of the language model {name} is 'low' or 'high', not {cost!r}")
+    stated: Any = cost
+    return Traits(
+        name, stated, getattr(lm, "default_weight", None), source if isinstance(source, str) else None
+    )
+
+
+def vocabulary_of(lm: LanguageModel) -> Sequence[str] | None:
+    """The units that a model lists, `END` among them. Text is looked up the way these are written."""
+    return getattr(lm, "vocabulary", None)
+
+
 def split_units(lm: LanguageModel, text: str) -> list[str]:
     """The units of `text` for `lm`. Tokens are separated by spaces unless the model tokenises."""
-    if hasattr(lm, "tokenize"):
+    if meets(lm, SubwordLM):
         return list(lm.tokenize(text))
     return list(" ".join(text.split())) if lm.unit == "char" else text.split()
 
 
 def join_units(lm: LanguageModel, units: Sequence[str]) -> str:
-    if hasattr(lm, "detokenize"):
+    if meets(lm, DetokenizingLM):
         return str(lm.detokenize(units))
     return ("" if lm.unit == "char" else " ").join(units)

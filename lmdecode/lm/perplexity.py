@@ -1,7 +1,7 @@
 """How well language models predict a text. Everything here goes through the LM contract."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import END, LanguageModel, split_units
+from lmdecode.lm.contract import END, LanguageModel, split_units, vocabulary_of
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.mixture import checked_weights, fit_mixture
 from lmdecode.lm.ngram.model import NgramLM
@@ -102,9 +102,10 @@ def _scored_chunks(
 
 
 def _knower(lm: LanguageModel) -> Callable[[str], bool]:
-    if hasattr(lm, "__contains__"):
+    if isinstance(lm, Container):
         return lm.__contains__
-    return set(lm.vocabulary).__contains__ if hasattr(lm, "vocabulary") else lambda unit: True
+    vocabulary = vocabulary_of(lm)
+    return (lambda unit: True) if vocabulary is None else set(vocabulary).__contains__
 
 
 def _score(lm: LanguageModel, sentences: list[Units], continuous: bool) -> Array:

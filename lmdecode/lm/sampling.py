@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import END, join_units, split_units
+from lmdecode.lm.contract import END, GenerativeLM, join_units, meets, split_units, traits, vocabulary_of
 from lmdecode.lm.loading import load_lm
 
 _BATCH = 32
@@ -29,10 +29,10 @@ def sample(
         raise InputError(f"the temperature must be 0 or more, not {temperature}")
     if count < 1 or max_length < 1 or (seed or 0) < 0:
         raise InputError("the count and the length must be at least 1, and the seed at least 0")
-    model: Any = load_lm(lm)
-    if not (hasattr(model, "next_logprobs") and hasattr(model, "vocabulary")):
+    model = load_lm(lm)
+    if not meets(model, GenerativeLM) or vocabulary_of(model) is None:
         raise InputError(
-            f"{getattr(model, 'name', type(model).__name__)}: sampling needs a model with a word list "
+            f"{traits(model).name}: sampling needs a model with a word list "
             "(`vocabulary` and `next_logprobs`); for a KenLM binary, use its ARPA file"
         )
     given = split_units(model, prompt)

@@ -5,11 +5,9 @@ import random
 import statistics
 from pathlib import Path
 
+from lmdecode.lm import Classifier, adapt_lm, train_classifier, train_neural_lm
 from lmdecode.lm.corpus import read_text
-from lmdecode.lm.neural.adaptation import adapt_lm
 from lmdecode.lm.neural.architecture import KINDS, PRESETS
-from lmdecode.lm.neural.classifier import Classifier, train_classifier
-from lmdecode.lm.neural.trainer import train_neural_lm
 
 TEST_EXAMPLES = 1000
 MANY_LABELS = 5000

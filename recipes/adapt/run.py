@@ -8,8 +8,8 @@ import numpy as np
 
 from lmdecode import Recognizer, Transcript, tune
 from lmdecode.inputs.manifest import read_manifest
+from lmdecode.lm import adapt_lm
 from lmdecode.lm.corpus import read_text
-from lmdecode.lm.neural.adaptation import adapt_lm
 from lmdecode.text.error_rates import error_rate
 
 

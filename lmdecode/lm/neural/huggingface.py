@@ -13,7 +13,10 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from torch import Tensor
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+)
 
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.attention import AttentionTree, Pool, TreeAttention
@@ -120,7 +123,9 @@ def check_causal(config: dict[str, Any], name: str) -> None:
     expected = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(kind) if isinstance(kind, str) else None
     if expected is None and "auto_map" in config:
         raise InputError(f"{name}: needs its own code, which is never run; use a model that transformers has")
-    if expected is None or (found and expected not in found):
+    # AutoModelForCausalLM would also open BERT, or half of Whisper, but neither has learnt to predict text.
+    reads_both_ways = str(kind) in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not config.get("is_decoder")
+    if expected is None or (expected not in found and (reads_both_ways or config.get("is_encoder_decoder"))):
         raise InputError(
             f"{name}: is a {found[0] if found else kind or 'model of unknown type'}, not a causal language "
             "model; give one such as HuggingFaceTB/SmolLM2-135M"
@@ -184,8 +189,10 @@ def build_tree(model: Any, tokenizer: PretrainedTokenizer, name: str, *, int8: b
     with quiet():
         try:
             model.set_attn_implementation("lmdecode_tree")
-            agrees = model.config._attn_implementation == "lmdecode_tree" and (
-                float((_probe(tree, sample) - expected).abs().mean()) < tolerance
+            agrees = (
+                _only_attends(config)
+                and model.config._attn_implementation == "lmdecode_tree"
+                and (float((_probe(tree, sample) - expected).abs().mean()) < tolerance)
             )
         except Exception:  # An architecture can fail in any way when it is given packed tokens.
             logger.debug("packed attention failed for %s", name, exc_info=True)
@@ -201,6 +208,12 @@ def build_tree(model: Any, tokenizer: PretrainedTokenizer, name: str, *, int8: b
         run = partial(_packed_body, body, torch.tensor(sample), torch.arange(len(sample)), chain)
         tree.head = quantize(body, head, run)
     return tree
+
+
+def _only_attends(config: Any) -> bool:
+    """A recurrent or convolutional layer mixes the packed tokens, perhaps too little for the probe to see."""
+    layers = getattr(config, "layer_types", None) or ()
+    return set(layers) <= {"full_attention", "sliding_attention", "chunked_attention", "attention"}
 
 
 def _probe(tree: PrefixTree, sample: list[int]) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import END, Unit
-from lmdecode.lm.neural.model import Rewrite
+from lmdecode.lm.neural.tokenizer import Rewrite
 
 _STOPS = ".?!…。？！؟।"
 _ENDING = re.compile(rf"[\"'”’)]?[{_STOPS}][\W_]*|[^\S\n]*\n\s*")

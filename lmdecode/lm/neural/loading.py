@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import torch
 
+from lmdecode import _moved
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.attention import AttentionTree
 from lmdecode.lm.neural.model import NeuralLM
 from lmdecode.lm.neural.networks import OwnNetwork, Transformer
+from lmdecode.lm.neural.own_model import OwnModel
 from lmdecode.lm.neural.recurrence import RecurrentTree
-from lmdecode.lm.neural.trainable import OwnModel, Trainable
 from lmdecode.lm.neural.tree import Head, PrefixTree
 from lmdecode.storage.files import StrPath, read_json
 from lmdecode.storage.hub import DESCRIPTION_FILES, is_hub_name, model_files
@@ -42,7 +43,15 @@ def load_neural_lm(source: StrPath, *, device: str = "cpu", precision: str = "au
         own = OwnModel.load(folder)
         tree = _own_tree(own.network.to(target))
         weight = DEFAULT_WEIGHTS["char" if own.vocabulary.unit == "char" else "word"]
-        return NeuralLM(tree, own.vocabulary, name=name, source=pinned, default_weight=weight, device=device)
+        return NeuralLM(
+            tree,
+            own.vocabulary,
+            name=name,
+            source=pinned,
+            default_weight=weight,
+            device=device,
+            reopen=reopen,
+        )
 
     from lmdecode.lm.neural import huggingface
 
@@ -61,7 +70,13 @@ def load_neural_lm(source: StrPath, *, device: str = "cpu", precision: str = "au
         default_weight=DEFAULT_WEIGHTS["pretrained"],
         device=device,
         precision=precision,
+        reopen=reopen,
     )
+
+
+def reopen(source: str, device: str, precision: str, characters: frozenset[str] | None) -> NeuralLM:
+    """Unpickle a model."""
+    return load_neural_lm(source, device=device, precision=precision).for_characters(characters)
 
 
 def _own_tree(network: OwnNetwork) -> PrefixTree:
@@ -69,16 +84,6 @@ def _own_tree(network: OwnNetwork) -> PrefixTree:
         head = Head(network.output_weight, network.bias)
         return AttentionTree(network.packed, head, network.architecture.window)
     return RecurrentTree(network)
-
-
-def open_trainable(source: StrPath) -> Trainable:
-    """A model in float32 on the CPU, to be trained further."""
-    location = locate(source)
-    if location.ours:
-        return OwnModel.load(location.folder)
-    from lmdecode.lm.neural.huggingface_training import PretrainedModel
-
-    return PretrainedModel(location.folder, str(source))
 
 
 def locate(source: StrPath) -> Location:
@@ -122,3 +127,6 @@ def _choose_precision(precision: str, device: torch.device) -> str:
     if device.type == "cuda":
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
     return "int8" if vnni else "float32"
+
+
+__getattr__ = _moved.former_names(__name__)

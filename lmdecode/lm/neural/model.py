@@ -4,56 +4,20 @@ import copy
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from lmdecode import _moved
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import Unit
+from lmdecode.lm.contract import Cost, Unit
+from lmdecode.lm.neural.tokenizer import Rewrite, Tokenizer
 from lmdecode.lm.neural.tree import Floats, Node, PrefixTree
+from lmdecode.text.scripts import is_unspaced
 
 # Text is tokenised a word at a time. The limit cuts up scripts that have no spaces.
 _PIECE = re.compile(r" ?[^ ]{1,48}| ")
-_UNSPACED = re.compile(r"[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]")
-
-Rewrite = Callable[[str, bool], str]
-"""Turns a word of the recogniser's into the LM's way of writing; the flag marks a sentence's first word."""
-
-
-class Tokenizer(Protocol):
-    @property
-    def unit(self) -> Unit: ...
-
-    @property
-    def vocabulary(self) -> list[str]:
-        """A unit for each row of the output layer."""
-
-    @property
-    def begin(self) -> int:
-        """The token that comes before every text."""
-
-    @property
-    def stop(self) -> str:
-        """What ends a sentence in running text."""
-
-    def index(self, unit: str) -> int: ...
-
-    def encode(self, text: str, first: bool) -> list[int]:
-        """The tokens of a text (`first`), or of its exact continuation."""
-
-    def split(self, text: str) -> list[str]: ...
-
-    def join(self, units: Sequence[str]) -> str: ...
-
-    def endings(self, last: int) -> list[int]:
-        """The tokens that end a text whose last token is `last`; none if it has ended already."""
-
-    def spelling_cost(self, text: str) -> float:
-        """What to add for the parts of `text` that `encode` could only write as unknown; at most 0."""
-
-    def rewriter(self, characters: frozenset[str]) -> Rewrite | None:
-        """How to map the text of a recogniser that writes these characters."""
 
 
 class State(NamedTuple):
@@ -71,6 +35,8 @@ class State(NamedTuple):
 class NeuralLM:
     """A neural language model, as `load_neural_lm` returns it. Threads may share one."""
 
+    cost: Cost = "high"
+
     def __init__(
         self,
         tree: PrefixTree,
@@ -81,12 +47,15 @@ class NeuralLM:
         default_weight: float,
         device: str = "cpu",
         precision: str = "float32",
+        reopen: Callable[..., "NeuralLM"] | None = None,
     ) -> None:
+        """`reopen(source, device, precision, characters)` is what unpickles it."""
         self.name = name
         self.source = source
         self.default_weight = default_weight
         self.device = device
         self.precision = precision
+        self._reopen = reopen
         self._tree = tree
         self._tokenizer = tokenizer
         self._adopt(None)
@@ -102,17 +71,21 @@ class NeuralLM:
 
         The weights and the cache are shared.
         """
+        written = "".join(label for label in labels if not re.fullmatch(r"<.+>|\[.+\]", label))
+        return self.for_characters(frozenset(written))
+
+    def for_characters(self, characters: frozenset[str] | None) -> "NeuralLM":
         view = copy.copy(self)
-        view._adopt(frozenset("".join(label for label in labels if not re.fullmatch(r"<.+>|\[.+\]", label))))
+        view._adopt(characters)
         return view
 
     def __copy__(self) -> "NeuralLM":
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
+        view = object.__new__(type(self))
+        view.__dict__.update(self.__dict__)
+        return view
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self.source, self.device, self.precision, self._characters)
+        return self._reopen, (self.source, self.device, self.precision, self._characters)
 
     def __repr__(self) -> str:
         return f"NeuralLM({self.source!r}, device={self.device!r}, precision={self.precision!r})"
@@ -144,7 +117,7 @@ class NeuralLM:
             stripped += self._tokenizer.stop * closed
             tokens = self._tokenizer.encode(stripped, True)[-limit:] if stripped else []
             node = tree.descend(tree.child(None, self._tokenizer.begin), tokens)
-        joined = not stripped or stripped[-1] == "\n" or context[-1] == "-" or _UNSPACED.match(context[-1])
+        joined = not stripped or stripped[-1] == "\n" or context[-1] == "-" or is_unspaced(context[-1])
         fresh = not stripped or stripped[-1] in ".?!\n"
         return State(node, node, node, opening=True, gap="" if joined else " ", fresh=fresh)
 
@@ -230,9 +203,4 @@ def _encode_word(
     return tokenizer.encode(text, first), tokenizer.spelling_cost(text)
 
 
-def _reopen(source: str, device: str, precision: str, characters: frozenset[str] | None) -> NeuralLM:
-    from lmdecode.lm.neural.loading import load_neural_lm
-
-    lm = load_neural_lm(source, device=device, precision=precision)
-    lm._adopt(characters)
-    return lm
+__getattr__ = _moved.former_names(__name__)

@@ -1,7 +1,6 @@
 """A tree of token prefixes, each of which runs through the network at most once, and only when needed."""
 
 import itertools
-import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -11,6 +10,8 @@ import numpy as np
 import numpy.typing as npt
 import torch
 from torch import Tensor
+
+from lmdecode.lm.neural import forking
 
 Floats = npt.NDArray[np.float32]
 
@@ -49,7 +50,7 @@ class PrefixTree(ABC):
 
     def __init__(self, window: int | None) -> None:
         self.window = window
-        self.lock = threading.RLock()
+        self.lock = forking.guarded_lock()
         self._nodes: weakref.WeakValueDictionary[tuple[int, int], Node] = weakref.WeakValueDictionary()
         self._serials = itertools.count()
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import END, Unit
-from lmdecode.lm.neural.model import Rewrite
+from lmdecode.lm.neural.tokenizer import Rewrite
 from lmdecode.lm.ngram.units import UNKNOWN
 
 UNITS = ("word", "char", "subword")

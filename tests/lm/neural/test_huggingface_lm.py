@@ -1,6 +1,8 @@
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
@@ -138,8 +140,58 @@ def test_threads_share_a_model_and_it_pickles(pretrained, sentences):
     texts = [sentence.upper() for sentence in sentences[:24]]
     with ThreadPoolExecutor(4) as pool:
         scores = list(pool.map(lambda text: total(lm, text), texts))
-    twin = pickle.loads(pickle.dumps(lm))
-    assert scores == pytest.approx([total(twin, text) for text in texts], abs=1e-3)
+    copy = pickle.loads(pickle.dumps(lm))
+    assert scores == pytest.approx([total(copy, text) for text in texts], abs=1e-3)
+
+
+def test_a_forked_pool_scores_as_its_parent_does(trained):
+    script = """
+import multiprocessing, sys, torch
+from lmdecode.lm import load_lm
+torch.set_num_threads(2)
+lm = load_lm(sys.argv[1])
+def score(_):
+    torch.ones(1 << 20).exp()  # large enough for OpenMP's threads
+    return float(lm.extend([lm.start("")], ["the cat"])[0][0])
+expected = score(0)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert abs(pool.map_async(score, [0]).get(60)[0] - expected) < 1e-4
+"""
+    subprocess.run([sys.executable, "-c", script, trained("lstm")], check=True)
+
+
+LINEAR = {"linear_num_key_heads": 2, "linear_num_value_heads": 2, "head_dim": 16}
+LINEAR |= {"linear_key_head_dim": 16, "linear_value_head_dim": 16}
+HYBRIDS = {
+    "qwen3_5_text": LINEAR | {"layer_types": ["linear_attention", "full_attention"]},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "mamba": {"state_size": 4},
+}
+
+
+@pytest.mark.parametrize("kind", HYBRIDS)
+def test_models_with_recurrent_layers_score_as_their_own_forward_pass(pretrained, kind):
+    folder = pretrained(kind, **HYBRIDS[kind])
+    lm, texts = load_neural_lm(folder), ["the cat saw Paris", "the cat liked a dog", "my aunt"]
+    expected = [plain_score(folder, text) for text in texts]
+    assert lm.extend([lm.start("")] * 3, texts)[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_text_half_of_a_vision_model_is_a_language_model(pretrained, tmp_path):
+    text_only = pretrained("qwen3_5_text", **HYBRIDS["qwen3_5_text"])
+    vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 64}
+    text_model, tokenizer = original(text_only)
+    config = transformers.AutoConfig.for_model(
+        "qwen3_5", text_config=text_model.config.to_dict(), vision_config=vision
+    )
+    model = transformers.AutoModelForImageTextToText.from_config(config)
+    model.model.language_model.load_state_dict(text_model.model.state_dict())
+    model.lm_head.load_state_dict(text_model.lm_head.state_dict())
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert total(load_lm(tmp_path), "a dog saw") == pytest.approx(
+        plain_score(text_only, "a dog saw"), abs=1e-3
+    )
 
 
 def edit_config(folder, **changes):
@@ -157,6 +209,8 @@ def edit_config(folder, **changes):
         (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
         (lambda folder: edit_config(folder, num_hidden_layers=3), "weights lack"),
         (lambda folder: edit_config(folder, model_type="wav2vec2"), "not a causal language model"),
+        (lambda folder: edit_config(folder, model_type="bert"), "not a causal language model"),
+        (lambda folder: edit_config(folder, model_type="whisper", is_encoder_decoder=True), "not a causal"),
         (lambda folder: edit_config(folder, model_type="new", auto_map={}), "its own code"),
     ],
 )

@@ -6,11 +6,11 @@ import pytest
 
 from lmdecode import InputError
 from lmdecode.lm.loading import load_lm
-from lmdecode.lm.neural import transfer
-from lmdecode.lm.neural.adaptation import adapt_lm
-from lmdecode.lm.neural.classifier import Classifier, train_classifier
-from lmdecode.lm.neural.embeddings import read_vectors
-from lmdecode.lm.neural.loading import open_trainable
+from lmdecode.lm.neural.training import transfer
+from lmdecode.lm.neural.training.adaptation import adapt_lm
+from lmdecode.lm.neural.training.classifier import Classifier, train_classifier
+from lmdecode.lm.neural.training.embeddings import read_vectors
+from lmdecode.lm.neural.training.trainable import open_trainable
 from lmdecode.lm.perplexity import evaluate
 
 DOMAIN = random.Random(0).choices(

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from lmdecode import InputError
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.neural.architecture import KINDS, PRESETS, Architecture, Dropout, Regime, choose
-from lmdecode.lm.neural.loading import open_trainable
-from lmdecode.lm.neural.loss import SampledSoftmax, mean_cross_entropy
 from lmdecode.lm.neural.networks import build_network
 from lmdecode.lm.neural.recurrence import HORIZON
-from lmdecode.lm.neural.task import AveragedNextToken, NextToken, hold_out, windows
-from lmdecode.lm.neural.trainer import train_neural_lm
+from lmdecode.lm.neural.training.loss import SampledSoftmax, mean_cross_entropy
+from lmdecode.lm.neural.training.task import AveragedNextToken, NextToken, hold_out, windows
+from lmdecode.lm.neural.training.trainable import open_trainable
+from lmdecode.lm.neural.training.trainer import train_neural_lm
 from lmdecode.lm.perplexity import evaluate, score_lines
 from lmdecode.lm.sampling import sample
 

@@ -9,10 +9,10 @@ import torch
 
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.architecture import KINDS, PRESETS, choose
-from lmdecode.lm.neural.embeddings import read_vectors
 from lmdecode.lm.neural.networks import build_network
-from lmdecode.lm.neural.task import AveragedNextToken, NextToken, split_text
-from lmdecode.lm.neural.trainable import OwnModel, encode_lines
+from lmdecode.lm.neural.own_model import OwnModel, encode_lines
+from lmdecode.lm.neural.training.embeddings import read_vectors
+from lmdecode.lm.neural.training.task import AveragedNextToken, NextToken, split_text
 from lmdecode.lm.neural.vocabulary import UNITS, learn_vocabulary
 from lmdecode.storage.files import StrPath
 from lmdecode.training.checkpoint import Run

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.lm.neural import transfer
 from lmdecode.lm.neural.architecture import CPU_CANDIDATES, Dropout, Regime
-from lmdecode.lm.neural.loading import load_neural_lm, locate, open_trainable
-from lmdecode.lm.neural.task import NextToken, perplexity, split_text
-from lmdecode.lm.neural.trainable import OwnModel, Trainable
-from lmdecode.lm.neural.trainer import check_positive
+from lmdecode.lm.neural.loading import load_neural_lm, locate
+from lmdecode.lm.neural.own_model import OwnModel
+from lmdecode.lm.neural.training import transfer
+from lmdecode.lm.neural.training.task import NextToken, perplexity, split_text
+from lmdecode.lm.neural.training.trainable import Trainable, open_trainable
+from lmdecode.lm.neural.training.trainer import check_positive
 from lmdecode.lm.neural.vocabulary import Vocabulary, new_units
 from lmdecode.lm.sampling import sample
 from lmdecode.storage.files import StrPath

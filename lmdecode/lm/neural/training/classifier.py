@@ -12,11 +12,10 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from lmdecode.errors import InputError
-from lmdecode.lm.neural import transfer
-from lmdecode.lm.neural.loading import open_trainable
-from lmdecode.lm.neural.task import hold_out
-from lmdecode.lm.neural.trainable import Trainable
-from lmdecode.lm.neural.trainer import check_positive
+from lmdecode.lm.neural.training import transfer
+from lmdecode.lm.neural.training.task import hold_out
+from lmdecode.lm.neural.training.trainable import Trainable, open_trainable
+from lmdecode.lm.neural.training.trainer import check_positive
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.model_folder import CONFIG, load_network, read_config, write_model
 from lmdecode.training.checkpoint import Run

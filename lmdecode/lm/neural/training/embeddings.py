@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.lm.neural.loading import open_trainable
-from lmdecode.lm.neural.trainable import OwnModel
+from lmdecode.lm.neural.own_model import OwnModel
+from lmdecode.lm.neural.training.trainable import open_trainable
 from lmdecode.lm.ngram.units import SPACE
 from lmdecode.storage.files import StrPath, atomic_file, opener, read_lines
 

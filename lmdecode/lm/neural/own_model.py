@@ -1,35 +1,21 @@
-"""A language model as something to train and to save, whether ours or Hugging Face's."""
+"""One of our own language models, as it is kept in a folder."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lmdecode.lm.neural.architecture import Architecture
-from lmdecode.lm.neural.networks import Network, OwnNetwork, build_network
+from lmdecode.lm.neural.networks import OwnNetwork, build_network
 from lmdecode.lm.neural.vocabulary import Vocabulary, parse_vocabulary
 from lmdecode.storage.model_folder import CONFIG, load_network, read_config, write_model
 
 FORMAT = "lmdecode-neural-lm"
 VERSION = 1
-
-
-class Trainable(Protocol):
-    @property
-    def network(self) -> Network: ...
-
-    def encode(self, line: str) -> list[int]:
-        """The token that comes before a text, and then the line's."""
-
-    def stream(self, lines: Iterable[str]) -> Tensor:
-        """The lines as one sequence of tokens, each line's end included."""
-
-    def save(self, folder: Path) -> None: ...
 
 
 @dataclass

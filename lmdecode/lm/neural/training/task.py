@@ -14,9 +14,9 @@ from torch.nn.functional import cross_entropy
 
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.architecture import Regime
-from lmdecode.lm.neural.loss import SampledSoftmax, mean_cross_entropy
 from lmdecode.lm.neural.networks import Network, OwnNetwork
-from lmdecode.lm.neural.trainable import Trainable
+from lmdecode.lm.neural.training.loss import SampledSoftmax, mean_cross_entropy
+from lmdecode.lm.neural.training.trainable import Trainable
 from lmdecode.training.muon import Muon
 from lmdecode.training.task import Task
 
