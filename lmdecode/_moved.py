@@ -25,7 +25,7 @@ MODULES = {
     "formats.manifest": "inputs.manifest",
     "formats.model_folder": "storage.model_folder",
     "formats.outputs": "outputs.destinations",
-    "formats.pages": "media.pages",
+    "formats.pages": "compat._first_pages",
     "formats.pages_geometry": "media.pages_geometry",
     "formats.pages_writing": "outputs.pages_writing",
     "formats.pyctcdecode_folder": "storage.pyctcdecode_folder",
