@@ -17,6 +17,8 @@ Batch = TypeVar("Batch")
 Outcome = TypeVar("Outcome")
 
 LOCAL = "local"
+MAX_RETRIES = 8
+"""Ray Data would retry for ever. One death of a worker can use up several, until Ray is sure of it."""
 _HOMES = ("HOME", "USERPROFILE")
 
 logger = logging.getLogger(__name__)
@@ -146,9 +148,10 @@ def map_batches(
             compute=ray.data.ActorPoolStrategy(size=workers),
             num_cpus=threads,
             num_gpus=int(gpu),
+            max_task_retries=MAX_RETRIES,
         )
         said: set[str] = set()
-        for block in outcomes.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
+        for block in _blocks(ray, outcomes):
             for packed in block["outcome"].to_pylist():
                 outcome, failure, notices = pickle.loads(packed)
                 for level, message in notices:
@@ -158,6 +161,16 @@ def map_batches(
                 if failure is not None:
                     raise failure
                 yield outcome
+
+
+def _blocks(ray: Any, outcomes: Any) -> Iterator[Any]:
+    try:
+        yield from outcomes.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow")
+    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
+        raise InputError(
+            f"a batch was tried {MAX_RETRIES + 1} times, and its Ray worker died each time, perhaps for "
+            "lack of memory; go on with --resume, and a smaller --batch-size or more --threads a worker"
+        ) from error
 
 
 def _configure(context: Any) -> None:

@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from lmdecode import InputError
 from lmdecode.pipeline import transcribing
-from lmdecode.pipeline.cluster import connected
+from lmdecode.pipeline.cluster import connected, map_batches
 
 
 @pytest.fixture(autouse=True)
@@ -136,3 +138,11 @@ def test_the_address_is_optional(cli, clips, monkeypatch, arguments, address):
     monkeypatch.chdir(clips(1).parent)
     assert cli("transcribe", *arguments.split()).status == 0
     assert asked == [address]
+
+
+def test_a_batch_that_kills_every_worker_is_given_up(monkeypatch):
+    monkeypatch.setattr("lmdecode.pipeline.cluster.MAX_RETRIES", 1)
+    small = partial(connected, num_cpus=1, object_store_memory=100 << 20)
+    monkeypatch.setattr("lmdecode.pipeline.cluster.connected", small)
+    with pytest.raises(InputError, match="tried 2 times"):
+        list(map_batches(partial(partial, os._exit), [1], "local"))
