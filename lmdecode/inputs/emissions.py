@@ -1,8 +1,10 @@
 """Emissions on disk: NumPy files, Kaldi archives, and our folders of shards."""
 
 import json
+import math
+import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -12,9 +14,10 @@ import numpy as np
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions_kaldi import read_ark
+from lmdecode.inputs.fingerprints import item_fingerprint
 from lmdecode.inputs.records import Document as Document
+from lmdecode.inputs.records import Item, RecognizerInfo
 from lmdecode.inputs.records import Matrix as Matrix
-from lmdecode.inputs.records import RecognizerInfo
 from lmdecode.inputs.records import Unit as Unit
 from lmdecode.inputs.records import Utterance as Utterance
 from lmdecode.sparse import SparseEmissions
@@ -31,7 +34,7 @@ from lmdecode.storage.files import (
 HEADER = "emissions.json"
 EMISSIONS_SUFFIXES = {".npy", ".npz", ".ark"}
 _FORMAT, _VERSION = "lmdecode-emissions", 2
-"""Version 2 added sparse emissions."""
+"""Version 2 added sparse emissions, stretches of a recording, and inputs with no utterance."""
 _SPARSE = ("starts", "columns", "logprobs", "rest")
 _SAVED = ("id", "unit", "frame_size", "text", "start", "channel")
 
@@ -64,11 +67,24 @@ def read_emissions(path: StrPath, name: str | None = None) -> Iterator[Document]
                 error=f"{path}: {key!r} is an array of {matrix.dtype} with the shape {matrix.shape}; "
                 "emissions are floats with the shape (frames, labels)",
             )
-        elif matrix.ndim == 2 or len(matrix) == 1:
-            yield Document(key, [Utterance(key, matrix if matrix.ndim == 2 else matrix[0])])
+        elif _count(matrix) == 1:
+            yield Document(
+                key, [Utterance(key, matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1]))]
+            )
         else:
+            if len(matrix) > matrix.shape[1]:
+                warnings.warn(
+                    f"{path}: {key!r} is read as {len(matrix)} items of {matrix.shape[1]} frames; if it is "
+                    "time-major, (frames, items, labels), save it with its first two axes swapped",
+                    stacklevel=2,
+                )
             for index, row in enumerate(matrix):
                 yield Document(f"{key}-{index}", [Utterance(f"{key}-{index}", row)])
+
+
+def _count(array: Matrix) -> int:
+    """The matrices in an array. (frames, 1, labels) is one, as PyTorch's recurrent layers give it."""
+    return len(array) if array.ndim == 3 and array.shape[1] != 1 else 1
 
 
 def count_emissions(path: StrPath) -> int | None:
@@ -77,12 +93,12 @@ def count_emissions(path: StrPath) -> int | None:
     try:
         with _damage(path):
             if is_shard_folder(path):
-                return len(_saved_ids(path))
+                return len(_saved_inputs(path))
             if path.suffix.lower() == ".ark":
                 return None
             content = np.load(path, mmap_mode="r", allow_pickle=False)
             if isinstance(content, np.ndarray):
-                return len(content) if content.ndim == 3 else 1
+                return _count(content)
             with content:
                 return len(content.files)
     except InputError:  # reported when the file's turn comes
@@ -119,8 +135,9 @@ def _shards(folder: Path) -> list[Path]:
     return sorted(folder.glob("shard-*.json"))
 
 
-def _saved_ids(folder: Path) -> set[str]:
-    return {row["input"] for index in _shards(folder) for row in read_json(index)}
+def _saved_inputs(folder: Path) -> dict[str, str | None]:
+    """The fingerprint of each input, by its id."""
+    return {row["input"]: row.get("fingerprint") for index in _shards(folder) for row in read_json(index)}
 
 
 def _read_shards(folder: Path) -> Iterator[Document]:
@@ -135,6 +152,7 @@ def _read_shards(folder: Path) -> Iterator[Document]:
                         **{name: row[name] for name in _SAVED if name in row},
                     )
                     for row in rows
+                    if "id" in row
                 ]
                 yield Document(key, utterances, rows[0]["context"], text=rows[0].get("reference"))
 
@@ -162,7 +180,8 @@ def _save_emissions(archive: zipfile.ZipFile, utterance: Utterance) -> dict[str,
 class ShardWriter:
     """Saves emissions as they come, a shard for each call of `write`."""
 
-    def __init__(self, folder: StrPath, *, resume: bool = False) -> None:
+    def __init__(self, folder: StrPath, *, resume: bool = False, items: Iterable[Item] = ()) -> None:
+        """Refuses `items` whose ids the folder has for other inputs."""
         self.folder = Path(folder)
         self._origin = read_origin(folder) if is_shard_folder(folder) else None
         if self._origin and not resume:
@@ -175,7 +194,14 @@ class ShardWriter:
         shards = _shards(self.folder)
         with _damage(self.folder):
             self._count = int(shards[-1].stem.removeprefix("shard-")) + 1 if shards else 0
-            self.done = _saved_ids(self.folder)
+            known = _saved_inputs(self.folder)
+        self.done = set(known)
+        for item in items:
+            if (saved := known.get(item.id)) and item_fingerprint(item) not in (None, saved):
+                raise InputError(
+                    f"{folder}: holds the emissions of another input under the id {item.id!r} "
+                    f"of {item.name}; give a new folder"
+                )
 
     def write(self, documents: Sequence[Document], origin: RecognizerInfo) -> None:
         if self._origin is None:
@@ -183,18 +209,25 @@ class ShardWriter:
             self._origin = origin
         elif (self._origin.labels, self._origin.model) != (origin.labels, origin.model):
             raise InputError(f"{self.folder}: holds emissions of {self._origin.model}; give a new folder")
-        new = [document for document in documents if document.utterances and document.id not in self.done]
+        new = [document for document in documents if not document.error and document.id not in self.done]
         if not new:
             return
         index = self.folder / f"shard-{self._count:06d}.json"
         rows: list[dict[str, Any]] = []
         # numpy.savez takes the ids as keyword arguments, and so cannot save one called "file".
-        with atomic_file(index.with_suffix(".npz")) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        with (
+            atomic_file(index.with_suffix(".npz"), alone=True) as temporary,
+            zipfile.ZipFile(temporary, "w") as archive,
+        ):
             for document in new:
+                fingerprint = document.item and item_fingerprint(document.item)
+                shared = {"input": document.id, "context": document.context, "fingerprint": fingerprint}
+                first = len(rows)
                 for utterance in document.utterances:
-                    fields = _save_emissions(archive, utterance)
-                    rows.append({**fields, "input": document.id, "context": document.context})
-                rows[-len(document.utterances)]["reference"] = document.text
-        write_text(index, json.dumps(rows, ensure_ascii=False) + "\n")
+                    rows.append(_save_emissions(archive, utterance) | shared)
+                if not document.utterances:  # a blank page, or silence
+                    rows.append(shared)
+                rows[first]["reference"] = document.text
+        write_text(index, json.dumps(rows, ensure_ascii=False) + "\n", alone=True)
         self._count += 1
         self.done.update(document.id for document in new)

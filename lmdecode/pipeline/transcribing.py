@@ -98,7 +98,7 @@ def transcribe(
         if emissions:
             if Path(options.output or "-").resolve() != Path(emissions).resolve():
                 stack.enter_context(locked(emissions, folder=True))
-            shards = ShardWriter(emissions, resume=options.resume)
+            shards = ShardWriter(emissions, resume=options.resume, items=source.items)
         writer = stack.enter_context(writing(output, source.total))
 
         def is_page(item: Item) -> bool:

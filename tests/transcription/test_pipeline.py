@@ -1,0 +1,114 @@
+"""The steps as Python reaches them, and the two tables that extend them."""
+
+import inspect
+import pickle
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lmdecode
+from lmdecode import Decoder, InputError, Item, Recognizer
+from lmdecode.outputs.destinations import Rendered, open_output
+from lmdecode.outputs.formats import FORMATS, Format
+from lmdecode.recognizers import backends
+from scripts.record_interface import flags
+
+
+class Shades:
+    """A back end that reads a dark image as "a" and a light one as "b"."""
+
+    modality, labels, blank, resolution, stride = "image", ("", "a", "b"), 0, 1, 1
+
+    def prepare_line(self, image):
+        return np.asarray(image.convert("L").resize((2, 1)), np.float32) / 255
+
+    def emissions(self, signals):
+        return [np.log(np.eye(3, dtype=np.float32)[[1 + round(s.mean()), 0]] + 1e-6) for s in signals]
+
+
+@pytest.fixture(autouse=True)
+def shades(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "shades", SimpleNamespace(load=lambda model, device: (Shades(), "cpu")))
+    row = backends.BackendKind(
+        "Shades", lambda m: m.path.suffix == ".shades", lambda m: "image", "shades", "none"
+    )
+    monkeypatch.setattr(backends, "BACKENDS", (row, *backends.BACKENDS))
+    Path("model.shades").touch()
+    for name, shade in (("dark", 0), ("light", 255)):
+        Image.new("L", (60, 10), shade).save(f"{name}.png")
+    Path("dev.tsv").write_text("path\ttext\ndark.png\ta\nlight.png\tb\n")
+
+
+def test_a_back_end_and_a_format_are_a_row_each(cli, monkeypatch):
+    monkeypatch.setitem(
+        FORMATS, "loud", Format("loud", ".loud", lambda result: result.text.upper(), joins=False)
+    )
+    assert (
+        cli("transcribe", "dev.tsv", "--model", "model.shades", "--format", "loud", "-o", "out/").status == 0
+    )
+    assert [Path(f"out/{name}.loud").read_text() for name in ("dark", "light")] == ["A", "B"]
+    assert "greedy CER 0.00%" in cli("tune", "dev.tsv", "--model", "model.shades", "-o", "tuned").out
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("transcribe", "transcribe"), ("decode", "decode"), ("tune", "tune_files")]
+)
+def test_every_flag_is_a_keyword(command, name):
+    """But for that of standard input, whose place `Recognizer.stream` takes."""
+    keywords = inspect.signature(getattr(lmdecode, name)).parameters
+    spelt = {
+        flag.removeprefix("--").replace("-", "_") for flag in flags()[f"lmdecode {command}"] if flag[1] == "-"
+    }
+    assert {word for word in spelt - keywords.keys() if not word.startswith("no_")} <= {"sample_rate"}
+
+
+def test_python_takes_objects_where_the_command_line_takes_names():
+    recognizer = Recognizer.load("model.shades")
+    inputs = ["dark.png", Image.open("light.png"), Item("mine", Path("dark.png"))]
+    decoder = Decoder(recognizer.labels)
+    lmdecode.transcribe(
+        inputs, model=recognizer, decoder=decoder, hotwords=["a"], output=Path("out.txt"), emissions="e"
+    )
+    assert Path("out.txt").read_text() == "dark\ta\n2\tb\nmine\ta\n"
+    lmdecode.decode("e", lm="none", output="again.txt")
+    assert Path("again.txt").read_text() == Path("out.txt").read_text()
+    with pytest.raises(TypeError, match="beam_width"):
+        lmdecode.decode("e", beam_width=3)
+
+
+def test_utterances_come_with_references_and_survive_a_pickle():
+    utterances = pickle.loads(pickle.dumps(lmdecode.read_utterances("dev.tsv", model="model.shades")))
+    assert [(u.id, u.text, u.emissions[0].argmax()) for u in utterances] == [
+        ("dark", "a", 1),
+        ("light", "b", 2),
+    ]
+    with pytest.raises(InputError, match=r"gone\.png"):
+        lmdecode.read_utterances(["dark.png", "gone.png"], model="model.shades")
+
+
+@pytest.mark.parametrize(
+    ("destination", "target"), [("out/", "out/book.txt"), ("out/all.txt", "out/all.txt")]
+)
+def test_the_pages_of_one_file_resume_one_by_one(destination, target):
+    pages = [Item("book", Path("book.pdf")).at_page(number) for number in (1, 2, 3)]
+
+    def run(readable, *, finish=True):
+        output = open_output(destination, None, single=True, resume=True, items=pages, options={})
+        left = [item for item in pages if not output.is_done(item.id, page=True)]
+        output.write([Rendered(item.id, f"page {item.page}\n") for item in left if item.page in readable])
+        if finish:
+            output.finish()
+        return [item.page for item in left]
+
+    run({1}, finish=False)
+    assert not Path(target).exists()
+    assert run({3}) == [2, 3]
+    assert Path(target).read_text() == "page 1\npage 3\n"
+    assert (run({2}), run({})) == ([2], [])
+    assert Path(target).read_text() == "page 1\npage 2\npage 3\n"
+    assert not list(Path("out").glob(".*.pages"))
