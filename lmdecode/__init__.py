@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lmdecode.decoding.decoder import Decoder as Decoder
     from lmdecode.decoding.hypothesis import Hypothesis as Hypothesis
     from lmdecode.decoding.tuning import tune as tune
+    from lmdecode.inputs.labels import read_labels as read_labels
     from lmdecode.inputs.records import Item as Item
     from lmdecode.inputs.records import Utterance as Utterance
     from lmdecode.lm.contract import LanguageModel as LanguageModel
@@ -44,6 +45,7 @@ _HOMES = {
     "decode": "pipeline.transcribing",
     "read_utterances": "pipeline.sources",
     "transcribe": "pipeline.transcribing",
+    "read_labels": "inputs.labels",
     "tune": "decoding.tuning",
     "tune_files": "pipeline.tuning",
 }

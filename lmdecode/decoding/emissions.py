@@ -1,5 +1,6 @@
 """Whatever array a user has, as the core reads it."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError
-from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.alphabet import Alphabet, seems_blank
 
 Matrix = npt.NDArray[np.floating]
 _NATIVE = (np.dtype(np.float32), np.dtype(np.float16))
@@ -48,6 +49,12 @@ def as_matrix(emissions: Any, alphabet: Alphabet) -> Matrix:
         alphabet.check_columns(matrix.shape[1])
         absent = 0 if holds_probabilities(matrix) else -np.inf
         matrix = np.pad(matrix, ((0, 0), (0, width - matrix.shape[1])), constant_values=absent)
+    if alphabet.blank == len(alphabet.labels) and not alphabet.blank_given and seems_blank(matrix, 0):
+        warnings.warn(
+            "no label is the blank, so it is taken to be the last column, but column 0 behaves like it; "
+            'if the labels lack their first blank, as those of PaddleOCR do, pass ["", *labels]',
+            stacklevel=4,
+        )
     return matrix if matrix.strides[1] == matrix.itemsize else np.ascontiguousarray(matrix)
 
 

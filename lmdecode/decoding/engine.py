@@ -8,6 +8,7 @@ import numpy as np
 
 from lmdecode import _core
 from lmdecode.decoding import fusion
+from lmdecode.decoding.assembly import build_scorer
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.delayed_lm import DelayedLM, Scores
 from lmdecode.decoding.emissions import Matrix
@@ -20,9 +21,9 @@ from lmdecode.decoding.rendering import Renderer, Token
 from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.direction import reorder
+from lmdecode.text.direction import to_frame_order
+from lmdecode.text.orthography import running_context
 from lmdecode.text.transcript import Transcript
-from lmdecode.text.writing import running_context
 
 HORIZON = 512
 """Text that is more frames old than this is committed."""
@@ -50,11 +51,16 @@ class Foundation:
     def __init__(self, alphabet: Alphabet, lexicon: Lexicon | None) -> None:
         self.alphabet = alphabet
         self.lexicon = lexicon
-        self.native = _core.Alphabet(alphabet.pieces)
+        self.native = _core.Alphabet(alphabet.encoded_pieces())
         self.constraint = None
         if lexicon:
-            spellings = [code_points(lexicon.key(piece.text)) for piece in alphabet.pieces]
-            self.constraint = _core.lexicon_scorer(utf32(lexicon.words), spellings)
+            self.constraint = build_scorer(
+                alphabet,
+                lambda texts: _core.lexicon_scorer(
+                    utf32(lexicon.words), [code_points(lexicon.key(t)) for t in texts]
+                ),
+                lexicon.words,
+            )
 
 
 class Engine:
@@ -67,7 +73,7 @@ class Engine:
     ) -> None:
         self.alphabet, self._lexicon = foundation.alphabet, foundation.lexicon
         right_to_left = options.direction == "rtl"
-        self.to_frame_order = reorder if right_to_left else str
+        self.to_frame_order = to_frame_order if right_to_left else str
         self.renderer = Renderer(self.alphabet, foundation.native, self._lexicon, right_to_left, calibration)
         self._hotwords = HotwordCompiler(self.alphabet, self.to_frame_order)
         native = [(m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, NativeLM)]

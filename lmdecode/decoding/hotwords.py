@@ -1,23 +1,30 @@
 """Phrases to favour, as the core's automaton."""
 
 import math
-import unicodedata
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
 from lmdecode import _core
+from lmdecode.decoding.assembly import build_scorer
 from lmdecode.decoding.native_lm import code_points, utf32
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.writing import APOSTROPHES, decomposed, is_punctuation, is_unspaced
+from lmdecode.text.orthography import Translation
+from lmdecode.text.scripts import is_punctuation, is_unspaced
+from lmdecode.text.speller import UNWRITABLE, Speller
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
 
 DEFAULT_WEIGHT = 6.0
 MAX_WEIGHT = 10_000.0
 _KEPT_LISTS = 4
+# Korean attaches particles to a word, so a phrase may end where a syllable begins. This marks the place.
+_SYLLABLE = "\x01"
+_INITIAL_JAMO = re.compile("[\u1100-\u115f]")
 
 
 class HotwordCompiler:
@@ -27,11 +34,16 @@ class HotwordCompiler:
         self._alphabet = alphabet
         self._to_frame_order = to_frame_order
         self._recent: list[tuple[Any, Any]] = []
-        characters = alphabet.characters
-        self._fold = characters in (characters.lower(), characters.upper())
-        self._writable = {*decomposed(characters, self._fold), " ", "\0"}
-        apostrophe = next((char for char in APOSTROPHES if char in characters), " ")
-        self._apostrophes = {ord(char): apostrophe for char in APOSTROPHES if char not in characters}
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self._alphabet)
+
+    @cached_property
+    def _endings(self) -> list[str]:
+        """What may follow a phrase."""
+        korean = _INITIAL_JAMO.search(self._speller.key(self._alphabet.characters))
+        return [" ", _SYLLABLE] if korean or self._alphabet.spells_bytes else [" "]
 
     def __call__(self, hotwords: Hotwords | None) -> Any:
         if hotwords is None:
@@ -55,36 +67,50 @@ class HotwordCompiler:
                 raise InputError(
                     f"the hotword {phrase!r} has the weight {weight!r}; give ±{MAX_WEIGHT:g} at most"
                 )
-        text = decomposed("\0".join(map(self._to_frame_order, hotwords)), self._fold).translate(
-            self._apostrophes
-        )
-        # What the recogniser cannot write is left out: accents vanish, and punctuation parts words.
-        absent = set(text) - self._writable
-        dropped = {char: "" for char in absent if unicodedata.combining(char)}
-        dropped |= {char: " " for char in absent if is_punctuation(char) or char.isspace()}
-        text = text.translate(str.maketrans(dropped))
-        absent -= dropped.keys()
-
+        given = "\0".join(map(self._to_frame_order, hotwords))
         weights: dict[str, float] = {}
-        for (given, weight), phrase in zip(hotwords.items(), text.split("\0"), strict=False):
-            if absent and not absent.isdisjoint(phrase):
+        texts = self._speller.spellings(given)
+        used = set("".join(texts)) - {UNWRITABLE}
+        table = Translation(partial(_symbols, used))
+        spelled = zip(*(text.translate(table).split("\0") for text in texts), strict=True)
+        for (phrase, weight), spellings in zip(hotwords.items(), spelled, strict=False):
+            if all(UNWRITABLE in spelling for spelling in spellings):
                 warnings.warn(
-                    f"the labels cannot spell the hotword {given!r}, so it is ignored", stacklevel=5
+                    f"the labels cannot spell the hotword {phrase!r}, so it is ignored", stacklevel=5
                 )
-            elif (phrase := self._delimited(phrase)) and weight != 0:
-                weights[phrase] = DEFAULT_WEIGHT if weight is None else float(weight)
+            elif weight != 0:
+                for form in (form for spelling in spellings for form in self._delimited(spelling)):
+                    weights[form] = DEFAULT_WEIGHT if weight is None else float(weight)
         if not weights:
             return None
-        # Punctuation that no hotword holds ends a word, so that "York," completes "York".
-        used = set(text)
-        breaks = {ord(char): " " for char in self._writable - used if is_punctuation(char)}
-        pieces = self._alphabet.pieces
-        spellings = [code_points(decomposed(piece.text, self._fold).translate(breaks)) for piece in pieces]
-        return _core.Hotwords(utf32(weights), list(weights.values()), spellings)
 
-    def _delimited(self, phrase: str) -> str:
-        """With a space at each end where a word boundary must match."""
+        def automaton(texts: list[str]) -> _core.Scorer:
+            spellings = [code_points(self._speller.key(text).translate(table)) for text in texts]
+            return _core.Hotwords(utf32(weights), list(weights.values()), spellings)
+
+        return build_scorer(self._alphabet, automaton, used)
+
+    def _delimited(self, phrase: str) -> list[str]:
+        """The phrase between the symbols that must come before and after it."""
+        words = phrase.split()
+        if not words:
+            return []
         if not self._alphabet.has_boundaries:
-            return "".join(phrase.split())
-        phrase = " ".join(phrase.split())
-        return phrase and " " * (not is_unspaced(phrase[0])) + phrase + " " * (not is_unspaced(phrase[-1]))
+            # Only the spaces that `_symbols` puts around characters will occur.
+            spaced = (f" {word} " if is_unspaced(word) else word for word in words)
+            return [re.sub(" +", " ", "".join(spaced))]
+        return [
+            " " + " ".join(words) + end
+            for end in (" " if is_unspaced(phrase.rstrip()[-1]) else self._endings)
+        ]
+
+
+def _symbols(used: set[str], char: str) -> str:
+    """A character as the automaton reads it, in phrases and in the recogniser's text alike."""
+    # Punctuation that no hotword holds ends a word, so that "York," completes "York".
+    if char not in used and is_punctuation(char) and char != "\ufffd":
+        return " "
+    # In a script without spaces a word may begin or end anywhere, so each character is taken for one.
+    if is_unspaced(char):
+        return f" {char} "
+    return _SYLLABLE + char if _INITIAL_JAMO.match(char) else char

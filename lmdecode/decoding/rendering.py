@@ -9,7 +9,8 @@ from typing import Any
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.direction import reading_order, reorder
+from lmdecode.text.byte_labels import completed_by_each
+from lmdecode.text.direction import reading_order, to_reading_order
 from lmdecode.text.transcript import Alternative, Span, Spans, Transcript
 
 Token = tuple[int, int, int, float]
@@ -56,9 +57,12 @@ class Renderer:
             ]
         else:
             words, confidences = self.words(raw), [None] * len(raw)
+        texts = [pieces[token[0]].text or " " for token in raw]
+        if self.alphabet.spells_bytes:
+            texts = completed_by_each(texts)
         tokens = [
-            Span(pieces[label].text or " ", start, end, confidence, (), label)
-            for (label, start, end, _), confidence in zip(raw, confidences, strict=True)
+            Span(text, start, end, confidence, (), label)
+            for (label, start, end, _), text, confidence in zip(raw, texts, confidences, strict=True)
         ]
         return self.written(words), self._in_reading_order(tokens) if self.right_to_left else tokens
 
@@ -83,7 +87,7 @@ class Renderer:
         for word, text, probability in rivals:
             if self.lexicon:
                 text = " ".join(self.lexicon.written(part) or part for part in text.split())
-            found[word] += (Alternative(reorder(text) if self.right_to_left else text, probability),)
+            found[word] += (Alternative(to_reading_order(text) if self.right_to_left else text, probability),)
         return found
 
     @staticmethod

@@ -1,5 +1,6 @@
 """Files that say which label each column of the emissions stands for."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterable
@@ -7,14 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy.typing as npt
+
 from lmdecode.errors import InputError
 from lmdecode.inputs.manifest import plain_suffix
-from lmdecode.storage.files import StrPath, read_json, read_lines
+from lmdecode.storage.files import StrPath, read_json, read_lines, reading
 from lmdecode.storage.hub import is_hub_name, model_files
+from lmdecode.text.alphabet import count_disambiguators, named_blanks, seems_blank
 
 MAX_LABELS = 1_000_000
 
 _SYMBOL_AND_INDEX = re.compile(r"(.+?)\s+(\d{1,9})\s*")
+_PIECE_AND_SCORE = re.compile(r"(.+?)\s+(-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)\s*")
+_FILE_SUFFIXES = (".json", ".txt", ".vocab", ".model")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -23,13 +31,62 @@ class Labels:
     blank: int | None = None
     """The blank's column, where the source states it."""
 
+    def fitted(
+        self, columns: int, blank: int | None = None, emissions: npt.NDArray[Any] | None = None
+    ) -> "Labels":
+        """With what the file leaves out and without what it has to spare, for a model of `columns` columns.
+
+        `blank` is the blank's column, if the user knows it. A sample of the `emissions` tells whether a blank
+        that the file lacks comes first or last. Labels that cannot be made to fit are returned as they are.
+        """
+        blank = self.blank if blank is None else blank
+        labels = self.labels
+        if not labels:
+            return self
+        if len(labels) - count_disambiguators(labels) >= columns - 2 and len(labels) != columns:
+            labels = labels[: len(labels) - count_disambiguators(labels)]
+        named = bool(named_blanks(labels))
+        if labels[-1].isspace():
+            ends_in_blank = (
+                emissions is not None and blank is None and not named and seems_blank(emissions, -1)
+            )
+            if len(labels) == columns + (not ends_in_blank):
+                labels = labels[:-1]
+        missing = columns - len(labels)
+        if missing == 0:
+            return Labels(labels, self.blank)
+        if missing in (1, 2) and blank is None and not named:
+            # PaddleOCR lists characters and puts its blank first. NeMo, with a space or subwords, last.
+            characters = labels[0] != " " and sum(len(label) > 1 for label in labels) <= len(labels) / 10
+            if characters if emissions is None else seems_blank(emissions, 0):
+                blank = 0
+                if emissions is not None:
+                    logger.warning(
+                        "the labels lack a blank; it is taken to be column 0", extra={"notice": True}
+                    )
+            elif missing == 1:
+                return Labels(labels)
+        if missing == 2 and blank == 0 and not named:
+            return Labels(["", *labels, " "], 0)
+        if missing == 1 and blank is not None and -columns <= blank < columns:
+            blank %= columns
+            if blank not in named_blanks(labels):
+                return Labels([*labels[:blank], "", *labels[blank:]], blank)
+        return self
+
 
 def read_labels(source: StrPath) -> Labels:
-    """Labels from a JSON list or mapping, a line each, a `syms.txt`, or a model's folder or hub name."""
+    """Labels from a JSON list or mapping, a line each, a `tokens.txt`, SentencePiece's files, or a model.
+
+    A model is a folder or a hub name. `Labels.fitted` completes a file that lacks its blank.
+    """
     suffix = plain_suffix(source)
-    if Path(source).is_dir() or (is_hub_name(source) and suffix not in (".json", ".txt")):
+    if Path(source).is_dir() or (is_hub_name(source) and suffix not in _FILE_SUFFIXES):
         return model_labels(model_files(source))
-    found = _json_labels(read_json(source), source) if suffix == ".json" else Labels(_text_labels(source))
+    if suffix == ".json":
+        found = _json_labels(read_json(source), source)
+    else:
+        found = Labels(_sentencepiece_labels(source) if suffix == ".model" else _text_labels(source))
     if not 2 <= len(found.labels) <= MAX_LABELS:
         raise InputError(
             f"{source}: holds {len(found.labels):,} labels, and a model has from 2 to {MAX_LABELS:,}; "
@@ -51,11 +108,32 @@ def _json_labels(content: Any, source: StrPath) -> Labels:
     raise InputError(f"{source}: expected a JSON list of labels, or an object from each label to its column")
 
 
+def _sentencepiece_labels(path: StrPath) -> list[str]:
+    from sentencepiece import SentencePieceProcessor
+
+    with reading(path):
+        content = Path(path).read_bytes()
+    try:
+        model = SentencePieceProcessor(model_proto=content)
+        return [model.id_to_piece(column) for column in range(model.get_piece_size() if content else 0)]
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path}: not a SentencePiece model; give the tokenizer's .model or .vocab"
+        ) from error
+
+
 def _text_labels(path: StrPath) -> list[str]:
     lines = list(read_lines(path))
-    while lines and not lines[-1]:
+    # One space may be a label, but not several.
+    while lines and not lines[-1].strip() and len(lines[-1]) != 1:
         lines.pop()
     filled = [line for line in lines if line.strip()]
+    scored = [match for line in filled if (match := _PIECE_AND_SCORE.fullmatch(line))]
+    # SentencePiece follows each piece with a log-probability, where other tables have its column.
+    if len(scored) > len(filled) / 2 and any(match[2].startswith("-") for match in scored):
+        if odd := next((line for line in filled if not _PIECE_AND_SCORE.fullmatch(line)), None):
+            raise InputError(f"{path}: {odd!r:.60} is not a piece and its score, as the other lines are")
+        return [match[1].strip() or " " for match in scored]
     pairs = [match for line in filled if (match := _SYMBOL_AND_INDEX.fullmatch(line))]
     if pairs and len(pairs) == len(filled):
         return _in_order(((pair[1].strip() or " ", int(pair[2])) for pair in pairs), path)

@@ -32,7 +32,8 @@ def normalizer_for(labels: Sequence[str] | StrPath | None, unit: str) -> Normali
     if labels is None:
         return None
     found = read_labels(labels) if isinstance(labels, str | os.PathLike) else Labels(list(labels))
-    return Normalizer(Alphabet(found.labels, found.blank).characters, whole_words=unit == "word")
+    alphabet = Alphabet(found.labels, found.blank)
+    return Normalizer(alphabet.characters, whole_words=unit == "word", spells_bytes=alphabet.spells_bytes)
 
 
 def read_text(

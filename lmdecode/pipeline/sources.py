@@ -14,7 +14,7 @@ from lmdecode import pretrained
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import EMISSIONS_SUFFIXES, count_emissions, is_shard_folder
 from lmdecode.inputs.finding import as_sources, find_inputs, is_single_file
-from lmdecode.inputs.labels import read_labels
+from lmdecode.inputs.labels import Labels, read_labels
 from lmdecode.inputs.media import common_modality, find_media
 from lmdecode.inputs.records import Document, Item, RecognizerInfo, Utterance
 from lmdecode.inputs.references import match_ids, read_texts
@@ -134,7 +134,7 @@ class Saved(Source):
     ) -> None:
         super().__init__(run)
         inputs = as_sources(inputs)
-        self.options, self.has_decoder = options, decoding.decoder is not None
+        self.options, self.has_decoder, self._blank = options, decoding.decoder is not None, decoding.blank
         if options.frame_rate is not None and not (0 < options.frame_rate < math.inf):
             raise InputError(f"--frame-rate is a number of frames a second above 0, not {options.frame_rate}")
         self.items = find_saved(inputs)
@@ -151,13 +151,12 @@ class Saved(Source):
     @cached_property
     def info(self) -> RecognizerInfo:
         saved, labels = saved_origin(self.items), self.options.labels
-        if isinstance(labels, str | os.PathLike):
-            given = read_labels(labels)
-            return (
-                saved if saved and saved.labels == given.labels else RecognizerInfo(given.labels, given.blank)
-            )
         if labels is not None:
-            return RecognizerInfo(list(labels))
+            given = read_labels(labels) if isinstance(labels, str | os.PathLike) else Labels(list(labels))
+            if sample := next((line for document in self.documents() for line in document.utterances), None):
+                given = given.fitted(sample.emissions.shape[-1], self._blank, sample.emissions)
+            same = saved and saved.labels == given.labels
+            return saved if saved and same else RecognizerInfo(given.labels, given.blank)
         if saved is None and not self.has_decoder:
             raise InputError("saved emissions need their labels; pass --labels FILE or --decoder DIR")
         return saved or RecognizerInfo([])

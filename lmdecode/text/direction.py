@@ -1,30 +1,108 @@
-"""Right-to-left text between the order of its frames and the order in which it is read."""
+"""Right-to-left text between the order of its frames and the order in which it is read.
+
+Frames run left to right as the page does, so the Unicode bidirectional algorithm gives their order.
+"""
 
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import groupby, pairwise
 
-_MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
-# Each bidirectional class as a letter: L for left-to-right, N for digits, R for right-to-left, S for what
-# joins digits, T for what leads or trails them, M for combining marks.
-_CLASSES = {"L": "L", "EN": "N", "AN": "N", "R": "R", "AL": "R", "CS": "S", "ES": "S", "ET": "T", "NSM": "M"}
-_LEFT_TO_RIGHT = re.compile(r"N*L(?:[^R]*L)?[MN]*|T*N(?:S?N)*T*")
+from bidi import get_display
+from bidi.mirror import MIRRORED
+
+# The algorithm ignores these two, but turns them round with the character that they follow.
+_PROBE = "\u2060\u2061"
+_CONTROLS = re.compile("[\u202a-\u202e\u2061\u2066-\u2069]")
+_SEPARATORS = re.compile("[\t\n\r\x0b\x1c-\x1f\x85\u2029]")
+_RIGHT_TO_LEFT = ("R", "AL")
+
+Order = list[tuple[int, bool]]
+"""Where each character comes from, and whether it runs from right to left."""
+
+
+def _displayed(line: str) -> Order:
+    """A line in reading order, from left to right."""
+    plain = _CONTROLS.sub("\u200b", _SEPARATORS.sub(" ", line))
+    # The closing mark keeps the last probe from being taken for trailing white space.
+    shown = get_display("".join(char + _PROBE for char in plain) + "\u200f", base_dir="R")[1:]
+    order: Order = []
+    end = len(line)
+    for turned, run in groupby(shown[at + 2] != _PROBE[1] for at in range(0, len(shown), 3)):
+        places = range(end - len(list(run)), end)
+        order += [(place, turned) for place in (reversed(places) if turned else places)]
+        end = places.start
+    return order
+
+
+def _text(line: str, order: Order) -> str:
+    return "".join(
+        MIRRORED.get(line[place], line[place]) if turned else line[place] for place, turned in order
+    )
+
+
+def _read(line: str) -> Order:
+    """A line that is given from left to right, in an order of reading that is displayed as that line."""
+    classes = [unicodedata.bidirectional(char) for char in line]
+    # Going leftwards, each stretch is a right-to-left letter and all that follows it up to the next.
+    starts = [0, *(place + 1 for place, kind in enumerate(classes) if kind in _RIGHT_TO_LEFT), len(line)]
+    order: Order = []
+    for start, end in reversed(list(pairwise(starts))):
+        if end - start == 1 and classes[start] in _RIGHT_TO_LEFT:
+            order.append((start, True))
+        elif end > start:
+            order += [(start + place, turned) for place, turned in _read_stretch(line[start:end])]
+    return order
+
+
+def _read_stretch(shown: str) -> Order:
+    """For a stretch whose only right-to-left letter, if it has one, is the last."""
+    # How digits and the signs between them run depends on the letter before them: Hebrew or Arabic.
+    size = len(shown)
+    lead = size
+    if unicodedata.bidirectional(shown[-1]) in _RIGHT_TO_LEFT:
+        lead -= 1
+        while lead and unicodedata.bidirectional(shown[lead - 1]) == "NSM":
+            lead -= 1
+    letter, rest = shown[lead:][::-1], shown[:lead]
+    head = [(place, True) for place in reversed(range(lead, size))]
+    # Several readings can look alike. The first keeps "Windows 10" together, and the second parts a range.
+    forwards = [
+        (place - len(letter), turned) for place, turned in _displayed(letter + rest) if place >= len(letter)
+    ]
+    backwards = [
+        (size - 1 - place, turned)
+        for place, turned in reversed(
+            _displayed(letter + _text(rest, [(i, True) for i in reversed(range(lead))]))
+        )
+        if place >= len(letter)
+    ]
+    for order in (head + forwards, head + backwards):
+        reading = _text(shown, order)
+        if _text(reading, _displayed(reading)) == shown:
+            return order
+    return head + forwards
 
 
 def reading_order(texts: Sequence[str]) -> list[tuple[int, str]]:
-    """The pieces of a line, left to right, as (index, text) in the order of reading. It is its own inverse.
-
-    Numbers and runs of a left-to-right script keep their order.
-    """
-    classes = "".join(_CLASSES.get(unicodedata.bidirectional(text[:1] or " "), "-") for text in texts)
-    runs: list[list[tuple[int, str]]] = [
-        [(i, text[::-1].translate(_MIRRORED))] for i, text in enumerate(texts)
-    ]
-    for match in reversed(list(_LEFT_TO_RIGHT.finditer(classes))):
-        runs[match.start() : match.end()] = [[(i, texts[i]) for i in range(*match.span())]]
-    return [piece for run in reversed(runs) for piece in run]
+    """The pieces of a line, left to right, as (index, text) in the order of reading."""
+    line = "".join(texts)
+    owners = [index for index, text in enumerate(texts) for _ in text]
+    order = _read(line)
+    pieces: dict[int, str] = {}
+    for (place, _), char in zip(order, _text(line, order), strict=True):
+        pieces[owners[place]] = pieces.get(owners[place], "") + char
+    return [*pieces.items(), *((index, "") for index, text in enumerate(texts) if not text)]
 
 
-def reorder(text: str) -> str:
-    """Each line in the other of the two orders."""
-    return "\n".join("".join(piece for _, piece in reading_order(line)) for line in text.split("\n"))
+def to_reading_order(text: str) -> str:
+    """Each line of a text that is in the order of its frames."""
+    return "\n".join(_text(line, _read(line)) for line in text.split("\n"))
+
+
+def to_frame_order(text: str) -> str:
+    """Each line as it stands on the page, from left to right."""
+    return "\n".join(_text(line, _displayed(line)) for line in text.split("\n"))
+
+
+reorder = to_frame_order

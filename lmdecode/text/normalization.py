@@ -3,9 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Set
+
+import regex
 
 from lmdecode.errors import InputError
+from lmdecode.text.forms import case_of, composed, lower_case, upper_case
+from lmdecode.text.orthography import Translation
 
 _UNKNOWN = "<unk>"
 _GAP = "\0"
@@ -15,36 +19,58 @@ _APOSTROPHES = "'’ʼ‘`´"
 # Characters that can stand in for each other, and letters that Unicode does not decompose.
 _ALIKE = (_APOSTROPHES, '"“”„«»', "-‐‑–—−")
 _SPELLINGS = {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "ς": "σ"}
+_TURKIC_SHARE = 0.002
 
 
-class _Table(dict[int, str]):
-    """A table for `str.translate` that fills itself."""
-
-    def __init__(self, write: Callable[[str], str]) -> None:
-        self._write = write
-
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, self._write(chr(code)))
+def closest_spelling(character: str, available: Set[str], turkic: bool = False) -> str:
+    """The nearest spelling of a character in those `available`, or "" if there is none."""
+    decomposed = unicodedata.normalize("NFKD", character)
+    bare = "".join(part for part in decomposed if not unicodedata.combining(part))
+    spelled = _SPELLINGS.get(bare.lower(), bare)
+    forms = [
+        character,
+        unicodedata.normalize("NFD", character),
+        *next((group for group in _ALIKE if character in group), ""),
+        unicodedata.normalize("NFKC", character),
+        spelled.capitalize() if character.isupper() else spelled,
+    ]
+    spellings = (
+        cased
+        for form in forms
+        for cased in (form, upper_case(form, turkic), lower_case(form, turkic), form.casefold())
+    )
+    return next((text for text in spellings if text and set(text) <= available), "")
 
 
 class Normalizer:
     """Maps case, Unicode form, accents and typographic marks to `characters`, and drops what is left.
 
     Dropped punctuation parts words. With `whole_words`, a word that loses a letter or digit becomes <unk>, so
-    that no false word is made; otherwise only that character goes.
+    that no false word is made; otherwise only that character goes. `spells_bytes` says that the recogniser
+    can write any letter, as with byte labels.
     """
 
-    def __init__(self, characters: Iterable[str], *, whole_words: bool) -> None:
+    def __init__(self, characters: Iterable[str], *, whole_words: bool, spells_bytes: bool = False) -> None:
         self._characters = set(characters)
+        self._case = case_of("".join(self._characters))
+        self._turkic = False
         self._whole_words = whole_words
-        self._table = _Table(self._closest)
+        self._table = Translation(self._closest)
+        # Bytes can spell punctuation too, but a recogniser that writes any has a label for the comma.
+        beyond_ascii = r"[^\x00-\x7f]" if "," in self._characters else r"[[\p{L}\p{M}]--\p{ASCII}]"
+        self._in_bytes = regex.compile(beyond_ascii if spells_bytes else "(?!)", regex.VERSION1)
         self._foreign = re.compile(rf"[^\s\0{re.escape(''.join(self._characters))}]")
         self._seen = 0
         self.dropped: Counter[str] = Counter()
 
     def __call__(self, text: str) -> str:
         self._seen += len(text)
-        text = unicodedata.normalize("NFC", text).replace(_UNKNOWN, _GAP).translate(self._table)
+        text = composed(text)
+        # Labels for many languages have ı too, so the text must show that it is Turkish.
+        if not self._turkic and ("ı" in text or "İ" in text) and self._characters & {"ı", "İ"}:
+            self._turkic = text.count("ı") + text.count("İ") > _TURKIC_SHARE * len(text)
+            self._table.clear()
+        text = text.replace(_UNKNOWN, _GAP).translate(self._table)
         text = self._foreign.sub(self._drop, text)
         if _GAP not in text:
             return text
@@ -68,21 +94,20 @@ class Normalizer:
 
     def _closest(self, character: str) -> str:
         """The nearest spelling that the labels have, or else the character itself."""
-        decomposed = unicodedata.normalize("NFKD", character)
-        bare = "".join(part for part in decomposed if not unicodedata.combining(part))
-        spelled = _SPELLINGS.get(bare.lower(), bare)
-        forms = [
-            character,
-            unicodedata.normalize("NFD", character),
-            *next((group for group in _ALIKE if character in group), ""),
-            unicodedata.normalize("NFKC", character),
-            spelled.capitalize() if character.isupper() else spelled,
-        ]
-        spellings = (cased for form in forms for cased in (form, form.upper(), form.lower(), form.casefold()))
-        return next((text for text in spellings if text and self._characters.issuperset(text)), character)
+        if (
+            character not in self._characters
+            and self._in_bytes.match(character)
+            and character not in _APOSTROPHES
+        ):
+            if self._case == "upper":
+                return upper_case(character, self._turkic)
+            return character.lower().replace("i\u0307", "i") if self._case == "lower" else character
+        return closest_spelling(character, self._characters, self._turkic) or character
 
     def _drop(self, match: re.Match[str]) -> str:
         character = match[0]
+        if self._in_bytes.match(character):
+            return character
         self.dropped[character] += 1
         category = unicodedata.category(character)
         if character in _APOSTROPHES or category[0] == "M" or category == "Cf":

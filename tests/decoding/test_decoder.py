@@ -231,7 +231,7 @@ def test_right_to_left_text_is_searched_in_frame_order_and_read_backwards(tmp_pa
     assert [(w.start, w.end) for w in result.words] == [(10, 12), (0, 7)]
     assert decoder.decode(emissions, hotwords={"אג": 50}).text == "אג (12)"
     assert decoder.align(emissions, "אב (12)").text == "אב (12)"
-    assert reorder("אב New York, 3.5% גא") == "אג 3.5% ,New York בא"
+    assert reorder("אב New York, 3.5% גא") == "אג New York, 3.5% בא"
 
 
 def test_a_long_text_is_aligned_in_a_window():

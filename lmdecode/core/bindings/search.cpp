@@ -11,6 +11,7 @@
 #include "bindings/bindings.h"
 #include "errors.h"
 #include "search/alignment.h"
+#include "search/assembler.h"
 #include "search/confidence.h"
 #include "search/parallel.h"
 #include "search/posteriors.h"
@@ -101,7 +102,13 @@ void bind_scorers(nb::module_& module) {
   module.def("lexicon_scorer", [](const nb::bytes& words, Spellings spellings) {
     return lexicon_scorer(code_points(words), std::move(spellings));
   });
-  nb::class_<Hotwords>(module, "Hotwords")
+  module.def("assembler", [](std::shared_ptr<const Scorer> inner, const std::vector<nb::bytes>& texts,
+                             std::vector<AtomRange> ranges) {
+    std::vector<std::string> bytes;
+    for (const nb::bytes& text : texts) bytes.emplace_back(text.c_str(), text.size());
+    return assembler(std::move(inner), std::move(bytes), std::move(ranges));
+  });
+  nb::class_<Hotwords, Scorer>(module, "Hotwords")
       .def("__init__", [](Hotwords* self, const nb::bytes& phrases, const std::vector<float>& weights,
                           Spellings spellings) {
         new (self) Hotwords(code_points(phrases), weights, std::move(spellings));
@@ -111,9 +118,11 @@ void bind_scorers(nb::module_& module) {
 void bind_settings(nb::module_& module) {
   nb::class_<Alphabet>(module, "Alphabet")
       .def("__init__",
-           [](Alphabet* self, const std::vector<std::tuple<std::string, bool, bool>>& fields) {
+           [](Alphabet* self, const std::vector<std::tuple<nb::bytes, bool, bool>>& fields) {
              std::vector<Piece> pieces;
-             for (const auto& [text, opens, closes] : fields) pieces.push_back({text, opens, closes});
+             for (const auto& [text, opens, closes] : fields) {
+               pieces.push_back({{text.c_str(), text.size()}, opens, closes});
+             }
              new (self) Alphabet(std::move(pieces));
            })
       .def("words",
@@ -145,7 +154,7 @@ void bind_settings(nb::module_& module) {
            });
 
   nb::class_<Request>(module, "Request")
-      .def(nb::init<std::vector<Symbols>, std::shared_ptr<const Hotwords>, size_t, bool>(), "context"_a,
+      .def(nb::init<std::vector<Symbols>, std::shared_ptr<const Scorer>, size_t, bool>(), "context"_a,
            "hotwords"_a.none(), "readings"_a, "confidence"_a);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "search/utf8.h"
+
 namespace lmdecode::search {
 
 Alphabet::Alphabet(std::vector<Piece> pieces) : pieces_(std::move(pieces)), space_(none() + 1) {
@@ -21,7 +23,9 @@ Alphabet::Alphabet(std::vector<Piece> pieces) : pieces_(std::move(pieces)), spac
     representatives_.push_back(label);
     const auto characters =
         std::count_if(piece.text.begin(), piece.text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
-    ambiguous_ |= characters > 1 || piece.opens || piece.closes || !texts.insert(piece.text).second;
+    splits_characters_ |= valid_utf8(piece.text) != piece.text;
+    ambiguous_ |= splits_characters_ || characters > 1 || piece.opens || piece.closes ||
+                  !texts.insert(piece.text).second;
   }
 }
 
@@ -37,6 +41,7 @@ std::vector<Word> Alphabet::words(const std::vector<Token>& tokens) const {
     }
     in_word = in_word_after(label);
   }
+  for (size_t i = 0; splits_characters_ && i < words.size(); ++i) words[i].text = valid_utf8(words[i].text);
   return words;
 }
 
@@ -50,7 +55,7 @@ std::string Alphabet::text(const std::vector<Token>& tokens) const {
     for (const char byte : piece.text) text += byte;
     in_word = in_word_after(token.label);
   }
-  return text;
+  return splits_characters_ ? valid_utf8(text) : text;
 }
 
 }  // namespace lmdecode::search

@@ -22,7 +22,8 @@ struct Word {
   uint32_t first, last;
 };
 
-// A label without text is a space if it opens a word, and otherwise silent, like the blank.
+// A label without text is a space if it opens a word, and otherwise silent, like the blank. Its text may be
+// part of a character.
 struct Piece {
   std::string text;
   bool opens = false;   // a word boundary comes before the text
@@ -44,6 +45,8 @@ class Alphabet {
   Label representative(Label label) const { return representatives_[label]; }
   // Whether a text can be spelled by more than one sequence of labels, spaces aside.
   bool ambiguous() const { return ambiguous_; }
+  // Whether some label is part of a character. Texts with different hashes may then be equal, in U+FFFD.
+  bool splits_characters() const { return splits_characters_; }
   bool in_word_after(Label label) const { return label != space_ && !pieces_[label].closes; }
 
   // The hash of a text after `label`, whatever labels spelled it. The empty text has the hash 0. A space
@@ -67,7 +70,7 @@ class Alphabet {
   std::vector<Label> representatives_;
   std::vector<Polynomial> hashes_;
   Label space_;
-  bool ambiguous_ = false;
+  bool ambiguous_ = false, splits_characters_ = false;
 };
 
 }  // namespace lmdecode::search

@@ -14,7 +14,9 @@ class Hotwords final : public Scorer {
   // `phrases` has one for each weight, each followed by a zero. In them a space is a word boundary.
   Hotwords(std::u32string_view phrases, const std::vector<float>& weights, Spellings spellings);
 
-  float promised(const void* state) const { return nodes_[static_cast<const State*>(state)->node].promise; }
+  float promised(const void* state) const override {
+    return nodes_[static_cast<const State*>(state)->node].promise;
+  }
 
   void start(void* state, const Symbols& context, bool begins_sentence) const override;
   float append(void* state, Label label) const override;

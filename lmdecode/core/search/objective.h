@@ -90,7 +90,7 @@ class Objective {
   std::vector<Term> terms_;
   size_t state_size_ = 0;
   double letter_headroom_, boundary_headroom_;
-  const Hotwords* hotwords_;
+  const Scorer* hotwords_;
   std::optional<Estimate> estimate_;
   size_t hotwords_at_ = 0, estimate_at_ = 0;
 };

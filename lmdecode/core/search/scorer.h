@@ -38,6 +38,8 @@ class Scorer {
   virtual uint64_t signature(const void* state) const = 0;
   // How many words so far the scorer did not know.
   virtual uint32_t unknown_words(const void* /*state*/) const { return 0; }
+  // The part of the gains so far that the text may yet lose, as with an unfinished hotword.
+  virtual float promised(const void* /*state*/) const { return 0; }
 
  protected:
   size_t size_ = 0;

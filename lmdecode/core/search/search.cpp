@@ -67,7 +67,11 @@ std::vector<Reading> Search::readings() {
   if (finals.size() > 1) {
     KeyTable texts;
     for (const Hypothesis& hypothesis : finals) {
-      const uint32_t first = texts.insert(hypothesis.text, static_cast<uint32_t>(distinct));
+      uint64_t text = hypothesis.text;
+      if (const Alphabet& alphabet = *settings_->alphabet; alphabet.splits_characters()) {
+        text = std::hash<std::string>()(alphabet.text(beam_.trace().tokens(beam_.record(hypothesis))));
+      }
+      const uint32_t first = texts.insert(text, static_cast<uint32_t>(distinct));
       if (first == distinct) {
         finals[distinct++] = hypothesis;
         continue;

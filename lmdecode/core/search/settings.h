@@ -29,7 +29,7 @@ struct Settings {
 struct Request {
   // For each model and then the lexicon. Empty if there is no context.
   std::vector<Symbols> context;
-  std::shared_ptr<const Hotwords> hotwords;
+  std::shared_ptr<const Scorer> hotwords;
   size_t readings = 1;
   bool confidence = false;
 };
