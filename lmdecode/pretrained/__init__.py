@@ -10,7 +10,7 @@ HANDWRITING = "handwriting"
 """The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
 
 ENGLISH_NGRAM = FOLDER / "english" / "english.arpa.xz"
-FRENCH_NGRAM = FOLDER / "handwriting" / "decoder" / "lm1" / "french-chars.bin"
+FRENCH_NGRAM = FOLDER / "french" / "french-chars.arpa.xz"
 ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}
