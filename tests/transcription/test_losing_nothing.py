@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import lmdecode
-from lmdecode import InputError
+from lmdecode import Decoder, InputError
 from lmdecode.storage.locks import locked
 
 LABELS = ["", " ", "a", "b", "c"]
@@ -142,6 +142,15 @@ def test_resume_knows_other_inputs_and_options(decode, arpa, output):
     assert "has changed since 'x'" in resumed("set.npz", "--lm", arpa).err
 
 
+def test_an_emissions_folder_knows_other_inputs(cli, line_model, scribble):
+    for seed, day in enumerate(("day1", "day2")):
+        scribble(seed).save(f"{day}/line.png")
+        outcome = cli(
+            "transcribe", day, "--model", line_model, "--emissions", "e", "-o", f"{day}.tsv", "--resume"
+        )
+    assert "the emissions of another input" in outcome.err
+
+
 def test_a_result_of_several_lines_cut_between_them_is_done_again(decode):
     arguments = "set.npz", "--frame-rate", 10, "-o", "out.ctm", "--resume"
     decode(*arguments)
@@ -164,6 +173,13 @@ def test_a_stretch_of_saved_emissions(decode):
     Path("m.jsonl").write_text(json.dumps({"audio_filepath": "long.npy", "offset": 0.6, "duration": 0.4}))
     assert decode("m.jsonl", "--frame-rate", 10, "--format", "ctm").out == "long 1 0.600 0.300 bb\n"
     assert "pass --frame-rate" in decode("m.jsonl").err
+
+
+def test_time_major_arrays(decode):
+    np.save("one", spelt("ab c")[:, None])
+    np.save("two", np.stack([spelt("ab"), spelt("ca")], 1))
+    assert decode("one.npy").out == "ab c\n"
+    assert "if it is time-major" in decode("two.npy").err
 
 
 def kills(monkeypatch, action):
@@ -221,3 +237,36 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_output(monkeypatch, outpu
         killed += 1
         reset()
     assert killed > 3
+
+
+def test_a_killed_save_leaves_the_old_decoder_or_the_new(monkeypatch, arpa):
+    def decoder(score, word):
+        Path("m.arpa").unlink(missing_ok=True)
+        Path("m.arpa").write_text(arpa.read_text().replace("-0.01", score))
+        return Decoder(LABELS, lm="m.arpa", lexicon=["ab", "b", word], word_bonus=float(score))
+
+    def behaviour(found):
+        return found.decode(spelt("ab b")).score, found.decode(spelt("cc")).text
+
+    old, new = decoder("-0.1", "cc"), decoder("-0.7", "a")
+    old.save("d")
+    seen = set()
+    for _ in kills(monkeypatch, lambda: new.save("d")):
+        seen.add(behaviour(Decoder.load("d")))
+        shutil.rmtree("d")
+        old.save("d")
+    assert seen == {behaviour(old), behaviour(new)}
+    assert sorted(path.name for path in Path("d").iterdir()) == ["decoder.json", "lexicon-2.json", "lm1-2"]
+
+
+def test_save_keeps_the_models_in_use(arpa):
+    shutil.copy(arpa, "m.arpa")
+    shutil.copytree(Path(__file__).parents[1] / "stored/neural-lm", "neural")
+    decoder = Decoder(LABELS, lm=["m.arpa", "neural"])
+    shutil.rmtree("neural")
+    decoder.save("d")
+    assert Decoder.load("d").decode(spelt("ab b")) == decoder.decode(spelt("ab b"))
+    Path("m.arpa").write_text("something else")
+    with pytest.raises(InputError, match="overwritten after it was loaded"):
+        decoder.save("d")
+    assert Decoder.load("d").weights == decoder.weights

@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from lmdecode.errors import InputError
 from lmdecode.lm.contract import Cost, Unit
 from lmdecode.lm.neural.tokenizer import Rewrite, Tokenizer
 from lmdecode.lm.neural.tree import Floats, Node, PrefixTree
+from lmdecode.storage.snapshots import Snapshot
 from lmdecode.text.scripts import is_unspaced
 
 # Text is tokenised a word at a time. The limit cuts up scripts that have no spaces.
@@ -52,6 +54,7 @@ class NeuralLM:
         """`reopen(source, device, precision, characters)` is what unpickles it."""
         self.name = name
         self.source = source
+        self.snapshot = Snapshot.of_model(Path(source)) if Path(source).is_dir() else None
         self.default_weight = default_weight
         self.device = device
         self.precision = precision
