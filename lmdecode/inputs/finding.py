@@ -17,7 +17,7 @@ from lmdecode.inputs.records import Item
 from lmdecode.media.pages import NotAPageError, is_page_file, read_page
 from lmdecode.storage.files import StrPath
 
-_UNREADABLE = {".pdf", ".heic"}
+_LEFT_OUT = {".heic": "convert them to PNG", ".pdf": "to read PDF, pass --segmenter"}
 
 
 def as_sources(inputs: Any) -> list[Any]:
@@ -108,13 +108,17 @@ def _id(path: Path) -> str:
 def _folder_items(folder: Path, suffixes: Collection[str], skip: StrPath | None) -> list[Item]:
     paths = list(walk(folder))
     if skip and folder.resolve() in (results := Path(skip).resolve()).parents:
-        paths = [path for path in paths if not (is_page_file(path) and results in path.resolve().parents)]
-    if left := [path for path in paths if path.suffix.lower() in _UNREADABLE]:
-        warnings.warn(
-            f"{folder}: left out {len(left)} in formats that cannot be read, such as {left[0].name}; "
-            "convert them to PNG",
-            stacklevel=2,
-        )
+        paths = [
+            path
+            for path in paths
+            if not (path.suffix.lower() in (".xml", ".pdf") and results in path.resolve().parents)
+        ]
+    for suffix, cure in _LEFT_OUT.items():
+        if suffix not in suffixes and (left := [path for path in paths if path.suffix.lower() == suffix]):
+            warnings.warn(
+                f"{folder}: left out {len(left)} that cannot be read, such as {left[0].name}; {cure}",
+                stacklevel=2,
+            )
     return [
         Item(_id(path.relative_to(folder).with_suffix("")), path)
         for path in paths

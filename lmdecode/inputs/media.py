@@ -16,7 +16,7 @@ from lmdecode.media.pages import Page
 from lmdecode.media.suffixes import IMAGE_SUFFIXES
 from lmdecode.storage.files import StrPath
 
-SUFFIXES: dict[Modality, set[str]] = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES | {".xml"}}
+SUFFIXES: dict[Modality, set[str]] = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES | {".xml", ".pdf"}}
 
 
 def find_media(
@@ -25,16 +25,18 @@ def find_media(
     *,
     skip: StrPath | None = None,
     channel: Channel | None = None,
+    segmented: bool = False,
 ) -> list[Item]:
-    """The items of files, folders, manifests and objects. `channel` is for those that name none."""
+    """The items of files, folders, manifests and objects. `channel` is for those that name none.
+
+    `segmented` says that a segmenter will read them, and so that each page of a PDF or TIFF is an item.
+    """
     suffixes = SUFFIXES[modality] if modality else SUFFIXES["audio"] | SUFFIXES["image"]
-    items = find_inputs(sources, suffixes, skip=skip)
+    items = find_inputs(sources, suffixes if segmented else suffixes - {".pdf"}, skip=skip)
     items = [item if item.data is None else held(item) for item in items]
     if (channel := as_channel(channel)) is not None:
         items = [replace(item, channel=channel) if item.channel is None else item for item in items]
-    return [
-        page for item in items for page in (split_pages(item) if item_modality(item) != "audio" else [item])
-    ]
+    return [page for item in items for page in split_pages(item)] if segmented else items
 
 
 def modality_of(path: Path) -> Modality | None:

@@ -1,6 +1,6 @@
 """What passes from one step of the pipeline to the next, up to the emissions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError
-from lmdecode.media.pages import Page
+from lmdecode.media.pages import Line, Page
 
 Modality = Literal["audio", "image"]
 Signal = npt.NDArray[np.float32]
@@ -78,8 +78,8 @@ class Cutting:
     """The sample rate in hertz, or the line height in pixels."""
     prepare_line: Callable[[Any], Signal] | None = None
     """From the Pillow image of a line to the input of a network that has a form of its own, width last."""
-    segmenter: str | None = None
-    """What finds the lines of a page that comes without them."""
+    segmenter: Callable[[Any], Sequence[Line]] | None = None
+    """From the Pillow image of a page that comes without its lines, to those."""
     whole: bool = False
     """Whether a recording stays in one piece, whatever its pauses."""
     holds_words: Callable[[Signal], bool] | None = None
@@ -154,3 +154,5 @@ class RecognizerInfo:
     model: str = ""
     """Its hub name, its name as a bundled model, or its folder. Empty if it is not known."""
     images: bool = False
+    direction: str = "ltr"
+    """It is "rtl" if its frames run against the order in which its script is read."""

@@ -4,6 +4,7 @@ import json
 import math
 from typing import Any
 
+from lmdecode.media.pages_geometry import bounds
 from lmdecode.outputs.results import Result, Segment, word_boxes
 from lmdecode.text.transcript import Span
 
@@ -37,6 +38,9 @@ def _segment_record(result: Result, index: int) -> dict[str, Any]:
         "unit": segment.unit,
         "words": words,
     }
+    if result.page is not None and len(polygon := result.page.lines[index].polygon):
+        record["box"] = [round(edge) for edge in bounds(polygon)]
+        record["polygon"] = polygon.round().astype(int).tolist()
     if segment.unit == "seconds" and segment.id != result.id and words:
         record |= {"start": words[0]["start"], "end": words[-1]["end"]}
     if segment.channel is not None:
@@ -50,6 +54,8 @@ def json_line(result: Result) -> str:
     if result.has_lines:
         words = [word | {"line": line["id"]} for line in lines for word in line.pop("words")]
         lines = [{"id": result.id, "text": result.text, "lines": lines, "words": words}]
+        if result.page is not None and result.page.size:
+            lines[0]["size"] = [round(side) for side in result.page.size]
         if result.segments and result.segments[0].unit == "seconds":
             score = _number(sum(segment.transcript.score for segment in result.segments))
             spoken = [line for line in lines[0]["lines"] if line["text"]]

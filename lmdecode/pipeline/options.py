@@ -72,7 +72,7 @@ class ModelOptions:
     model: Annotated[
         Any,
         Flag(
-            "A recogniser's folder or hub name.  "
+            "A recogniser's folder or hub name, or a PaddleOCR recogniser's .onnx file.  "
             "[default: facebook/wav2vec2-base-960h for audio, handwriting for images]",
             "MODEL",
             parsed=str | None,
@@ -88,6 +88,20 @@ class ModelOptions:
             "One channel of the audio, counted from 0; or each on its own.  [default: all, mixed]",
             "N|each",
             parsed=str | None,
+        ),
+    ] = None
+    segmenter: Annotated[
+        str | os.PathLike[str] | None,
+        Flag(
+            "Find the lines of scans and PDFs: a PaddleOCR text detector's .onnx file, or kraken.",
+            "DET.onnx|kraken",
+            parsed=str | None,
+        ),
+    ] = None
+    dictionary: Annotated[
+        str | os.PathLike[str] | None,
+        Flag(
+            "The characters of an ONNX recogniser that does not list them itself.", "FILE", parsed=str | None
         ),
     ] = None
 
@@ -131,7 +145,10 @@ class OutputOptions:
     ] = None
     format: Annotated[
         str | None,
-        Flag("text, jsonl, tsv, ctm, srt, vtt or xml.  [default: by the output's suffix, or text]"),
+        Flag(
+            "text, jsonl, tsv, ctm, srt, vtt, xml, alto, page or pdf.  "
+            "[default: by the output's suffix, or text]"
+        ),
     ] = None
     resume: Annotated[bool, Flag("Skip the inputs that the output already has.", names=("--resume",))] = False
 

@@ -12,6 +12,7 @@ from lmdecode.inputs.media import cut, item_modality
 from lmdecode.inputs.recordings import seconds
 from lmdecode.inputs.records import Cutting, Document, Excerpt, Item, Matrix, Unit, Utterance
 from lmdecode.media.pages import is_page_file
+from lmdecode.pipeline.segmenting import without_blots
 from lmdecode.recognizers.backend import Backend, PreparesLines
 from lmdecode.recognizers.batching import batches
 from lmdecode.recognizers.hearing import WordTest
@@ -107,7 +108,8 @@ def _run(backend: Backend, waiting: Sequence[tuple[Document, _Pending]]) -> list
         return Utterance(excerpt.id, matrix, unit, size, excerpt.text, excerpt.start, excerpt.channel)
 
     return [
-        replace(document, utterances=[utterance(*pair) for pair in pending]) for document, pending in waiting
+        without_blots(replace(document, utterances=[utterance(*pair) for pair in pending]), backend)
+        for document, pending in waiting
     ]
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from lmdecode import pretrained
 from lmdecode.errors import InputError
 from lmdecode.inputs.finding import as_sources
@@ -15,6 +13,7 @@ from lmdecode.inputs.records import Channel, Document, Item, Matrix, RecognizerI
 from lmdecode.outputs.results import Result
 from lmdecode.pipeline.live import STEP_SECONDS, LiveStream
 from lmdecode.pipeline.recognition import Advance, cutting_for, media_batches, recognise, whole_documents
+from lmdecode.pipeline.segmenting import with_segmenter
 from lmdecode.pipeline.transcriber import Hotwords, Transcriber
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.backends import find_backend, load_backend
@@ -38,7 +37,13 @@ class Recognizer:
     """
 
     def __init__(
-        self, backend: Backend, *, name: str = "", device: str = "cpu", segmenter: StrPath | None = None
+        self,
+        backend: Backend,
+        *,
+        name: str = "",
+        device: str = "cpu",
+        segmenter: StrPath | None = None,
+        threads: int | None = None,
     ) -> None:
         self.backend = backend
         self.device = device
@@ -49,7 +54,11 @@ class Recognizer:
         self.modality = backend.modality
         self.frame_rate = backend.resolution / backend.stride if self.modality == "audio" else None
         """Frames a second; None for images."""
-        self.cutting = replace(cutting_for(backend), segmenter=str(segmenter) if segmenter else None)
+        self.cutting = cutting_for(backend)
+        self.segmented = segmenter is not None
+        """Whether it takes each image for a page, and finds its lines."""
+        if segmenter is not None:
+            self.cutting = with_segmenter(self.cutting, backend, segmenter, device, threads)
 
     @classmethod
     def load(
@@ -58,17 +67,20 @@ class Recognizer:
         *,
         device: str = "cpu",
         segmenter: StrPath | None = None,
+        threads: int | None = None,
         **options: Any,
     ) -> "Recognizer":
-        """A Hugging Face CTC model or one from `lmdecode train`, by folder or hub name; or "handwriting".
+        """A Hugging Face CTC model or one from `lmdecode train`, by folder or hub name; "handwriting";
+        or the .onnx file of a PaddleOCR recogniser.
 
-        The other options are those of the model's back end.
+        `segmenter` finds the lines of scans: the .onnx file of a PaddleOCR text detector, or "kraken".
+        `threads` is for it and for an ONNX model. The other options are those of the model's back end.
         """
         kind, files = find_backend(model)
-        backend, device = load_backend(kind, files, device, **options)
+        backend, device = load_backend(kind, files, device, threads=threads, **options)
         portable = is_hub_name(files.source) or files.source != str(model)
         name = str(model) if portable else str(files.path.absolute())
-        return cls(backend, name=name, device=device, segmenter=segmenter)
+        return cls(backend, name=name, device=device, segmenter=segmenter, threads=threads)
 
     def __repr__(self) -> str:
         return f"Recognizer({self.name!r})"
@@ -76,7 +88,8 @@ class Recognizer:
     @property
     def info(self) -> RecognizerInfo:
         """What a decoder, and a folder of saved emissions, need to know of the model."""
-        return RecognizerInfo(self.labels, self.blank, self.frame_rate, self.name, self.modality == "image")
+        images, direction = self.modality == "image", getattr(self.backend, "direction", "ltr")
+        return RecognizerInfo(self.labels, self.blank, self.frame_rate, self.name, images, direction)
 
     origin = info
 
@@ -85,14 +98,17 @@ class Recognizer:
         return build_decoder(self.info, lm, **({"device": self.device} | options))
 
     def emissions(self, paths: Paths, *, batch_size: int = BATCH_SIZE) -> list[Matrix]:
-        """A (frames, labels) matrix of log-probabilities for each recording or line, a page's lines too."""
+        """A (frames, labels) matrix of log-probabilities for each recording or line, a page's lines too.
+
+        An ONNX model's are `SparseEmissions`.
+        """
         matrices = []
         for batch in self.batches(self._items(paths, repeats=True), batch_size):
             for document in whole_documents(
                 recognise(self.backend, batch, replace(self.cutting, whole=True))
             ):
                 _check(document.error)
-                matrices += [np.asarray(utterance.emissions) for utterance in document.utterances]
+                matrices += [utterance.emissions for utterance in document.utterances]
         return matrices
 
     def transcribe(self, paths: Paths, decoder: "Decoder | None" = None, **options: Any) -> list[Transcript]:
@@ -143,7 +159,7 @@ class Recognizer:
         return self._default_decoder
 
     def batches(self, items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item]]:
-        return media_batches(items, size, pages=self.cutting.segmenter is not None)
+        return media_batches(items, size, pages=self.segmented)
 
     def rounds(self, batch: Iterable[Item], advance: Advance | None = None) -> Iterator[list[Document]]:
         """The documents of a batch of items. A long recording comes in parts."""
@@ -180,7 +196,11 @@ class Recognizer:
             for place, source in enumerate(as_sources(paths), 1)
         ]
         groups = [[source] for source in sources] if repeats or not sources else [sources]
-        return [item for group in groups for item in find_media(group, self.modality, channel=channel)]
+        return [
+            item
+            for group in groups
+            for item in find_media(group, self.modality, channel=channel, segmented=self.segmented)
+        ]
 
 
 def _check(error: str | None) -> None:

@@ -89,22 +89,21 @@ class Media(Source):
             raise InputError(f"{saved}: holds emissions, not audio or images; use `lmdecode decode`")
         self.options, given = model, model.model
         modality = given.modality if isinstance(given, Recognizer) else given and model_modality(given)
-        self.items = find_media(inputs, modality, skip=skip)
+        self.segmented = given.segmented if isinstance(given, Recognizer) else model.segmenter is not None
+        modality = modality or ("image" if self.segmented else None)
+        self.items = find_media(inputs, modality, skip=skip, segmented=self.segmented)
         self._check_any_exists()
         self.modality = modality or common_modality(self.items)
         self.model = given or pretrained.DEFAULT_MODELS[self.modality]
         self.single, self.total = is_single_file(inputs), len(self.items)
-        segmenter = (
-            given.cutting.segmenter if isinstance(given, Recognizer) else model.loading().get("segmenter")
-        )
-        self.segmented = segmenter is not None
         self.pages = self.segmented or all(item.path and is_page_file(item.path) for item in self.items)
 
     @cached_property
     def recognizer(self) -> Recognizer:
         if isinstance(self.model, Recognizer):
             return self.model
-        recognizer = Recognizer.load(self.model, device=self.run.device or "auto", **self.options.loading())
+        device, threads = self.run.device or "auto", self.run.threads
+        recognizer = Recognizer.load(self.model, device=device, threads=threads, **self.options.loading())
         logger.info("recogniser: %s, on %s", self.model, recognizer.device)
         return recognizer
 

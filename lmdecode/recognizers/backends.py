@@ -11,6 +11,7 @@ from lmdecode.recognizers.backend import Backend, Modality, ModelFiles
 from lmdecode.recognizers.defaults import model_source
 from lmdecode.storage.files import StrPath, read_json
 from lmdecode.storage.hub import model_files
+from lmdecode.storage.onnx import EXPORTED, SETTINGS, is_onnx
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ def _stated_modality(model: ModelFiles) -> Modality:
     return "image" if isinstance(architecture, dict) and architecture.get("modality") == "image" else "audio"
 
 
+def _is_exported(model: ModelFiles) -> bool:
+    """An ONNX file, or PaddleOCR's folder with one."""
+    if model.path.is_file():
+        return is_onnx(model.path)
+    return (model_files(model.source, (EXPORTED, SETTINGS)) / EXPORTED).is_file()
+
+
 BACKENDS = (
     BackendKind(
         "A model from `lmdecode train`",
@@ -41,11 +49,19 @@ BACKENDS = (
     ),
     BackendKind(
         "A Hugging Face model",
-        lambda model: bool(model.config),
+        lambda model: bool(model.config) and not (model.path / EXPORTED).is_file(),
         lambda model: "audio",
         "lmdecode.recognizers.huggingface",
         "models",
         ("language",),
+    ),
+    BackendKind(
+        "An ONNX recogniser",
+        _is_exported,
+        lambda model: "image",
+        "lmdecode.recognizers.onnx",
+        "ocr",
+        ("dictionary", "threads"),
     ),
 )
 """The first that claims a model loads it."""
@@ -55,6 +71,8 @@ def find_backend(model: StrPath) -> tuple[BackendKind, ModelFiles]:
     """The kind of a model that is named by its file, folder, hub name or bundled name."""
     source = model_source(model)
     path = Path(source).expanduser()
+    if is_onnx(path) and not path.exists():
+        raise InputError(f"{source}: no such file")
     path = path if path.is_file() else model_files(source)
     config = read_json(path / "config.json") if (path / "config.json").is_file() else None
     files = ModelFiles(source, path, config if isinstance(config, dict) else {})
@@ -73,6 +91,8 @@ def model_modality(model: StrPath) -> Modality:
 def load_backend(kind: BackendKind, model: ModelFiles, device: str, **options: Any) -> tuple[Backend, str]:
     """The back end, and the device that it runs on. An option that is None is not given."""
     given = {name: value for name, value in options.items() if value is not None}
+    if "threads" not in kind.options:  # torch's are set for the whole process
+        given.pop("threads", None)
     if unused := sorted(given.keys() - set(kind.options)):
         raise InputError(f"{model.source}: this kind of model takes no --{unused[0].replace('_', '-')}")
     with needs_extra(kind.extra, kind.name):

@@ -42,6 +42,7 @@ def build_decoder(origin: Origin, lm: Any = None, *, saved: StrPath | None = Non
     defaults = pretrained.DECODERS.get(_hub_name(origin.model), {}) if lm is None else {}
     # A handwritten line is not a sentence.
     known: dict[str, Any] = {"blank": origin.blank, "sentence_boundaries": not origin.images}
+    known["direction"] = origin.direction
     return Decoder(origin.labels, **(known | defaults | options))
 
 

@@ -13,7 +13,6 @@ from lmdecode.recognizers.backend import Modality, ModelFiles, Signal
 from lmdecode.recognizers.defaults import paddle_direction
 from lmdecode.sparse import SparseEmissions
 from lmdecode.storage.files import StrPath, read_lines
-from lmdecode.storage.hub import model_files
 from lmdecode.storage.onnx import EXPORTED, SETTINGS, open_session
 
 with needs_extra("ocr", "An ONNX recogniser"):
@@ -87,7 +86,7 @@ class OnnxModel:
 
 
 def load(model: ModelFiles, device: str, **options: Any) -> tuple[OnnxModel, str]:
-    path = model.path if model.path.is_file() else model_files(model.source, (EXPORTED, SETTINGS)) / EXPORTED
+    path = model.path if model.path.is_file() else model.path / EXPORTED
     backend = OnnxModel(path, device, **options)
     return backend, backend.device
 

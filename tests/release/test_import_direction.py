@@ -8,8 +8,19 @@ from lmdecode import _moved
 
 ROOT = Path(lmdecode.__file__).parent
 ORDER = [
-    *("errors", "_core", "sparse", "pretrained", "text", "storage", "media", "inputs", "training", "lm"),
-    *("decoding", "outputs", "recognizers", "pipeline", "report", "adaptation", "compat", "cli"),
+    *("errors", "_core", "sparse", "pretrained", "text", "storage", "media", "layout", "inputs"),
+    *(
+        "training",
+        "lm",
+        "decoding",
+        "outputs",
+        "recognizers",
+        "pipeline",
+        "report",
+        "adaptation",
+        "compat",
+        "cli",
+    ),
 ]
 
 
