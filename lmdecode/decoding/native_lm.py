@@ -15,10 +15,13 @@ from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.scripts import is_punctuation
 from lmdecode.text.writing import APOSTROPHES, Writing, is_special
 
 _COMMON_WORDS = 20_000
 _NEMO_OFFSET = 100
+# The flags of a symbol in core/search/unforeseen.h.
+_DIGIT, _PUNCTUATION = 1 << 30, 1 << 29
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ class NativeLM:
 
 def code_points(text: str) -> list[int]:
     return [_core.BREAK if char == " " else ord(char) for char in text]
+
+
+def _flags(char: str) -> int:
+    """What the scorers need to know of a character, to price text that a model could not foresee."""
+    return _DIGIT if char.isdigit() else _PUNCTUATION if char and is_punctuation(char) else 0
 
 
 def utf32(entries: Iterable[str]) -> bytes:
@@ -105,17 +113,21 @@ def _word_model(lm: NgramLM, alphabet: Alphabet, writing: Writing, lexicon: Lexi
             words[lm.native.index(special)] = ""
         ids = list(range(len(words)))
         listed = utf32([writing.key("\0".join(words))])
-    spellings = [code_points(rewrite(piece.text)) for piece in alphabet.pieces]
-    scorer = _core.word_scorer(lm.native, listed, ids, spellings)
-    return NativeLM(
-        scorer, lambda text: code_points(rewrite(text)), "word", None if lexicon else writing.notice
-    )
+
+    def symbols(text: str) -> list[int]:
+        return [_core.BREAK if char == " " else ord(char) | _flags(char) for char in rewrite(text)]
+
+    scorer = _core.word_scorer(lm.native, listed, ids, [symbols(piece.text) for piece in alphabet.pieces])
+    return NativeLM(scorer, symbols, "word", None if lexicon else writing.notice)
 
 
 def _unlisted_word_model(lm: NgramLM, alphabet: Alphabet, writing: Writing) -> NativeLM:
     def symbols(text: str) -> list[int]:
-        encoded = _recased(writing.rewrite(text), writing).encode(errors="replace")
-        return [_core.BREAK if byte == 0x20 else byte for byte in encoded]
+        return [
+            _core.BREAK if char == " " else byte | _flags(char)
+            for char in _recased(writing.rewrite(text), writing)
+            for byte in char.encode(errors="replace")
+        ]
 
     scorer = _core.unlisted_word_scorer(lm.native, [symbols(piece.text) for piece in alphabet.pieces])
     notice = (
@@ -141,14 +153,14 @@ def _character_model(lm: NgramLM, alphabet: Alphabet, writing: Writing, units: l
     def symbols(text: str) -> list[int]:
         text = writing.rewrite(text)
         if text in ids:
-            return [ids[text]]
+            return [ids[text] | _flags(text[:1])]
         found: list[int] = []
         for char in unicodedata.normalize("NFC", text):
             key = writing.key(char)
             if char == " " or key in ids:
-                found.append(ids.get(key, _core.BREAK))
+                found.append(ids.get(key, _core.BREAK) | _flags(char))
             else:
-                found += [ids[part] for part in key] if all(part in ids for part in key) else [0]
+                found += [ids[part] for part in key] if all(part in ids for part in key) else [_flags(char)]
         return found
 
     space = lm.native.index(lm.space) if lm.space else _core.BREAK
@@ -180,7 +192,10 @@ def _token_names(lm: NgramLM, alphabet: Alphabet) -> list[str] | None:
 
 def _token_model(lm: NgramLM, alphabet: Alphabet, names: list[str]) -> NativeLM:
     ids = [lm.native.index(name) for name in names] + [0]
-    spellings = [[ids[column]] if piece.text else [] for column, piece in enumerate(alphabet.pieces)]
+    spellings = [
+        [ids[column] | _flags(piece.text[:1])] if piece.text else []
+        for column, piece in enumerate(alphabet.pieces)
+    ]
     space = _core.BREAK
     if alphabet.space is not None:
         space = ids[alphabet.space] or lm.native.index("<space>") or _core.BREAK

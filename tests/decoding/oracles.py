@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import statistics
+import string
 from collections import Counter, defaultdict
 
 from lmdecode.lm.contract import split_units
@@ -41,7 +43,7 @@ def prefix_search(logprobs, labels):
 
 
 def spelling_model(vocabulary):
-    """ln P(spelling) under a Witten-Bell trigram of a small vocabulary's letters."""
+    """The price of a spelling: halfway between a Witten-Bell trigram of the letters and a flat rate."""
     counts = defaultdict(Counter)
     for word in vocabulary:
         for at, letter in enumerate(word + " "):
@@ -53,14 +55,35 @@ def spelling_model(vocabulary):
         types = max(len(counts[history]), 1)
         return (counts[history][letter] + types * lower) / (counts[history].total() + types)
 
-    return lambda word: sum(
-        math.log(probability(("  " + word)[at : at + 2], letter)) for at, letter in enumerate(word + " ")
-    )
+    def logprobs(word):
+        return [math.log(probability(("  " + word)[at : at + 2], c)) for at, c in enumerate(word + " ")]
+
+    mean = -statistics.fmean(value for word in vocabulary for value in logprobs(word))
+    return lambda word: sum(value - max(mean - 1.2, 0) for value in logprobs(word)) / 2
+
+
+def digit_limit(before):
+    """The least log-probability of a digit after some text of letters, digits and spaces."""
+    if run := len(before) - len(before.rstrip(string.digits)):
+        return [-1.4, -2.2, -0.7, -3.2, -1.5][min(run, 5) - 1]
+    if before[-1:].isalpha():
+        return -7.5
+    return -2.5 if before.rstrip()[-1:].isdigit() else -5
 
 
 def lm_score(lm, text, spelling=None, context="", ends=True):
-    state, total = lm.start(context), 0.0
+    """With `spelling`, a word LM prices unknown words as the core does. Each is letters or digits."""
+    state, total, read, entry = lm.start(context), 0.0, context + " ", -9
     for unit in split_units(lm, text):
         (logprob,), (state,) = lm.score([state], [unit])
-        total += logprob + (spelling(unit) if spelling and unit not in lm else 0)
+        if spelling and unit.isdigit():
+            limit = sum(digit_limit(read + unit[:at]) for at in range(len(unit))) - 1.5
+            logprob = max(logprob, limit) if unit in lm else limit
+        elif spelling and unit not in lm:
+            logprob = max(logprob, entry) + spelling(unit)
+        elif lm.unit == "char" and unit.isdigit():
+            logprob = max(logprob, digit_limit(read))
+        entry = -5 if spelling and unit not in lm and not unit.isdigit() else -9
+        read += unit + " " * (lm.unit == "word")
+        total += logprob
     return total + (lm.finish([state])[0] if ends else 0)

@@ -10,6 +10,7 @@
 
 namespace lmdecode::search {
 
+// In the spellings and contexts of the n-gram scorers, symbols carry the flags of unforeseen.h.
 using ModelPointer = std::shared_ptr<const ngram::Model>;
 
 // A word n-gram over code points. `words` has a spelling for each of `ids`, each followed by a zero.

@@ -5,6 +5,12 @@
 #include <numeric>
 
 namespace lmdecode::search {
+namespace {
+
+// In nats: the flat rate is this much less than the mean cost of a letter, and a foreign one this much more.
+constexpr float kDiscount = 1.2f, kForeignSurcharge = 3;
+
+}  // namespace
 
 SpellingModel::SpellingModel(std::u32string_view text, const Vocabulary& vocabulary) {
   const size_t known = vocabulary.letter_count();
@@ -20,14 +26,25 @@ SpellingModel::SpellingModel(std::u32string_view text, const Vocabulary& vocabul
     if (letter == kEnd && context == 0) continue;
     ++counts[event(context, letter)];
     if (letter >= kRareLetter) ++among_rare_[letter - kRareLetter];
-    context = letter == kEnd ? 0 : event(context, letter) & kContextMask;
+    context = static_cast<Context>(letter == kEnd ? 0 : event(context, letter) & kContextMask);
   }
 
   const size_t classes = std::min<size_t>(unseen + 1, kClasses);
   table_ = estimate(counts, std::vector<float>(kClasses, 1.0f / static_cast<float>(classes)));
-  for (float& value : table_) value = std::log(value);
+  double cost = 0, total = 0;
+  for (size_t i = 0; i < table_.size(); ++i) {
+    table_[i] = std::log(table_[i]);
+    cost -= counts[i] * table_[i], total += counts[i];
+  }
   const float rare = std::accumulate(among_rare_.begin(), among_rare_.end(), 0.0f);
-  for (float& value : among_rare_) value = std::log(value / rare);
+  for (float& value : among_rare_) {
+    const float share = std::log(value / rare);
+    cost -= (value - 1) * share;
+    value = share / 2;
+  }
+  const auto mean = static_cast<float>(cost / std::max(total, 1.0));
+  for (float& value : table_) value = (value - std::max(mean - kDiscount, 0.0f)) / 2;
+  foreign_ = -mean - kForeignSurcharge;
 }
 
 // `counts` has kClasses cells a context. Dropping an index's highest digit shortens its context.

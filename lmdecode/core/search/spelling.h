@@ -1,4 +1,6 @@
-// What it costs to spell an unknown word: a Witten-Bell n-gram model of the vocabulary's letters.
+// What it costs to spell an unknown word: a Witten-Bell n-gram model of the vocabulary's letters. Names and
+// foreign words follow it only loosely, so a letter's price lies halfway between that model's and a flat
+// rate.
 #pragma once
 
 #include "search/vocabulary.h"
@@ -8,18 +10,21 @@ namespace lmdecode::search {
 class SpellingModel {
  public:
   // The last letters, five bits each. A word starts with 0.
-  using Context = uint32_t;
+  using Context = uint16_t;
   static constexpr Letter kEnd = 0;
 
   // Each word of `text` counts once, since unknown words resemble rare ones more than common ones.
   SpellingModel(std::u32string_view text, const Vocabulary& vocabulary);
 
-  // The natural-log probability of `letter`, which joins the context.
+  // The price in natural log of `letter`, which joins the context.
   float advance(Context& context, Letter letter) const {
     const uint32_t at = event(context, letter);
-    context = at & kContextMask;
+    context = static_cast<Context>(at & kContextMask);
     return table_[at] + (letter >= kRareLetter ? among_rare_[letter - kRareLetter] : 0);
   }
+
+  // The most that a letter of no word costs.
+  float foreign() const { return foreign_; }
 
  private:
   static constexpr int kOrder = 3, kBits = 5;
@@ -34,6 +39,7 @@ class SpellingModel {
 
   std::vector<float> table_;
   std::vector<float> among_rare_;  // the rare letters share one class, and each has a part of it
+  float foreign_;
 };
 
 }  // namespace lmdecode::search

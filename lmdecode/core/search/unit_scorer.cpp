@@ -1,21 +1,37 @@
 // Some units may yet be taken back: a space that turns out to trail the text, and a character that a
 // combining mark turns into another. These are charged at once but held out of the n-gram state until the
-// next unit.
+// next unit. Digits, and units that the model lacks, are priced within the limits of unforeseen.h.
 #include <map>
 
 #include "search/history.h"
 #include "search/scorers.h"
+#include "search/unforeseen.h"
 
 namespace lmdecode::search {
 namespace {
 
 constexpr Symbol kNothing = kBreak;
 
+// A unit that the model lacks costs at most a fixed amount more than a typical one does without context.
+float foreign_price(const ngram::Model& model) {
+  constexpr float kSurcharge = 8;
+  float mean = 0;
+  for (ngram::WordId id = 0; id < model.vocabulary_size(); ++id) {
+    const float logprob = std::min(model.unigram(id) * kLn10, 0.0f);
+    mean += std::exp(logprob) * logprob;
+  }
+  return mean - kSurcharge;
+}
+
 class UnitScorer final : public Scorer {
  public:
   UnitScorer(ModelPointer model, Spellings spellings, Symbol space, bool tokens,
              const std::vector<std::array<Symbol, 3>>& compositions)
-      : history_(std::move(model)), spellings_(std::move(spellings)), space_(space), tokens_(tokens) {
+      : history_(std::move(model)),
+        spellings_(std::move(spellings)),
+        space_(space),
+        tokens_(tokens),
+        foreign_(foreign_price(history_.model())) {
     for (const auto& [base, mark, composed] : compositions) {
       compositions_[{base, mark}] = composed;
       takes_marks_.resize(std::max<size_t>(takes_marks_.size(), base + size_t{1}));
@@ -48,14 +64,16 @@ class UnitScorer final : public Scorer {
 
   uint64_t signature(const void* memory) const override {
     const State& state = *static_cast<const State*>(memory);
-    return History::signature(history_of(state)) + (uint64_t{state.held} << 32) + state.in_word;
+    return History::signature(history_of(state)) + (uint64_t{state.held} << 32) +
+           mix(state.unforeseen.signature(), state.in_word << 8);
   }
 
  private:
   struct State {
     Symbol held = kNothing;
     float charged = 0;  // for the held unit
-    uint32_t in_word = false;
+    Unforeseen unforeseen;
+    uint16_t in_word = false;
   };
 
   ngram::WordId id(Symbol symbol) const {
@@ -67,19 +85,21 @@ class UnitScorer final : public Scorer {
     state.held = kNothing;
   }
 
-  float hold(State& state, Symbol symbol) const {
+  float hold(State& state, Symbol symbol, float limit = Unforeseen::kNoLimit) const {
     state.held = symbol;
-    return state.charged = history_.peek(history_of(state), id(symbol));
+    return state.charged = std::max(history_.peek(history_of(state), id(symbol)), limit);
   }
 
   float add_space(State& state) const {
+    state.unforeseen.add_space();
     if (!state.in_word || space_ == kNothing) return 0;
     state.in_word = false;
     release(state);
     return hold(state, space_);
   }
 
-  float add(State& state, Symbol symbol) const {
+  float add(State& state, Symbol flagged) const {
+    const Symbol symbol = flagged & ~kKinds;
     state.in_word = true;
     if (state.held != kNothing && !compositions_.empty()) {
       if (const auto found = compositions_.find({state.held, symbol}); found != compositions_.end()) {
@@ -88,8 +108,10 @@ class UnitScorer final : public Scorer {
       }
     }
     release(state);
-    if (symbol < takes_marks_.size() && takes_marks_[symbol]) return hold(state, symbol);
-    return history_.advance(history_of(state), id(symbol));
+    const float limit =
+        state.unforeseen.add(flagged, id(symbol) == ngram::kUnknown ? foreign_ : Unforeseen::kNoLimit);
+    if (symbol < takes_marks_.size() && takes_marks_[symbol]) return hold(state, symbol, limit);
+    return std::max(history_.advance(history_of(state), id(symbol)), limit);
   }
 
   float feed(State& state, const Symbols& symbols) const {
@@ -102,6 +124,7 @@ class UnitScorer final : public Scorer {
   Spellings spellings_;
   Symbol space_;
   bool tokens_;
+  float foreign_;
   std::map<std::pair<Symbol, Symbol>, Symbol> compositions_;
   std::vector<bool> takes_marks_;
 };

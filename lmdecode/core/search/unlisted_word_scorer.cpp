@@ -1,18 +1,21 @@
 // Without a word list there is no trie to look ahead in and no spelling to learn, so letters cost a flat
 // rate.
 #include "ngram/hashing.h"
+#include "search/unforeseen.h"
 #include "search/whole_word_scorer.h"
 
 namespace lmdecode::search {
 namespace {
 
 // Natural log. The first is about what a letter of an unknown English word costs under a spelling model.
-constexpr float kLetterOfUnknownWord = -2.5f, kLetterAhead = -1.5f;
+constexpr float kLetterOfUnknownWord = -1.8f, kLetterAhead = -1.5f;
 
 struct UnlistedWord {
   char bytes[64];  // a word that fills these counts as unknown
-  uint32_t size, letters, unknown_words;
-  float charged;
+  uint32_t size, unknown_words;
+  float spelled, charged;
+  Unforeseen unforeseen;
+  float entry = Unforeseen::kWord;  // as in word_scorer.cpp
 
   std::string_view word() const { return {bytes, size}; }
 };
@@ -30,7 +33,9 @@ class UnlistedWordScorer final : public WholeWordScorer<UnlistedWordScorer, Unli
 
   uint64_t signature(const void* memory) const override {
     const UnlistedWord& state = *static_cast<const UnlistedWord*>(memory);
-    return mix(History::signature(history_of(state)), ngram::hash_word(state.word()));
+    const uint64_t recent =
+        uint64_t{ngram::load<uint32_t>(&state.entry)} << 32 | state.unforeseen.signature();
+    return mix(mix(History::signature(history_of(state)), recent), ngram::hash_word(state.word()));
   }
 
  private:
@@ -43,8 +48,12 @@ class UnlistedWordScorer final : public WholeWordScorer<UnlistedWordScorer, Unli
         gain += end_word(state);
         continue;
       }
+      if (state.size == 0 && byte & kDigit) state.entry = 0;
       if (state.size < sizeof state.bytes) state.bytes[state.size++] = static_cast<char>(byte);
-      if ((byte & 0xc0) != 0x80) ++state.letters, state.charged += kLetterAhead, gain += kLetterAhead;
+      if ((byte & 0xc0) == 0x80) continue;
+      const float limit = state.unforeseen.add(byte, Unforeseen::kNoLimit);
+      state.spelled += byte & kDigit ? limit : kLetterOfUnknownWord;
+      state.charged += kLetterAhead, gain += kLetterAhead;
     }
     return gain;
   }
@@ -52,13 +61,20 @@ class UnlistedWordScorer final : public WholeWordScorer<UnlistedWordScorer, Unli
   float end_word(UnlistedWord& state) const {
     if (state.size == 0) return 0;
     const auto id = state.size < sizeof state.bytes ? history_.model().index(state.word()) : ngram::kUnknown;
-    float gain = history_.advance(history_of(state), id) - state.charged;
-    if (id == ngram::kUnknown) {
-      gain += kLetterOfUnknownWord * static_cast<float>(state.letters + 1);
-      ++state.unknown_words;
+    const bool unknown = id == ngram::kUnknown, number = state.unforeseen.after_digit();
+    const float spelled = state.spelled + (number ? Unforeseen::kNumberEnd : kLetterOfUnknownWord);
+    float score = history_.advance(history_of(state), id);
+    if (unknown) {
+      score = std::max(score, state.entry) + spelled;
+    } else if (number) {
+      score = std::max(score, state.entry + spelled);
     }
-    state.size = state.letters = 0;
-    state.charged = 0;
+    const float gain = score - state.charged;
+    state.unforeseen.add_space();
+    state.entry = unknown && !number ? Unforeseen::kNextWord : Unforeseen::kWord;
+    state.unknown_words += unknown;
+    state.size = 0;
+    state.spelled = state.charged = 0;
     return gain;
   }
 };

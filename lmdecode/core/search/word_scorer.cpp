@@ -1,6 +1,8 @@
 // An unfinished word is charged the better of its best completion's unigram score and its cost as an unknown
-// word. The true score replaces that when the word ends. An unknown word costs <unk> plus its spelling.
+// word. The true score replaces that when the word ends. An unknown word costs <unk> plus its spelling,
+// within the limits of unforeseen.h.
 #include "search/spelling.h"
+#include "search/unforeseen.h"
 #include "search/whole_word_scorer.h"
 
 namespace lmdecode::search {
@@ -15,11 +17,14 @@ std::vector<float> unigrams(const ngram::Model& model, const std::vector<ngram::
 
 struct WordState {
   Vocabulary::NodeId node = Vocabulary::kRoot;
-  SpellingModel::Context letters = 0;
   float spelled = 0;  // the cost of the unfinished word's letters
   float charged = 0;  // its look-ahead
   uint32_t past = 0;  // a hash of the n-gram state
   uint32_t unknown_words = 0;
+  SpellingModel::Context letters = 0;
+  Unforeseen unforeseen;
+  // The least that beginning the word costs if it is unknown. A number's first digit pays for that itself.
+  float entry = Unforeseen::kWord;
 };
 
 class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
@@ -30,18 +35,20 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
         vocabulary_(words, ids, unigrams(history_.model(), ids)),
         spelling_(words, vocabulary_),
         unknown_(history_.model().unigram(ngram::kUnknown) * kLn10) {
-    for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
+    for (Symbols& symbols : spellings_) symbols = letters(symbols);
     close_headroom_ = 4;
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
-    WordState& state = start_after(memory, vocabulary_.letters(context), begins_sentence);
+    WordState& state = start_after(memory, letters(context), begins_sentence);
     state.past = hash_history(state);
   }
 
   uint64_t signature(const void* memory) const override {
     const WordState& state = *static_cast<const WordState*>(memory);
-    return (uint64_t{state.past + state.letters} << 32) + state.node;
+    const uint32_t recent =
+        state.letters + (state.unforeseen.signature() << 16) + ngram::load<uint32_t>(&state.entry);
+    return (uint64_t{state.past + recent} << 32) + state.node;
   }
 
  private:
@@ -51,16 +58,33 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
     return static_cast<uint32_t>(mix(History::signature(history_of(state)), 0));
   }
 
+  Symbols letters(const Symbols& flagged) const {
+    Symbols symbols = flagged;
+    for (Symbol& symbol : symbols) symbol &= symbol == kBreak ? kBreak : ~kKinds;
+    symbols = vocabulary_.letters(std::move(symbols));
+    for (size_t i = 0; i < symbols.size(); ++i) symbols[i] |= flagged[i] & kKinds;
+    return symbols;
+  }
+
   float feed(WordState& state, const Symbols& letters) const {
     float gain = 0;
     for (const Letter letter : letters) gain += letter == kBreak ? end_word(state) : spell(state, letter);
     return gain;
   }
 
-  float spell(WordState& state, Letter letter) const {
+  float spell(WordState& state, Symbol symbol) const {
+    const Letter letter = symbol & ~kKinds;
+    const float limit = state.unforeseen.add(
+        symbol, letter > vocabulary_.letter_count() ? spelling_.foreign() : Unforeseen::kNoLimit);
+    if (symbol & kDigit) {
+      if (state.node == Vocabulary::kRoot) state.entry = 0;
+      state.spelled += limit;
+      state.letters = 0;
+    } else {
+      state.spelled += std::max(spelling_.advance(state.letters, letter), limit);
+    }
     state.node = vocabulary_.child(state.node, letter);
-    state.spelled += spelling_.advance(state.letters, letter);
-    float estimate = unknown_ + state.spelled;
+    float estimate = std::max(unknown_, state.entry) + state.spelled;
     if (state.node != Vocabulary::kOutside) {
       const Vocabulary::Node& node = vocabulary_[state.node];
       estimate = std::max(estimate, node.best);
@@ -77,9 +101,24 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
     ngram::WordId id =
         state.node == Vocabulary::kOutside ? Vocabulary::kNoWord : vocabulary_[state.node].word;
     if (id == Vocabulary::kNoWord) id = ngram::kUnknown;
-    float gain = history_.advance(history_of(state), id) - state.charged;
-    if (id == ngram::kUnknown) gain += state.spelled + spelling_.advance(state.letters, SpellingModel::kEnd);
-    state = {Vocabulary::kRoot, 0, 0, 0, hash_history(state), state.unknown_words + (id == ngram::kUnknown)};
+    const bool unknown = id == ngram::kUnknown, number = state.unforeseen.after_digit();
+    float score = history_.advance(history_of(state), id);
+    if (unknown) {
+      score = std::max(score, state.entry) + state.spelled +
+              (number ? Unforeseen::kNumberEnd : spelling_.advance(state.letters, SpellingModel::kEnd));
+    } else if (number) {
+      score = std::max(score, state.entry + state.spelled + Unforeseen::kNumberEnd);
+    }
+    const float gain = score - state.charged;
+    state.unforeseen.add_space();
+    state = {Vocabulary::kRoot,
+             0,
+             0,
+             hash_history(state),
+             state.unknown_words + unknown,
+             0,
+             state.unforeseen,
+             unknown && !number ? Unforeseen::kNextWord : Unforeseen::kWord};
     return gain;
   }
 
