@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from lmdecode.decoding.padding import items_first, unpadded
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet, seems_blank
 
@@ -31,17 +32,18 @@ def as_matrix(emissions: Any, alphabet: Alphabet) -> Matrix:
     if matrix.ndim != 2:
         if matrix.shape == (0,):
             return np.empty((0, width), np.float32)
-        if matrix.ndim != 3 or len(matrix) != 1:
+        if matrix.ndim != 3 or 1 not in matrix.shape[:2]:
             hint = "; decode_batch takes a batch" if matrix.ndim == 3 else ""
             raise InputError(f"emissions have the shape {matrix.shape}, not (frames, labels){hint}")
-        matrix = matrix[0]
+        matrix = matrix[0] if len(matrix) == 1 else matrix[:, 0]
     if matrix.dtype not in _NATIVE:
         if matrix.dtype.kind not in "fiu":
             raise InputError(f"emissions are of type {matrix.dtype}, not numbers")
         with np.errstate(over="ignore", under="ignore"):
             matrix = matrix.astype(np.float32)
+    frames, matrix = len(matrix), unpadded(matrix)
     if matrix.shape[1] != width:
-        if len(matrix) == width and abs(matrix.shape[1] - width) > 2:
+        if frames == width and abs(matrix.shape[1] - width) > 2:
             raise InputError(
                 f"emissions have {matrix.shape[1]} columns but there are {len(alphabet.labels)} labels; "
                 "if they are (labels, frames), transpose them"
@@ -82,8 +84,10 @@ def as_batch(batch: Any, lengths: Any, alphabet: Alphabet) -> list[Matrix]:
         raise InputError(
             f"a batch is a list or (items, frames, labels), not {tuple(batch.shape)}; use decode"
         )
-    items = list(_as_array(batch) if hasattr(batch, "detach") else batch)
-    cuts: Sequence[Any] = [None] * len(items) if lengths is None else _as_array(lengths).ravel().tolist()
+    given = None if lengths is None else _as_array(lengths).ravel().tolist()
+    array = _as_array(batch) if hasattr(batch, "detach") else batch
+    items = list(items_first(array, None if given is None else len(given)))
+    cuts: Sequence[Any] = [None] * len(items) if given is None else given
     if len(cuts) != len(items):
         raise InputError(f"there are {len(cuts)} lengths for {len(items)} items")
     matrices = []
