@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.listings import read_listing
-from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, by_id, plain_suffix
+from lmdecode.inputs.listings import is_listing, read_listing
+from lmdecode.inputs.manifest import by_id
 from lmdecode.inputs.records import Item
 from lmdecode.media.pages import NotAPageError, is_page_file, read_page
 from lmdecode.storage.files import StrPath
@@ -32,11 +32,6 @@ def as_sources(inputs: Any) -> list[Any]:
     )
     array = hasattr(inputs, "dtype") and getattr(inputs.dtype, "kind", "f") not in "OUT"
     return [inputs] if pair or whole or array or hasattr(inputs, "read") else list(inputs)
-
-
-def is_listing(path: Path) -> bool:
-    """Whether a path lists inputs, and is neither one itself nor a folder to search."""
-    return not path.is_dir() and plain_suffix(path) in MANIFEST_SUFFIXES
 
 
 def is_single_file(sources: Sequence[Any]) -> bool:

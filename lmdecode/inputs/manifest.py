@@ -73,12 +73,15 @@ def _item(manifest: Path, index: int, line: int, cells: dict[str, Any]) -> Item:
         raise InputError(f"{manifest}: line {line} has none of the keys id, path and text")
     if not written:
         return Item(key or str(index), None, text, cells, numbered=not key)
+    default, path = listed_file(manifest, written)
+    return Item(key or default, path, text, cells)
+
+
+def listed_file(listing: Path, written: str) -> tuple[str, Path]:
+    """The id and the place of a path that a file lists."""
     written = written.replace("\\", "/")
-    default = written.removesuffix(PurePosixPath(written).suffix).removeprefix("./")
-    home = written.startswith("~/")
-    return Item(
-        key or default, Path(written).expanduser() if home else manifest.parent / written, text, cells
-    )
+    key = written.removesuffix(PurePosixPath(written).suffix).removeprefix("./")
+    return key, Path(written).expanduser() if written.startswith("~/") else listing.parent / written
 
 
 def _column_name(cell: str) -> str:

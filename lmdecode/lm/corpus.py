@@ -3,11 +3,15 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from lmdecode.errors import InputError
+from lmdecode.inputs.finding import walk
 from lmdecode.inputs.labels import Labels, read_labels
-from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
+from lmdecode.inputs.manifest import plain_suffix
+from lmdecode.inputs.transcripts import transcripts_in
 from lmdecode.lm.ngram.units import SPACE
+from lmdecode.media.pages import is_page_file
 from lmdecode.storage.files import StrPath, opener, reading
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.normalization import Normalizer
@@ -39,7 +43,7 @@ def normalizer_for(labels: Sequence[str] | StrPath | None, unit: str) -> Normali
 def read_text(
     files: Files, *, characters: bool = False, normalizer: Normalizer | None = None, keep_empty: bool = False
 ) -> Iterator[str]:
-    """The lines of text files (plain or compressed) or of manifests' text columns, with single spaces.
+    """The lines of text files (plain or compressed) and the texts of manifests, pages and folders.
 
     With `characters`, a file that is spelled out for `lmplz` ("a <space> c a t") is read as its plain text.
     """
@@ -53,9 +57,8 @@ def read_blocks(
     path: StrPath, *, characters: bool = False, normalizer: Normalizer | None = None
 ) -> Iterator[str]:
     """The same text as `read_text`, many whole lines at a time, with any ASCII white space."""
-    is_manifest = plain_suffix(path) in MANIFEST_SUFFIXES - {".txt"}
     spelled_out = None
-    for block in _manifest_blocks(path) if is_manifest else _text_blocks(path):
+    for block in _blocks(Path(path)):
         if "\0" in block:
             raise InputError(f"{path}: not UTF-8 text (it has zero bytes); save it as UTF-8")
         if not block.isascii():
@@ -71,6 +74,20 @@ def read_blocks(
         yield normalizer(block) if normalizer else block
 
 
+def _blocks(path: Path) -> Iterator[str]:
+    if (texts := transcripts_in(path)) is not None:
+        for start in range(0, len(texts), 10_000):
+            block = "".join(" ".join(text.split()) + "\n" for text in texts[start : start + 10_000])
+            yield block.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
+    elif path.is_dir():
+        for file in walk(path):
+            if plain_suffix(file) == ".txt" or (is_page_file(file) and transcripts_in(file)):
+                # A file's last line need not end.
+                yield from (block.removesuffix("\n") + "\n" for block in _blocks(file))
+    else:
+        yield from _text_blocks(path)
+
+
 def _text_blocks(path: StrPath) -> Iterator[str]:
     with reading(path), opener(path)(path, "rt", encoding="utf-8-sig") as file:
         while block := file.read(_BLOCK_LENGTH):
@@ -82,12 +99,3 @@ def _text_blocks(path: StrPath) -> Iterator[str]:
                     "write a sentence or a paragraph a line"
                 )
             yield block + rest
-
-
-def _manifest_blocks(path: StrPath) -> Iterator[str]:
-    items = read_manifest(path)
-    if items and all(item.text is None for item in items):
-        raise InputError(f"{path}: has no text column; add one, or name a file of plain text .txt")
-    for start in range(0, len(items), 10_000):
-        block = "".join(" ".join((item.text or "").split()) + "\n" for item in items[start : start + 10_000])
-        yield block.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair

@@ -15,7 +15,7 @@ from lmdecode.lm.ngram import subwords
 from lmdecode.lm.ngram.files import describe, is_binary_name, writing_model
 from lmdecode.lm.ngram.sizes import parse_amount
 from lmdecode.lm.ngram.units import load_tokenizer
-from lmdecode.storage.files import StrPath
+from lmdecode.storage.files import Protected, StrPath, paths_among
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ def train_ngram(
     may be larger than memory, so the result is its path, for `NgramLM` or `Decoder` to open.
     """
     paths, binary = as_paths(files), is_binary_name(output)
+    Protected(paths_among([paths, dev, vocabulary, tokenizer])).refuse(output)
     _check_unit(unit, vocabulary_size, vocabulary, tokenizer)
     _check_smoothing(smoothing, alpha, dev)
     default_order = 1 if smoothing == "uniform" else _DEFAULT_ORDERS[unit]

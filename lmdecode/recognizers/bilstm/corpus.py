@@ -16,8 +16,8 @@ import torch
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.finding import is_listing, walk
-from lmdecode.inputs.listings import read_listing
+from lmdecode.inputs.finding import walk
+from lmdecode.inputs.listings import is_listing, read_listing
 from lmdecode.inputs.media import cut, modality_of
 from lmdecode.inputs.recordings import seconds
 from lmdecode.inputs.records import Cutting, Excerpt, Item, Modality
