@@ -9,7 +9,7 @@ from lmdecode.errors import InputError
 from lmdecode.storage.files import StrPath, read_lines
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import assembled
-from lmdecode.text.forms import APOSTROPHES, composed
+from lmdecode.text.forms import APOSTROPHES, composed, decomposed
 from lmdecode.text.speller import UNWRITABLE, Speller
 
 LexiconSource = StrPath | Iterable[str] | Mapping[str, Iterable[Sequence[str]]]
@@ -46,6 +46,9 @@ class Lexicon:
         self.entries = lexicon_entries(source)
         self._speller = Speller(alphabet)
         texts = {label: piece.text for label, piece in zip(alphabet.labels, alphabet.pieces, strict=False)}
+        texts = {
+            form(label): text for label, text in texts.items() for form in (composed, decomposed)
+        } | texts
         name = source if isinstance(source, str | os.PathLike) else "the lexicon"
         if _holds_counts(self.entries, texts):
             self.entries = {word: [] for word in self.entries}

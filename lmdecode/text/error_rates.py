@@ -1,17 +1,25 @@
 """Word and character error rates."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import regex
 from rapidfuzz.distance import Levenshtein
 
 from lmdecode.errors import InputError
+from lmdecode.text.forms import composed, lower_case
+from lmdecode.text.scripts import UNSPACED
 
 Metric = Literal["wer", "cer"]
+
+# Apostrophes, the marks that Hebrew and Armenian set inside words, and any next to an unspaced script.
+_NO_WORD_BREAK = regex.compile(
+    rf"['’׳״՚՛՜՞]|(?<={UNSPACED}(?<!\p{{P}}))\p{{P}}++|(?<!\p{{P}})\p{{P}}++(?={UNSPACED})"
+)
+_PUNCTUATION = regex.compile(r"\p{P}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +49,17 @@ class Edits:
         )
 
 
-def comparable(text: str, *, ignore_case: bool = False, ignore_punctuation: bool = False) -> str:
-    """`text` as it is compared: composed (NFC), with single spaces.
+def comparable(
+    text: str, *, ignore_case: bool = False, ignore_punctuation: bool = False, turkic: bool = False
+) -> str:
+    """`text` as it is compared: composed (NFC), with single spaces. With `turkic`, I is the capital of ı.
 
-    Ignored punctuation parts words like a space, except an apostrophe inside a word, which is dropped.
+    Ignored punctuation parts words like a space, except an apostrophe or a mark in a script without spaces,
+    which is dropped.
     """
-    text = unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
+    text = composed(lower_case(text, turkic).casefold() if ignore_case else text)
     if ignore_punctuation:
-        text = "".join(
-            "" if char in "'’" else " " if unicodedata.category(char).startswith("P") else char
-            for char in text
-        )
+        text = _PUNCTUATION.sub(" ", _NO_WORD_BREAK.sub("", text))
     return " ".join(text.split())
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import regex
 
@@ -42,11 +43,19 @@ class Orthography:
     """How `characters`, which a recogniser writes, relate to a vocabulary.
 
     `common` are its likeliest units and their probabilities. `splits` allows punctuation to be a word.
+    `spells_bytes` says that the recogniser can write other characters too.
     """
 
-    def __init__(self, characters: str, common: Sequence[tuple[str, float]], *, splits: bool) -> None:
+    def __init__(
+        self,
+        characters: str,
+        common: Sequence[tuple[str, float]],
+        *,
+        splits: bool,
+        spells_bytes: bool = False,
+    ) -> None:
+        self._spells_bytes = spells_bytes
         self._characters = characters
-        self._splits = splits
         self._common = [(unit, mass) for unit, mass in common if unit.strip() and not is_special(unit)]
         self._mass: dict[str, float] = defaultdict(float)
         for unit, mass in self._common:
@@ -61,11 +70,11 @@ class Orthography:
             else None
         )
         # Labels for many languages hold ı too, so the vocabulary decides. Those with no ı or İ cannot tell.
-        self._turkic = is_turkic(self._mass) and not {"ı", "İ", "\u0307"}.isdisjoint(characters)
+        self._turkic = is_turkic(self._mass) and (spells_bytes or not {*"ıİ\u0307"}.isdisjoint(characters))
         # Where the dot of İ is a label, I is read before it is known to be dotted, so every i is ı and a dot.
         self._dots_apart = self.fold and self._turkic and "\u0307" in characters
-        self._sharp_s = "ß" if "ß" in characters and "ß" in self._mass else "ss"
-        self._table = Translation(self._mark)
+        self._sharp_s = "ß" if (spells_bytes or "ß" in characters) and "ß" in self._mass else "ss"
+        self._table = Translation(partial(_mark, self._mass, self._common, splits))
 
     def key(self, text: str) -> str:
         """The form in which the vocabulary's units and the rewritten text are compared."""
@@ -85,32 +94,12 @@ class Orthography:
             text = upper_case(text, self._turkic) if self.case == "upper" else _FINAL_SIGMA.sub("ς", text)
         return composed(text)
 
-    def _mark(self, char: str) -> str:
-        if not is_punctuation(char):
-            return char
-        if char in APOSTROPHES and char not in self._mass:
-            char = next((other for other in APOSTROPHES if other in self._mass), char)
-        if char not in self._mass:
-            # To a character model of punctuated text, a mark that it has not seen is just rare.
-            if not self._splits and any(mark in self._mass for mark in ".,。，"):
-                return char
-            return "" if char in APOSTROPHES else " "
-        if not self._splits:
-            return char
-        uses: dict[str, float] = defaultdict(float)
-        for unit, mass in self._common:
-            if char in unit:
-                first, last = unit[0] == char, unit[-1] == char
-                spaced = unit == char or (char in APOSTROPHES and first != last)
-                uses[" " * first + char + " " * last if spaced else char] += mass
-        return max(uses, key=uses.__getitem__)
-
     def check_overlap(self, name: str) -> None:
         ours = {char for char in self.key(self._characters) if char.isalnum()}
         theirs: Counter[str] = Counter()
         for char, mass in self._mass.items():
             theirs.update({part: mass for part in self.key(char) if part.isalnum()})
-        if not ours or not theirs:
+        if not ours or not theirs or self._spells_bytes:
             return
         known = len(ours & theirs.keys()) / len(ours)
         writable = sum(theirs[char] for char in ours) / theirs.total()
@@ -121,3 +110,25 @@ class Orthography:
                 f"{name} and the labels share almost no characters: the labels write {labels}, and it "
                 f"knows {units}; is it a model of the same language?"
             )
+
+
+def _mark(masses: Mapping[str, float], common: Sequence[tuple[str, float]], splits: bool, char: str) -> str:
+    """A punctuation mark as the vocabulary has it: a word of its own, part of a word, or a space."""
+    if not is_punctuation(char):
+        return char
+    if char in APOSTROPHES and char not in masses:
+        char = next((other for other in APOSTROPHES if other in masses), char)
+    if char not in masses:
+        # To a character model of punctuated text, a mark that it has not seen is just rare.
+        if not splits and any(mark in masses for mark in ".,。，"):
+            return char
+        return "" if char in APOSTROPHES else " "
+    if not splits:
+        return char
+    uses: dict[str, float] = defaultdict(float)
+    for unit, mass in common:
+        if char in unit:
+            first, last = unit[0] == char, unit[-1] == char
+            spaced = unit == char or (char in APOSTROPHES and first != last)
+            uses[" " * first + char + " " * last if spaced else char] += mass
+    return max(uses, key=uses.__getitem__)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lmdecode.text.error_rates import Edits, Metric, bootstrap_interval, comparable, count_edits
+from lmdecode.text.forms import composed, is_turkic
+from lmdecode.text.scripts import without_word_gaps
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,17 @@ def score_texts(
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
 ) -> Scores:
+    turkic = ignore_case and is_turkic(composed("".join([*references.values(), *hypotheses.values()])))
+
     def plain(text: str) -> str:
-        return comparable(text, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
+        return comparable(text, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation, turkic=turkic)
 
     pairs = [(plain(text), plain(hypotheses.get(key, ""))) for key, text in references.items()]
 
     def score(metric: Metric) -> Score:
-        edits = [count_edits(*pair, metric) for pair in pairs]
+        # In a script without spaces between words, a space is punctuation too.
+        tidy = without_word_gaps if ignore_punctuation and metric == "cer" else str
+        edits = [count_edits(tidy(expected), tidy(found), metric) for expected, found in pairs]
         return Score(sum(edits, Edits()), bootstrap_interval(edits))
 
     missing = [key for key in references if key not in hypotheses]

@@ -13,6 +13,7 @@ UNSPACED = (
 """A class for `regex`: the scripts that put no spaces between words, and their punctuation."""
 
 _UNSPACED = regex.compile(UNSPACED)
+_WORD_GAP = regex.compile(rf"(?<={UNSPACED}) | (?={UNSPACED})")
 _GRAPHEME = regex.compile(r"\X")
 # Closing marks, small kana, and the vowels of Thai and Lao that follow their consonant.
 _NO_BREAK_BEFORE = regex.compile(
@@ -58,6 +59,11 @@ def needs_space(before: str, after: str) -> bool:
 
 def join_words(words: Iterable[str]) -> str:
     return "".join(" " * needs_space(*pair) + pair[1] for pair in pairwise(["", *filter(None, words)]))
+
+
+def without_word_gaps(text: str) -> str:
+    """Without the single spaces that stand next to an unspaced script."""
+    return text if text.isascii() else _WORD_GAP.sub("", text)
 
 
 def line_breaks(text: str) -> list[int]:

@@ -17,10 +17,12 @@ def test_a_text_earns_the_weight_of_every_phrase_in_it(letters, seed):
 
     hotwords = {words(chooser.randint(1, 3)): chooser.uniform(-2, 2) for _ in range(60)}
     text, labels = words(40), ["", " ", *letters]
-    edge = "" if "一" in letters else " "
+    # In a script without spaces, a phrase may begin anywhere, and spaces do not count.
+    delimited = (lambda text: text.replace(" ", "")) if "一" in letters else " {} ".format
+    weights = {delimited(phrase): weight for phrase, weight in hotwords.items()}
     expected = sum(
-        weight * f" {text} ".startswith(edge + phrase + edge, start)
-        for phrase, weight in hotwords.items()
+        weight * delimited(text).startswith(phrase, start)
+        for phrase, weight in weights.items()
         for start in range(len(text) + 2)
     )
     result = Decoder(labels).decode(spelled(text, labels), hotwords=hotwords)

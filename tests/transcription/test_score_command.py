@@ -44,6 +44,63 @@ def test_every_form_of_hypotheses_scores_the_same(score, hypotheses):
     assert [record["words"][key] for key in ("substitutions", "deletions", "insertions")] == [1, 1, 1]
 
 
+@pytest.mark.parametrize(
+    ("references", "hypotheses", "rate"),
+    [
+        ({"r": "007 der hund\n012 die katze\n"}, {"h": "012 die tatze\n007 der hund\n"}, 1 / 4),
+        ({"r": "17 der hund\n52 die katze\n"}, {"h": "17 der mund\n52 die katze\n"}, 1 / 4),
+        ({"r": "eins der hund\nzwei die katze\n"}, {"h": "zwei die tatze\neins der hund\n"}, 1 / 4),
+        ({"r.trn": "der hund (a1)\ndie katze (a2)\n"}, {"h": "a2|die tatze\na1|der hund\n"}, 1 / 4),
+        ({"r.txt": "ja\nid; text\nso ist es\n"}, {"h.txt": "da\nid; text\nso ist es\n"}, 1 / 6),
+        ({"r.tsv": 'id\ttext\na\t"ja, so"\nb\tnein\n'}, {"h.tsv": "a\tja, so\nb\tnein\n"}, 0),
+        ({"r.tsv": 'a\t"ja, so"\nb\tna, gut\n'}, {"h.tsv": "a\tja, so\nb\tna, gut\n"}, 2 / 4),
+        ({"r.tsv": "한\t가\nb\t나\n"}, {"h.tsv": "\u1112\u1161\u11ab\t가\nb\t나\n"}, 0),
+        ({"r.txt": "der hund\ndie katze\n"}, {"h.txt": "der hund\n\n"}, 2 / 4),
+        ({"r.txt": "der hund\n\n"}, {"h.txt": "der hund\näh\n"}, 1 / 2),
+        ({"r.txt": "der hund\n"}, {"h.txt": "\n"}, 1),
+        ({"r.tsv": "id\ttext\na\tder hund\n"}, {"h.tsv": "a\t\n"}, 1),
+        ({"r.tsv": "my call\t天气好\n"}, {"h.ctm": "my_call 1 0 1 天气\nmy_call 1 1 1 好\n"}, 0),
+    ],
+)
+def test_ordinary_files_are_read_as_they_are_meant(score, references, hypotheses, rate):
+    outcome = score(references, hypotheses, "--json")
+    assert (outcome.err, json.loads(outcome.out)["wer"]) == ("", pytest.approx(rate))
+
+
+CALL = {"r.ctm": "call A 0 1 yes\ncall B 0.1 1 no\ncall A 2 1 sir\n"}
+SPOKEN = [{"id": "call#1", "text": "no", "channel": 1}, {"id": "call#2", "text": "yes sir", "channel": 0}]
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "rate", "utterances"),
+    [
+        ({"h.ctm": "call 2 0 1 no\ncall 1 0.1 1 yes\ncall 1 2 1 sir\n"}, 0, 2),
+        ({"h.ctm": "call 2 0 1 yes\ncall 1 0.1 1 no\ncall 1 2 1 sir\n"}, 2 / 3, 2),
+        ({"h.stm": "call B bo 0 1 <o,f0,male> no\ncall A al 0 3 yes sir\n"}, 0, 2),
+        ({"h.jsonl": json.dumps({"id": "call", "text": "", "unit": "seconds", "lines": SPOKEN})}, 0, 2),
+        ({"h.tsv": "call\tyes no sir\n"}, 0, 1),
+    ],
+)
+def test_ctm_goes_by_file_and_channel(score, hypotheses, rate, utterances):
+    record = json.loads(score(CALL, hypotheses, "--json").out)
+    assert (record["wer"], record["utterances"]) == (pytest.approx(rate), utterances)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis"),
+    [
+        ("「はい」、iPhoneです。 そう…", "はいiphoneですそう"),
+        ("สวัสดี, ครับ!", "สวัสดี ครับ"),
+        ("Ինչպե՞ս ես", "ինչպես ես"),
+        ("İKİ IRMAK", "iki ırmak"),
+        ("STRASSE ΟΔΟΣ", "straße οδος"),
+    ],
+)
+def test_ignoring_case_and_punctuation_in_other_scripts(score, reference, hypothesis):
+    outcome = score({"r": reference}, {"h": hypothesis}, "--json", "--ignore-case", "--ignore-punctuation")
+    assert json.loads(outcome.out)["cer"] == 0
+
+
 def test_the_table_and_the_missing_ids(score):
     outcome = score({"r.tsv": REFERENCES}, {"h.txt": "u1\tthe cat sat\nu3\tmore\n"})
     assert outcome.out.splitlines()[1].split() == [
