@@ -165,21 +165,31 @@ def _settings(path: Path) -> dict[str, Any]:
     return content
 
 
-def model_labels(folder: Path) -> Labels:
-    """The labels of a model folder: ours, or a Hugging Face one with its added tokens and padding id."""
+def model_languages(folder: Path) -> list[str]:
+    """Those of a model that has a vocabulary for each, as MMS does. The one that it starts with is first."""
+    known = [code for code, entry in _settings(folder / "vocab.json").items() if isinstance(entry, dict)]
+    own = _settings(folder / "tokenizer_config.json").get("target_lang") or "eng"
+    return sorted(known, key=lambda code: code != own)
+
+
+def model_labels(folder: Path, language: str | None = None, columns: int | None = None) -> Labels:
+    """The labels of a model folder: ours, or a Hugging Face one with its added tokens and its blank.
+
+    `language` is one of `model_languages`, and `columns` the width of the output with its adapter.
+    """
     config = _settings(folder / "config.json")
     for own in (config, _settings(folder / "emissions.json")):
         if "format" in own and "labels" in own:
             return _json_labels(own, folder)
     try:
-        return _tokenizer_labels(folder, config)
+        return _tokenizer_labels(folder, config | ({"vocab_size": columns} if columns else {}), language)
     except InputError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder}: its tokenizer files are damaged ({error!r:.80})") from error
 
 
-def _tokenizer_labels(folder: Path, config: dict[str, Any]) -> Labels:
+def _tokenizer_labels(folder: Path, config: dict[str, Any], language: str | None) -> Labels:
     settings = _settings(folder / "special_tokens_map.json") | _settings(folder / "tokenizer_config.json")
     fast = _settings(folder / "tokenizer.json")
     vocabulary = _settings(folder / "vocab.json") or fast.get("model", {}).get("vocab")
@@ -187,8 +197,8 @@ def _tokenizer_labels(folder: Path, config: dict[str, Any]) -> Labels:
         raise InputError(f"{folder}: has no vocab.json or tokenizer.json; is it the folder of a CTC model?")
     if isinstance(vocabulary, list):  # a unigram tokenizer lists pieces with their scores
         vocabulary = {piece: index for index, (piece, _) in enumerate(vocabulary)}
-    if isinstance(next(iter(vocabulary.values())), dict):  # a vocabulary a language, as in MMS
-        vocabulary = vocabulary[settings.get("target_lang") or "eng"]
+    if languages := model_languages(folder):
+        vocabulary = vocabulary[language or languages[0]]
     added = [
         *((index, label) for label, index in _settings(folder / "added_tokens.json").items()),
         *(
@@ -197,7 +207,9 @@ def _tokenizer_labels(folder: Path, config: dict[str, Any]) -> Labels:
         ),
         *((token["id"], token["content"]) for token in fast.get("added_tokens", [])),
     ]
-    by_column = {index: label for label, index in vocabulary.items()} | dict(added)
+    by_column = {index: label for label, index in vocabulary.items()}
+    # Added tokens are numbered for the model's first language.
+    by_column = by_column | dict(added) if language in (None, *languages[:1]) else dict(added) | by_column
     columns = config.get("vocab_size") or max(by_column) + 1
     if not 2 <= columns <= MAX_LABELS:
         raise InputError(f"{folder}: has {columns:,} labels, and a model has from 2 to {MAX_LABELS:,}")
@@ -215,6 +227,8 @@ def _tokenizer_labels(folder: Path, config: dict[str, Any]) -> Labels:
 
     # The tokenizer decides what transformers drops as blank; some converted models' configs disagree with it.
     blank = labels.index(token("pad_token")) if token("pad_token") in labels else config.get("pad_token_id")
+    if config.get("blank_token_id") is not None:
+        blank = config["blank_token_id"]
     if (delimiter := token("word_delimiter_token")) not in (None, "|") and " " not in labels:
         labels = [" " if label == delimiter else label for label in labels]
     if settings.get("do_lower_case"):

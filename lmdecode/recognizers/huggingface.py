@@ -1,5 +1,7 @@
 """Any CTC model that transformers can load, as a backend."""
 
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +14,8 @@ from transformers import AutoConfig, AutoFeatureExtractor, AutoModelForCTC
 from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
-from lmdecode.errors import InputError
-from lmdecode.inputs.labels import model_labels
+from lmdecode.errors import InputError, MissingExtraError
+from lmdecode.inputs.labels import model_labels, model_languages
 from lmdecode.recognizers.backend import Modality, ModelFiles, Signal
 from lmdecode.recognizers.batching import batch_by_length
 from lmdecode.storage.files import read_json
@@ -31,6 +33,7 @@ MIN_SECONDS = 0.1
 _MASKABLE = {"wav2vec2", "hubert", "wavlm", "unispeech", "unispeech-sat"}
 # Weights that only training uses, and that many checkpoints lack.
 _UNUSED = ("masked_spec_embed",)
+_LACKING = re.compile(r"requires the ([\w-]+) library")
 
 
 @contextmanager
@@ -46,7 +49,25 @@ def _quietly() -> Iterator[None]:
             transformers_logging.enable_progress_bar()
 
 
-def _load(source: str, folder: Path) -> tuple[Any, Any]:
+def _adapter_file(source: str, folder: Path, language: str | None) -> str | None:
+    """The weights that turn a model such as MMS to one of its languages."""
+    known = model_languages(folder)
+    if language is None:
+        if len(known) > 1:
+            warnings.warn(
+                f"{source}: has {len(known):,} languages and reads {known[0]}; choose one with --language",
+                stacklevel=2,
+            )
+        return None
+    if not known:
+        raise InputError(f"{source}: has no adapters for languages; leave out --language")
+    if language not in known:
+        near = [code for code in known if code.startswith(language[:2].lower())] or known
+        raise InputError(f"{source}: has no language {language!r}; its codes include {', '.join(near[:12])}")
+    return f"adapter.{language}.safetensors"
+
+
+def _load(source: str, folder: Path, language: str | None = None) -> tuple[Any, Any]:
     """The network and its feature extractor. Nothing in the folder is unpickled or run."""
     kind = read_json(folder / "config.json").get("model_type")
     if kind not in MODEL_FOR_CTC_MAPPING_NAMES:
@@ -54,7 +75,12 @@ def _load(source: str, folder: Path) -> tuple[Any, Any]:
             f"{source}: a model of the type {kind!r} has no CTC output; "
             f"use one of {', '.join(MODEL_FOR_CTC_MAPPING_NAMES)}"
         )
-    folder = model_files(source, (*DESCRIPTION_FILES, *WEIGHT_FILES))
+    adapter = _adapter_file(source, folder, language)
+    folder = model_files(source, (*DESCRIPTION_FILES, *WEIGHT_FILES, *filter(None, [adapter])))
+    if adapter and not (folder / adapter).is_file():
+        if language != model_languages(folder)[0]:
+            raise InputError(f"{source}: has no {adapter}, and pickled adapters are never loaded")
+        adapter = None
     if not any((folder / name).is_file() for name in WEIGHT_FILES):
         raise InputError(
             f"{source}: has no model.safetensors, and pickled weights are never loaded; name a revision "
@@ -72,6 +98,16 @@ def _load(source: str, folder: Path) -> tuple[Any, Any]:
                 trust_remote_code=False,
                 output_loading_info=True,
             )
+            if adapter:
+                network.load_adapter(language, use_safetensors=True)
+    except (
+        ImportError
+    ) as error:  # such as librosa, for Parakeet's features in early versions of transformers 5
+        package = error.name or next(iter(_LACKING.findall(str(error))), None)
+        cure = f"pip install {package.partition('.')[0]}" if package else "pip install --upgrade transformers"
+        raise MissingExtraError(
+            f"{source}: transformers lacks a package for this model; run: {cure}"
+        ) from error
     except Exception as error:  # transformers and safetensors share no base class of errors
         cause = " ".join(str(error).split())
         raise InputError(
@@ -85,12 +121,12 @@ def _load(source: str, folder: Path) -> tuple[Any, Any]:
 class HuggingFaceModel:
     modality: Modality = "audio"
 
-    def __init__(self, source: str, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, source: str, folder: Path, device: str = "cpu", language: str | None = None) -> None:
         """`folder` holds at least the small files of `source`."""
-        network, self.extractor = _load(source, folder)
+        network, self.extractor = _load(source, folder, language)
         self.network = network.to(device)
         config = network.config
-        found = model_labels(folder)
+        found = model_labels(folder, language, config.vocab_size if language else None)
         if found.blank is None:
             raise InputError(f"{source}: names no blank; set pad_token_id in its config.json to that column")
         self.labels, self.blank = found.labels, found.blank
@@ -147,6 +183,6 @@ class HuggingFaceModel:
         return [matrix[: self._frames(len(signal))].copy() for matrix, signal in pairs]
 
 
-def load(model: ModelFiles, device: str) -> tuple[HuggingFaceModel, str]:
+def load(model: ModelFiles, device: str, language: str | None = None) -> tuple[HuggingFaceModel, str]:
     device = choose_device(device)
-    return HuggingFaceModel(model.source, model.path, device), device
+    return HuggingFaceModel(model.source, model.path, device, language), device

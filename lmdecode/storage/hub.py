@@ -36,6 +36,7 @@ def model_files(source: StrPath, patterns: Sequence[str] = DESCRIPTION_FILES) ->
         raise InputError(f"{source}: not a model folder, nor a hub name of the form owner/name")
     with needs_extra("models", f"fetching {source} from the model hub"):
         from huggingface_hub import snapshot_download
+        from huggingface_hub.errors import GatedRepoError
         from tqdm.auto import tqdm
 
     class LateBar(tqdm):
@@ -53,6 +54,11 @@ def model_files(source: StrPath, patterns: Sequence[str] = DESCRIPTION_FILES) ->
     try:
         return Path(snapshot_download(**request, tqdm_class=LateBar))
     except Exception as error:  # the hub's client passes on the errors of whichever HTTP library it uses
+        if isinstance(error, GatedRepoError):
+            raise InputError(
+                f"{source}: a gated model; accept its licence at https://huggingface.co/{named['name']}, "
+                "then log in with `hf auth login` or set HF_TOKEN"
+            ) from error
         raise InputError(
             f"{source}: no such folder, and the model hub did not give it ({type(error).__name__}); "
             "check the name and the connection"
