@@ -13,6 +13,7 @@ from lmdecode.decoding.assembly import build_scorer
 from lmdecode.decoding.native_lm import code_points, utf32
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.numbers import is_spoken, spoken_forms
 from lmdecode.text.orthography import Translation
 from lmdecode.text.scripts import is_punctuation, is_unspaced
 from lmdecode.text.speller import UNWRITABLE, Speller
@@ -67,6 +68,7 @@ class HotwordCompiler:
                 raise InputError(
                     f"the hotword {phrase!r} has the weight {weight!r}; give ±{MAX_WEIGHT:g} at most"
                 )
+        hotwords = self._as_spoken(hotwords)
         given = "\0".join(map(self._to_frame_order, hotwords))
         weights: dict[str, float] = {}
         texts = self._speller.spellings(given)
@@ -89,6 +91,34 @@ class HotwordCompiler:
             return _core.Hotwords(utf32(weights), list(weights.values()), spellings)
 
         return build_scorer(self._alphabet, automaton, used)
+
+    def _as_spoken(self, hotwords: dict[str, float | None]) -> dict[str, float | None]:
+        """A phrase with digits or signs that the labels lack gives way to the ways to say it in English."""
+        lacking = {
+            char for char in set("".join(hotwords)) if is_spoken(char) and not self._alphabet.can_write(char)
+        }
+        if not lacking:
+            return hotwords
+        english = all(char.isascii() for char in self._alphabet.characters if char.isalpha())
+        spoken: dict[str, float | None] = {}
+        for phrase, weight in hotwords.items():
+            forms = [phrase]
+            if not lacking.isdisjoint(phrase):
+                said = [form for form in spoken_forms(phrase) if lacking.isdisjoint(form)]
+                forms = [form for form in said if UNWRITABLE not in self._speller.spellings(form)[0]]
+                if forms and not english:
+                    warnings.warn(
+                        f"the hotword {phrase!r} is taken for {forms[0]!r}; spell it out if that is wrong",
+                        stacklevel=6,
+                    )
+                elif not forms and not any(map(str.isdigit, phrase)):
+                    signs = "".join(sorted(lacking.intersection(phrase)))
+                    warnings.warn(
+                        f"the labels lack the {signs} of the hotword {phrase!r}; spell it as it is said",
+                        stacklevel=6,
+                    )
+            spoken |= dict.fromkeys(forms or [phrase], weight)
+        return spoken
 
     def _delimited(self, phrase: str) -> list[str]:
         """The phrase between the symbols that must come before and after it."""

@@ -42,6 +42,7 @@ _ENGLISH = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_INITIALS = re.compile(r"\b[A-Z]{2,4}\b")
 _AFTER_MONTH = re.compile(rf"\b(?:{_MONTH}) $")
 
 # The words for the decimal mark, per cent, and the euro and dollar signs, which num2words does not give.
@@ -81,7 +82,14 @@ def spoken_forms(phrase: str) -> list[str]:
         end = match.end()
     signs = {ord(sign): f" {word} " for sign, word in _SIGNS.items()}
     forms = ("".join(choice) + phrase[end:] for choice in islice(product(*parts), _MAX_FORMS))
-    return list(dict.fromkeys(" ".join(form.translate(signs).split()) for form in forms))
+    said = [" ".join(form.translate(signs).split()) for form in forms]
+    spelled = [_INITIALS.sub(lambda match: " ".join(match[0]), form) for form in said]
+    return list(dict.fromkeys(said + spelled))
+
+
+def is_spoken(char: str) -> bool:
+    """Whether `spoken_forms` has words for a character."""
+    return char in _SIGNS or char in _CURRENCIES or char in _FRACTIONS or "0" <= char <= "9"
 
 
 def languages() -> list[str]:

@@ -39,7 +39,7 @@ def test_no_number_is_too_odd():
 
 
 def test_the_forms_of_a_name():
-    assert spoken_forms("AT&T") == ["AT and T"]
+    assert spoken_forms("AT&T") == ["AT and T", "A T and T"]
     assert spoken_forms("C++") == ["C plus plus"]
     assert {"Office three sixty five", "Office three six five"} < set(spoken_forms("Office 365"))
     assert "Industry four point oh" in spoken_forms("Industry 4.0")

@@ -1,0 +1,49 @@
+import string
+import warnings
+
+import numpy as np
+import pytest
+
+from lmdecode import Decoder
+
+LABELS = ["", " ", *string.ascii_uppercase]
+
+
+def misheard(right, wrong, labels=LABELS):
+    """Emissions that lean to `wrong`, which is as long as `right`."""
+    rows = np.full((2 * len(right), len(labels)), 1e-7)
+    rows[1::2, 0] = 1
+    for row, good, bad in zip(rows[::2], right, wrong, strict=True):
+        row[labels.index(good)] += 0.2
+        row[labels.index(bad)] += 0.8
+    return np.log(rows).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("hotword", "right", "wrong"),
+    [
+        ("Office 365", "OFFICE THREE SIXTY FIVE", "OFFICE THREE SIXTY DIVE"),
+        ("COVID-19", "COVID NINETEEN", "COVIT NINETEEN"),
+        ("AT&T", "A T AND T", "A T AND D"),
+        ("C++", "C PLUS PLUS", "C PLUS PLUM"),
+    ],
+)
+def test_digits_and_signs_are_spelt_as_spoken(hotword, right, wrong):
+    decoder, emissions = Decoder(LABELS), misheard(right, wrong)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert decoder.decode(emissions).text == wrong
+        assert decoder.decode(emissions, hotwords=[hotword]).text == right
+
+
+@pytest.mark.parametrize(
+    ("labels", "hotword", "message"),
+    [
+        ([*LABELS, "É"], "A380", "'A380' is taken for 'A three hundred and eighty'"),
+        (["", " ", *"АБВ"], "АБ2", "cannot spell the hotword 'АБ2'"),
+        (["", " ", *"АБВ"], "А&Б", "lack the & of the hotword 'А&Б'"),
+    ],
+)
+def test_other_languages_are_warned(labels, hotword, message):
+    with pytest.warns(match=message):
+        Decoder(labels).decode(misheard("  ", "  ", labels), hotwords=[hotword])
