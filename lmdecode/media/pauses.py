@@ -9,24 +9,26 @@ import numpy as np
 from lmdecode.media.audio_memory import Samples
 from lmdecode.media.voice import HOP_SECONDS, VoiceDetector
 
-WHOLE_SECONDS = 36.0
-"""A recording up to this long is one utterance. The longest in LibriSpeech has 35 s."""
 MAX_SECONDS = 30.0
 PAUSE_SECONDS = 0.7
 """A pause this long ends an utterance. After `_PATIENCE_SECONDS`, ever shorter ones do."""
 LOOK_BACK_SECONDS = 1.5
 """An utterance that reaches `MAX_SECONDS` ends at the quietest moment of this last part."""
 _PATIENCE_SECONDS = 12.0
-_MARGIN_SECONDS = 0.35
-"""Kept before and after speech, since a detector misses soft first and last sounds."""
-_LEAD_SECONDS = 1.0
-"""Other sound that runs into speech is taken for its beginning, if it is no longer than this."""
-_SHORTEST_SECONDS = 0.2
 
-_SPEECH_STARTS, _SPEECH_LASTS = 0.5, 0.35
-# In dB. Between the first two, a sound counts only if it stands out from the last seconds' quietest.
-_SILENT, _LOUD, _STANDS_OUT = -60.0, -30.0, 12.0
-_FLOOR_SECONDS = 2.0
+# The rest is in the detector's hops of 32 ms, and in dB.
+_BEFORE, _AFTER, _MARGIN = 4, 2, 11
+"""Kept around speech, for its soft first and last sounds: always, and at most while it is quiet there."""
+_LEAD = 30
+"""Other sound that rises from a pause into speech is taken for its beginning, up to this length."""
+_SHORTEST = 6
+_RECENT = 64
+_SPEECH, _CLEAR_SPEECH = 0.5, 0.85
+_ENOUGH_SPEECH, _CLEAR_COUNTS = 16, 5
+"""A stretch is speech once it has so many hops of it. A clear one counts for several."""
+_NOTHING, _SILENT, _LOUD = -90.0, -60.0, -30.0
+_CONTRAST = 12.0
+"""How far sound stands above the quietest recent hop, unless it is loud; and quiet below the speech."""
 
 
 class Stretch(NamedTuple):
@@ -37,38 +39,34 @@ class Stretch(NamedTuple):
     """If not, it is a sound that the detector does not know for speech: noise, music, song or a whisper."""
 
 
-def _hops(seconds: float) -> int:
-    return round(seconds / HOP_SECONDS)
-
-
 class Cutter:
     """Finds the stretches that are not silent. They do not depend on the size of the blocks."""
 
     def __init__(self, rate: int) -> None:
         self._hop = HOP_SECONDS * rate
         self._detector = VoiceDetector(rate)
-        self._levels: deque[float] = deque(maxlen=_hops(_FLOOR_SECONDS))
+        self._levels: deque[float] = deque(maxlen=_RECENT)
+        self._speech_level: float | None = None
+        self._probability = 0.0
         self._held, self._dropped = np.zeros(0, np.float32), 0
         # In hops: the present, the end of the last stretch, and the open one's start and last sound.
         self._now = self._end = self._heard = 0
         self._start: int | None = None
-        self._speech = self._sound = 0  # how many hops of each the open stretch has
+        self._speech = self._sound = 0  # how much of each the open stretch has
 
     def push(self, samples: Samples, *, last: bool = False) -> list[Stretch]:
         """The stretches that have ended."""
         self._held = np.concatenate([self._held, samples])
         stretches = [stretch for hop in self._detector(samples, last=last) for stretch in self._step(*hop)]
         if last and self._start is not None:
-            stretches += self._close(self._heard + _hops(_MARGIN_SECONDS))
-        keep = self._sample(
-            max(0, self._now - _hops(_MARGIN_SECONDS)) if self._start is None else self._start
-        )
+            stretches += self._close(self._widened(self._heard + _AFTER, self._heard + _MARGIN))
+        keep = self._sample(max(0, self._now - _MARGIN) if self._start is None else self._start)
         self._held, self._dropped = self._held[keep - self._dropped :], keep
         return stretches
 
     @property
     def unfinished(self) -> Stretch | None:
-        """The stretch that is going on. Its start stays, and its end may move back by the look-back."""
+        """The stretch that is going on. Once it is speech its start stays, but it may end a look-back ago."""
         return None if self._start is None else self._stretch(self._start, self._now)
 
     def _sample(self, hop: int) -> int:
@@ -77,37 +75,61 @@ class Cutter:
     def _stretch(self, start: int, end: int) -> Stretch:
         first, last = self._sample(start), self._sample(end)
         samples = self._held[first - self._dropped : last - self._dropped].copy()
-        return Stretch(first, samples, self._speech >= _hops(_SHORTEST_SECONDS))
+        return Stretch(first, samples, self._speech >= _ENOUGH_SPEECH)
 
     def _step(self, probability: float, level: float) -> Iterator[Stretch]:
         self._levels.append(level)
-        margin = _hops(_MARGIN_SECONDS)
-        speech = probability >= (_SPEECH_LASTS if self._speech else _SPEECH_STARTS)
-        sound = not self._speech and level > min(max(_SILENT, min(self._levels) + _STANDS_OUT), _LOUD)
-        if speech and not self._speech and self._length() > _LEAD_SECONDS + _MARGIN_SECONDS:
-            yield from self._close(self._now - margin)
-        if self._start is None and (speech or sound):
-            self._start = max(self._end, self._now - margin)
         self._now += 1
-        if speech or sound:
-            self._heard, self._speech, self._sound = self._now, self._speech + speech, self._sound + 1
-        if self._start is None:
-            return
+        # Two hops in a row, since music can pass for speech in one.
+        speech, self._probability = min(probability, self._probability) >= _SPEECH, probability
+        if speech:
+            known = level if self._speech_level is None else self._speech_level
+            self._speech_level = known + (level - known) / _RECENT
+        if speech and not self._speech:
+            yield from self._begin_speech()
+        if speech:
+            self._speech += _CLEAR_COUNTS if probability >= _CLEAR_SPEECH else 1
+            self._heard = self._now
+        elif not self._speech and level > min(max(_SILENT, min(self._levels) + _CONTRAST), _LOUD):
+            self._start = max(self._end, self._now - _MARGIN) if self._start is None else self._start
+            self._heard, self._sound = self._now, self._sound + 1
+        if self._start is not None:
+            yield from self._look_for_end((self._now - self._start) * HOP_SECONDS)
+
+    def _begin_speech(self) -> Iterator[Stretch]:
+        onset = self._now - 1
+        start = max(self._end, self._widened(onset - _BEFORE, onset - _MARGIN))
+        if self._start is not None:
+            if self._end < self._start >= onset - _LEAD:
+                return
+            yield from self._close(start)
+        self._start = start
+
+    def _look_for_end(self, seconds: float) -> Iterator[Stretch]:
         pause = self._now - self._heard
-        if pause > np.interp(self._length(), [_PATIENCE_SECONDS, MAX_SECONDS], [_hops(PAUSE_SECONDS), 0]):
-            yield from self._close(self._heard + min(margin, (pause + 1) // 2))
-        elif self._length() >= MAX_SECONDS:
-            recent = np.convolve(list(self._levels)[-_hops(LOOK_BACK_SECONDS) :], np.ones(3), "valid")
-            counts = min(self._speech, margin), margin
-            yield from self._close(self._now - len(recent) + int(recent.argmin()))
+        if pause * HOP_SECONDS > np.interp(seconds, [_PATIENCE_SECONDS, MAX_SECONDS], [PAUSE_SECONDS, 0]):
+            room = min(_MARGIN, (pause + 1) // 2)
+            least = min(_AFTER, room) if self._speech else room
+            yield from self._close(self._widened(self._heard + least, self._heard + room))
+        elif seconds >= MAX_SECONDS:
+            recent = list(self._levels)[-int(LOOK_BACK_SECONDS / HOP_SECONDS) :]
+            loudness, counts = np.convolve(recent, np.ones(3), "valid"), (self._speech, self._sound)
+            yield from self._close(self._now - len(loudness) + int(loudness.argmin()))
             self._start, (self._speech, self._sound) = self._end, counts
 
-    def _length(self) -> float:
-        return 0.0 if self._start is None else (self._now - self._start) * HOP_SECONDS
+    def _widened(self, edge: int, limit: int) -> int:
+        """An edge of speech, moved towards `limit` over quiet. Noise there would be read as words."""
+        step, quiet = (1 if limit > edge else -1), (self._speech_level or 0) - _CONTRAST
+        while edge != limit:
+            age = self._now - min(edge, edge + step)
+            if not (0 < age <= len(self._levels) and _NOTHING < self._levels[-age] < quiet):
+                break
+            edge += step
+        return edge
 
     def _close(self, end: int) -> list[Stretch]:
         assert self._start is not None
-        worth = self._speech or self._sound >= _hops(_SHORTEST_SECONDS)
+        worth = end > self._start and (self._speech or self._sound >= _SHORTEST)
         stretches = [self._stretch(self._start, end)] if worth else []
         self._start, self._end, self._speech, self._sound = None, end, 0, 0
         return stretches

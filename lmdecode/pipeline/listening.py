@@ -11,7 +11,7 @@ from lmdecode.errors import InputError
 from lmdecode.inputs.recordings import as_channel
 from lmdecode.inputs.records import Item
 from lmdecode.media.audio import stream_pipe
-from lmdecode.outputs.destinations import Output, Rendered, open_output
+from lmdecode.outputs.destinations import Output, Rendered, open_output, reserved
 from lmdecode.outputs.formats import Format
 from lmdecode.outputs.results import Result, Segment
 from lmdecode.outputs.subtitles import WEBVTT_HEADER, srt
@@ -48,7 +48,21 @@ def listen(
     if source.modality != "audio":
         raise InputError(f"{_SOURCE} is read as sound, and this model reads images; name their files")
     read = paths_among([decoding.hotwords, decoding.lexicon, decoding.lms()])
-    output = open_output(options.output, options.format, single=True, inputs=read, items=source.items)
+    with reserved(options.output, only=NAME):
+        output = open_output(options.output, options.format, single=True, inputs=read, items=source.items)
+        _hear(file, sample_rate, channel, source, decoding, output, to_stdout=options.output in (None, "-"))
+
+
+def _hear(
+    file: IO[bytes],
+    sample_rate: int | None,
+    channel: int | None,
+    source: Media,
+    decoding: DecodingOptions,
+    output: Output,
+    *,
+    to_stdout: bool,
+) -> None:
     recognizer, transcriber = source.recognizer, source.transcriber(decoding)
     rate = recognizer.backend.resolution
     # Words in progress cost several passes of the network, so only someone who watches gets them.
@@ -66,7 +80,6 @@ def listen(
         STEP_SECONDS if watched else None,
         None if sample_rate is None else channel,
     )
-    to_stdout = options.output in (None, "-")
     printer = _Printer(output if to_stdout else None, watched)
     try:
         with suppress(KeyboardInterrupt):

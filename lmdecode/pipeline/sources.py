@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode import pretrained
+from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import EMISSIONS_SUFFIXES, count_emissions, is_shard_folder
 from lmdecode.inputs.finding import as_sources, find_inputs, is_single_file
@@ -33,6 +34,7 @@ from lmdecode.pipeline.saved import find_saved, read_saved, saved_batches, saved
 from lmdecode.pipeline.transcriber import Transcriber
 from lmdecode.recognizers.backends import model_modality
 from lmdecode.storage.files import StrPath
+from lmdecode.text.sharing import share_reference
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +93,7 @@ class Media(Source):
         modality = given.modality if isinstance(given, Recognizer) else given and model_modality(given)
         self.segmented = given.segmented if isinstance(given, Recognizer) else model.segmenter is not None
         modality = modality or ("image" if self.segmented else None)
-        self.items = find_media(inputs, modality, skip=skip, segmented=self.segmented)
+        self.items = find_media(inputs, modality, skip=skip, channel=model.channel, segmented=self.segmented)
         self._check_any_exists()
         self.modality = modality or common_modality(self.items)
         self.model = given or pretrained.DEFAULT_MODELS[self.modality]
@@ -222,15 +224,10 @@ def labelled_documents(
                 raise InputError(error)
             documents += batch
             bar.advance(row, len(batch))
+    if references:
+        documents = _with_references(documents, references)
+    documents = [_shared(document, source) for document in documents]
     ids = [utterance.id for document in documents for utterance in document.utterances]
-    if references and ids:
-        texts = match_ids(ids, read_texts(references, set(ids)), references)
-        documents = [
-            replace(
-                document, utterances=[replace(line, text=texts.get(line.id)) for line in document.utterances]
-            )
-            for document in documents
-        ]
     lacking = [line.id for document in documents for line in document.utterances if line.text is None]
     if len(lacking) == len(ids):
         if not required and not references:
@@ -243,6 +240,44 @@ def labelled_documents(
             "" if required else " of the error rates",
         )
     return documents
+
+
+def _with_references(documents: list[Document], references: StrPath) -> list[Document]:
+    """A recording that was cut takes a text for each utterance if the file has those, or else one in all."""
+    lines = [utterance.id for document in documents for utterance in document.utterances]
+    if not lines:
+        return documents
+    texts = read_texts(references, {*lines, *(document.id for document in documents)})
+    ids = [
+        key
+        for document in documents
+        for key in (
+            [document.id]
+            if document.is_cut and texts.keys().isdisjoint(line.id for line in document.utterances)
+            else [line.id for line in document.utterances]
+        )
+    ]
+    texts = match_ids(ids, texts, references)
+    return [
+        replace(
+            document,
+            text=texts.get(document.id),
+            utterances=[replace(line, text=texts.get(line.id)) for line in document.utterances],
+        )
+        for document in documents
+    ]
+
+
+def _shared(document: Document, source: Source) -> Document:
+    """The reference of a recording that was cut, divided where its utterances' greedy texts line up."""
+    if document.text is None or not document.is_cut or not source.info.labels:
+        return document
+    decoder = Decoder(source.info.labels, blank=source.info.blank)
+    texts = share_reference(
+        document.text, [decoder.greedy(line.emissions).text for line in document.utterances]
+    )
+    pairs = zip(document.utterances, texts, strict=True)
+    return replace(document, utterances=[replace(line, text=text) for line, text in pairs])
 
 
 @with_keywords
