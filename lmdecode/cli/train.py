@@ -34,13 +34,14 @@ def train_command(
     batch_size: Annotated[int | None, Option(help="Samples of average length a step and device.")] = None,
     learning_rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
     augment: Annotated[bool, Option(help="Distort the training samples at random.")] = True,
-    consistency: Annotated[
-        bool, Option(help="Show each sample in two views: with --from, or after 30 epochs.")
-    ] = True,
     device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     devices: Annotated[int, Option(help="GPUs, or CPU processes, on each machine.")] = 1,
     nodes: Annotated[int, Option(help="Machines.")] = 1,
     seed: Annotated[int, Option(help="Seeds the weights, the order and the distortions.")] = 0,
+    consistency: Annotated[
+        bool, Option(help="Show each sample in two views: with --from, or after 30 epochs.")
+    ] = True,
+    lm: Annotated[bool, Option(help="End with an n-gram of the training text and a tuned decoder.")] = True,
 ) -> None:
     """Train a recogniser of handwriting or speech."""
     from lmdecode.recognizers.bilstm.trainer import train_recognizer
@@ -64,6 +65,7 @@ def train_command(
             learning_rate=learning_rate,
             augment=augment,
             consistency=consistency,
+            lm=lm,
             device=device,
             devices=devices,
             nodes=nodes,

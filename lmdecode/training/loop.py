@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from torch.utils.data import DataLoader
 
 from lmdecode.errors import InputError
 from lmdecode.storage.files import StrPath
+from lmdecode.storage.locks import locked
 from lmdecode.training.checkpoint import SUBFOLDER, Run, check_folder, restore_checkpoint, save_checkpoint
 from lmdecode.training.curves import write_plot, write_table
-from lmdecode.training.hardware import fast_cpu, launch
+from lmdecode.training.hardware import fast_cpu, is_first_process, launch
 from lmdecode.training.task import Task
 
 logger = logging.getLogger(__name__)
@@ -58,9 +60,10 @@ def fit(
     """
     check_budget(minutes, epochs)
     check_folder(Path(folder))
-    fabric = launch(device, devices, nodes)
-    with fast_cpu():
-        return _Loop(fabric, task, Path(folder), minutes, epochs, seed).train(on_progress)
+    with locked(folder) if is_first_process() else nullcontext():
+        fabric = launch(device, devices, nodes)
+        with fast_cpu():
+            return _Loop(fabric, task, Path(folder), minutes, epochs, seed).train(on_progress)
 
 
 class _Loop:

@@ -31,7 +31,12 @@ def main() -> None:
     manifests = prepare(corpus, work, partial(list_part, corpus))
     if not arguments.model:
         train_recognizer(
-            manifests["train"], manifests["dev"], work / "model", minutes=arguments.minutes, batch_size=16
+            manifests["train"],
+            manifests["dev"],
+            work / "model",
+            minutes=arguments.minutes,
+            batch_size=16,
+            lm=False,
         )
     recognizer = Recognizer.load(arguments.model or work / "model")
     dev, test = (recognize(recognizer, manifests[part]) for part in ("dev", "test"))

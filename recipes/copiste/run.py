@@ -96,6 +96,7 @@ def main() -> None:
             start_from=arguments.start,
             learning_rate=FURTHER_RATE if arguments.start else None,
             minutes=arguments.minutes,
+            lm=False,
         )
     trained = Recognizer.load(arguments.model or work / "model").backend
     assert isinstance(trained, Model)

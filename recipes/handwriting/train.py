@@ -37,6 +37,7 @@ def main() -> None:
         start_from=arguments.start,
         learning_rate=LEARNING_RATE,
         consistency=False,
+        lm=False,
         minutes=arguments.minutes,
     )
 

@@ -35,7 +35,9 @@ def main() -> None:
     corpus, work = arguments.data / "mini-librispeech", arguments.work
     manifests = prepare(corpus, work, partial(list_part, corpus))
     if not arguments.model:
-        train_recognizer(manifests["train"], manifests["dev"], work / "model", minutes=arguments.minutes)
+        train_recognizer(
+            manifests["train"], manifests["dev"], work / "model", minutes=arguments.minutes, lm=False
+        )
     recognizer = Recognizer.load(arguments.model or work / "model")
     dev, test = (recognize(recognizer, manifests[part]) for part in ("dev", "test"))
 

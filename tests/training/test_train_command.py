@@ -193,3 +193,20 @@ def test_a_folder_of_other_files_is_left_alone(cli, toy_lines, tmp_path):
     result = cli("train", toy_lines[0], "--dev", toy_lines[1], "-o", tmp_path)
     assert "is not a training run" in result.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_training_ends_with_an_lm_unless_told_not_to_and_spares_the_users_decoder(cli, toy_lines, tmp_path):
+    arguments = toy_lines[0], "--dev", toy_lines[1], "--from", STORED, "--device", "cpu", "-o", tmp_path
+    assert cli("train", *arguments, "--epochs", 0.2, "--no-lm").status == 0
+    assert not (tmp_path / "decoder").exists()
+
+    assert "with an n-gram of the training text" in cli("train", *arguments, "--epochs", 0.2).err
+    result = cli("transcribe", STORED / "line.png", "--model", tmp_path)
+    assert result.out == "hat eth\n" and "training-chars.arpa.gz" in result.err
+
+    assert (
+        cli("tune", toy_lines[1], "--model", tmp_path, "--beam-size", 7, "-o", tmp_path / "decoder").status
+        == 0
+    )
+    assert "is not from training, so it stays" in cli("train", *arguments, "--epochs", 0.4).err
+    assert json.loads((tmp_path / "decoder/decoder.json").read_text())["options"]["beam_size"] == 7

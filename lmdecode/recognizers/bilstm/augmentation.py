@@ -101,6 +101,18 @@ def _vary_ink(line: np.ndarray, strength: float, random: np.random.Generator) ->
         line[max(0, top - rows // 4) : top + rows // 4, left : left + random.integers(1, rows // 5 + 2)] = 0
 
 
+def mask_lines(batch: Tensor, widths: Tensor, density: float, random: np.random.Generator) -> None:
+    """Blank out stretches of up to a letter, so that the network learns to read them from their neighbours.
+
+    Without this it learns little from lines that it labelled itself (Kišš et al. 2021).
+    """
+    rows = batch.shape[1]
+    for line, width in zip(batch, widths.tolist(), strict=True):
+        for _ in range(random.poisson(density * width / rows)):
+            left = random.integers(width)
+            line[:, left : left + random.integers(rows // 10, rows // 2 + 1)] = 0
+
+
 def augment_speech(
     batch: Tensor, lengths: Tensor, widths: Tensor, columns: int, strength: float,
     random: np.random.Generator, *, paired: bool = False,

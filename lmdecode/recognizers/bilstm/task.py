@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
 from lmdecode.recognizers.batching import batch_by_length
-from lmdecode.recognizers.bilstm.augmentation import STRETCH, augment_lines, augment_speech
+from lmdecode.recognizers.bilstm.augmentation import STRETCH, augment_lines, augment_speech, mask_lines
 from lmdecode.recognizers.bilstm.corpus import Sample
 from lmdecode.recognizers.bilstm.features import pad_batch
 from lmdecode.recognizers.bilstm.model import PAD_FRAMES, Model
@@ -46,6 +46,8 @@ class Settings:
     seed: int
     paired_from: float = PAIRED_FROM
     """The epoch from which each sample comes in two views."""
+    masking: float = 0.0
+    """Stretches of a line that are blanked out, for each line height of its width."""
 
 
 def disagreement(emissions: Tensor, frames: Tensor) -> Tensor:
@@ -101,6 +103,8 @@ class RecognizerTask(Task):
             columns = -(-int(widths.max()) // multiple) * multiple
             features = augment(features, lengths, widths, columns, self.strength, random, paired=self.paired)
             lengths = widths
+            if self.settings.masking:
+                mask_lines(features, widths, self.settings.masking, random)
         targets = torch.tensor([self.columns[character] for sample, _ in items for character in sample.text])
         return features, lengths, targets, torch.tensor([len(sample.text) for sample, _ in items])
 

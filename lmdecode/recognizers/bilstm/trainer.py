@@ -16,7 +16,7 @@ from lmdecode.recognizers.backend import Modality
 from lmdecode.recognizers.bilstm.architecture import PRESETS, Architecture
 from lmdecode.recognizers.defaults import model_source
 from lmdecode.storage.files import StrPath, write_text
-from lmdecode.text.direction import reorder
+from lmdecode.text.direction import to_frame_order
 
 with needs_extra("models", "Training a recogniser"):
     import torch
@@ -24,6 +24,7 @@ with needs_extra("models", "Training a recogniser"):
     from lmdecode.recognizers.bilstm import corpus
     from lmdecode.recognizers.bilstm.model import Model
     from lmdecode.recognizers.bilstm.network import Network
+    from lmdecode.recognizers.bilstm.own_decoder import add_decoder
     from lmdecode.recognizers.bilstm.task import PAIRED_FROM, RecognizerTask, Settings
     from lmdecode.training.checkpoint import SUBFOLDER, Run, check_folder
     from lmdecode.training.hardware import choose_device, is_first_process
@@ -57,6 +58,7 @@ def train_recognizer(
     learning_rate: float | None = None,
     augment: bool = True,
     consistency: bool = True,
+    lm: bool = True,
     device: str = "auto",
     devices: int = 1,
     nodes: int = 1,
@@ -65,6 +67,7 @@ def train_recognizer(
 ) -> Run:
     """Train on line images or recordings, and leave the model with the lowest dev CER in `output`.
 
+    With `lm`, the model gets an n-gram of the training text and a decoder that is tuned on `dev`.
     The arguments are those of `lmdecode train`. Calling it again with the same data resumes the run.
     """
     folder = Path(output)
@@ -80,16 +83,22 @@ def train_recognizer(
 
     parts = {"training": _listed(train), "extra": _listed(extra), "dev": _listed(dev)}
     modality = corpus.find_modality([entry for entries in parts.values() for entry in entries])
-    if modality == "image" and corpus.is_right_to_left(parts["training"]):
-        parts = {part: [replace(e, text=reorder(e.text)) for e in entries] for part, entries in parts.items()}
+    texts = [entry.text for entry in parts["training"] if entry.text]
+    direction = "rtl" if modality == "image" and corpus.is_right_to_left(parts["training"]) else "ltr"
+    if direction == "rtl":
+        parts = {
+            name: [replace(e, text=to_frame_order(e.text)) for e in part] for name, part in parts.items()
+        }
         if is_first_process():
-            logger.info("the script runs from right to left: use this model with --direction rtl")
+            logger.info(
+                "the script runs from right to left: give any other decoder than its own --direction rtl"
+            )
     base = None if start_from is None else Model.load(model_source(start_from))
     architecture = _choose_architecture(modality, base, preset, cell, device)
     samples = _read(parts, architecture, folder, on_progress)
 
     torch.manual_seed(seed)
-    model = _build_model(architecture, base, samples["training"] + samples["extra"])
+    model = build_model(architecture, base, samples["training"] + samples["extra"])
     usual = BATCH_SIZES[modality] * (1 if device == "cpu" else GPU_BATCH_FACTOR)
     settings = Settings(
         batch_size or max(2, min(usual, len(samples["training"]) // MIN_BATCHES)),
@@ -102,10 +111,15 @@ def train_recognizer(
     task.identity = _identity(model, samples, start_from)
     if is_first_process():
         _describe(model, samples)
-    return fit(
+    run = fit(
         task, folder, minutes=minutes, epochs=epochs, device=device, devices=devices, nodes=nodes,
         seed=seed, on_progress=on_progress,
     )  # fmt: skip
+    if lm and is_first_process():
+        if on_progress:
+            on_progress(1.0, "tuning the decoder")
+        add_decoder(folder, texts, samples["dev"], direction, device)
+    return run
 
 
 def _listed(sources: Sources) -> list[corpus.Entry]:
@@ -166,7 +180,7 @@ def _read(
     return samples
 
 
-def _build_model(architecture: Architecture, base: Model | None, samples: list[corpus.Sample]) -> Model:
+def build_model(architecture: Architecture, base: Model | None, samples: list[corpus.Sample]) -> Model:
     """A new network, or the base model's with an output added for each character that it lacks."""
     known = base.labels if base else [""]
     added = sorted(corpus.count_characters(samples).keys() - set(known))
