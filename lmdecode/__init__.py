@@ -11,6 +11,8 @@ _moved.install()
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from lmdecode.adaptation.adapting import adapt as adapt
+    from lmdecode.adaptation.record import Adaptation as Adaptation
     from lmdecode.decoding.decoder import Decoder as Decoder
     from lmdecode.decoding.hypothesis import Hypothesis as Hypothesis
     from lmdecode.decoding.tuning import tune as tune
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 # Exports load on first use, so that the command line starts without NumPy.
 _HOMES = {
+    "Adaptation": "adaptation.record",
     "Decoder": "decoding.decoder",
     "Hypothesis": "decoding.hypothesis",
     "Item": "inputs.records",
@@ -42,6 +45,7 @@ _HOMES = {
     "Span": "text.transcript",
     "Transcript": "text.transcript",
     "Utterance": "inputs.records",
+    "adapt": "adaptation.adapting",
     "decode": "pipeline.transcribing",
     "read_utterances": "pipeline.sources",
     "transcribe": "pipeline.transcribing",

@@ -11,6 +11,7 @@ import typer
 
 import lmdecode
 from lmdecode.cli import (
+    adapt,
     correct,
     decode,
     explain,
@@ -43,6 +44,7 @@ _COMMANDS: dict[typer.Typer, list[Callable[..., None]]] = {
         score.score_command,
         explain.explain_command,
         correct.correct_command,
+        adapt.adapt_command,
         train.train_command,
         synth.synth_command,
     ],

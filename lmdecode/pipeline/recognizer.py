@@ -18,7 +18,7 @@ from lmdecode.pipeline.transcriber import Hotwords, Transcriber
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.backends import find_backend, load_backend
 from lmdecode.recognizers.batching import BATCH_SIZE
-from lmdecode.recognizers.defaults import build_decoder
+from lmdecode.recognizers.defaults import build_decoder, model_source
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name
 from lmdecode.text.transcript import Transcript
@@ -78,8 +78,8 @@ class Recognizer:
         """
         kind, files = find_backend(model)
         backend, device = load_backend(kind, files, device, threads=threads, **options)
-        portable = is_hub_name(files.source) or files.source != str(model)
-        name = str(model) if portable else str(files.path.absolute())
+        portable = is_hub_name(str(model)) or model_source(model) != str(model)
+        name = str(model) if portable else str((files.named_by or files.path).absolute())
         return cls(backend, name=name, device=device, segmenter=segmenter, threads=threads)
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """What the pipeline needs from a network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -19,6 +19,10 @@ class ModelFiles:
     """Its file, or a folder with at least its small files."""
     config: dict[str, Any]
     """The folder's config.json; empty if there is none."""
+    named_by: Path | None = None
+    """The folder from `lmdecode adapt` that stands for it, and holds its decoder."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """The keywords of `Recognizer.load` that this folder gives."""
 
 
 class Backend(Protocol):

@@ -1,12 +1,13 @@
 """The table of back ends. Only a back end's own module imports its runtime."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.recognizers import named
 from lmdecode.recognizers.backend import Backend, Modality, ModelFiles
 from lmdecode.recognizers.defaults import model_source
 from lmdecode.storage.files import StrPath, read_json
@@ -76,6 +77,10 @@ def find_backend(model: StrPath) -> tuple[BackendKind, ModelFiles]:
     path = path if path.is_file() else model_files(source)
     config = read_json(path / "config.json") if (path / "config.json").is_file() else None
     files = ModelFiles(source, path, config if isinstance(config, dict) else {})
+    if files.config.get("format") == named.FORMAT:
+        source, options = named.read_name(path)
+        kind, files = find_backend(source)
+        return kind, replace(files, named_by=path, options=options)
     if kind := next((kind for kind in BACKENDS if kind.claims(files)), None):
         return kind, files
     if path.is_file():
@@ -90,7 +95,7 @@ def model_modality(model: StrPath) -> Modality:
 
 def load_backend(kind: BackendKind, model: ModelFiles, device: str, **options: Any) -> tuple[Backend, str]:
     """The back end, and the device that it runs on. An option that is None is not given."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = model.options | {name: value for name, value in options.items() if value is not None}
     if "threads" not in kind.options:  # torch's are set for the whole process
         given.pop("threads", None)
     if unused := sorted(given.keys() - set(kind.options)):

@@ -1,0 +1,1 @@
+"""Fitting a recogniser and its LMs to one collection."""
