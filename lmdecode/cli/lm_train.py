@@ -69,6 +69,14 @@ def train_command(
     device: Annotated[str | None, Option(help="Neural: auto, cpu, cuda or cuda:N.  [default: auto]")] = None,
     devices: Annotated[int | None, Option(help="Neural: GPUs, or CPU processes.  [default: 1]")] = None,
     seed: Annotated[int | None, Option(help="Neural: seeds the weights and the order.  [default: 0]")] = None,
+    numbers: Annotated[
+        str,
+        Option(
+            help="With --labels: the language to spell numbers in (en, fr, ...), or keep. "
+            "auto spells them in the text's language if the labels lack digits.",
+            metavar="LANGUAGE",
+        ),
+    ] = "auto",
 ) -> None:
     """Train an n-gram or neural language model on text."""
     ngram = _given(
@@ -94,6 +102,7 @@ def train_command(
     if misplaced := neural if kind == "ngram" else ngram:
         raise InputError(f"--{next(iter(misplaced)).replace('_', '-')} does not apply to --kind {kind}")
     shared: dict[str, Any] = {"unit": unit, "labels": labels, "dev": dev, "vocabulary_size": vocabulary_size}
+    shared["numbers"] = numbers
     if kind == "ngram":
         _train_ngram(text, output, **shared, **ngram)
     else:
@@ -124,7 +133,14 @@ def _train_ngram(text: list[Path], output: Path, **options: Any) -> None:
 
 
 def _train_neural(
-    text: list[Path], output: Path, *, unit: str, labels: str | None, dev: list[Path] | None, **options: Any
+    text: list[Path],
+    output: Path,
+    *,
+    unit: str,
+    labels: str | None,
+    numbers: str,
+    dev: list[Path] | None,
+    **options: Any,
 ) -> None:
     from lmdecode.lm.corpus import normalizer_for, read_text
 
@@ -133,7 +149,7 @@ def _train_neural(
         from lmdecode.training.hardware import is_first_process
 
     logger = logging.getLogger(__name__)
-    normalizer = normalizer_for(labels, unit)
+    normalizer = normalizer_for(labels, unit, numbers)
     lines = list(read_text(text, characters=unit == "char", normalizer=normalizer))
     held_out = list(read_text(dev, characters=unit == "char", normalizer=normalizer)) if dev else None
     if normalizer and is_first_process():

@@ -26,19 +26,28 @@ def score_command(
     as_json: Annotated[
         bool, Option("--json", help="Print one JSON object, with rates as fractions.")
     ] = False,
+    normalize: Annotated[
+        str | None,
+        Option(
+            help="Compare as leaderboards do: without case, punctuation, or how numbers are written.",
+            metavar="english",
+        ),
+    ] = None,
 ) -> None:
     """Count word and character errors."""
     from lmdecode.inputs.references import read_pair
     from lmdecode.text.scoring import score_texts
 
     expected, found = read_pair(references, hypotheses)
-    scores = score_texts(expected, found, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation)
+    scores = score_texts(
+        expected, found, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation, normalize=normalize
+    )
     if scores.missing:
         logger.warning("no hypothesis for %s; their words count as deleted", some(scores.missing))
     if scores.extra:
         logger.warning("no reference for %s; they are left out", some(scores.extra))
     cased = [{text.isupper() for text in texts.values() if text} for texts in (expected, found)]
-    if not ignore_case and cased in ([{True}, {False}], [{False}, {True}]):
+    if not (ignore_case or normalize) and cased in ([{True}, {False}], [{False}, {True}]):
         logger.warning("only one side is in upper case; --ignore-case may be what you want")
     print(json.dumps(_record(scores), ensure_ascii=False) if as_json else _table(scores))
 

@@ -13,7 +13,7 @@ from lmdecode.inputs.timed_references import TIMED_SUFFIXES, by_channel, timed_i
 from lmdecode.media.pages import LINE_MARK, NotAPageError, is_page_file, read_page
 from lmdecode.storage.files import StrPath, read_lines
 from lmdecode.text.forms import composed
-from lmdecode.text.scripts import without_word_gaps
+from lmdecode.text.scripts import join_words, without_word_gaps
 
 _TABLES = {".tsv", ".csv", ".jsonl", ".ndjson", ".json"}
 _QUOTED = re.compile(r'"[^"]*"')
@@ -97,8 +97,21 @@ def read_pair(references: StrPath, hypotheses: StrPath) -> tuple[dict[str, str],
         expected = expected.padded(len(found))
     if not expected:
         raise InputError(f"{references}: holds no text; give a table with the columns id and text")
-    found = match_ids(expected, found, hypotheses)
+    found = match_ids(expected, _rejoined(found, expected), hypotheses)
     return _spaced_like(expected, references, found), _spaced_like(found, hypotheses, expected)
+
+
+def _rejoined(found: dict[str, str], expected: Mapping[str, str]) -> dict[str, str]:
+    """The utterances "talk#1", "talk#2" and so on as one text, unless the references have them apart."""
+    if isinstance(found, _Numbered) or any(LINE_MARK in key for key in expected):
+        return found
+    if isinstance(expected, _Numbered) and len(expected) == len(found):
+        return found
+    parts: dict[str, list[str]] = {}
+    for key, text in found.items():
+        whole, mark, number = key.rpartition(LINE_MARK)
+        parts.setdefault(whole if mark and number.isdecimal() else key, []).append(text)
+    return {key: join_words(texts) for key, texts in parts.items()}
 
 
 def _spaced_like(texts: dict[str, str], source: StrPath, others: Mapping[str, str]) -> dict[str, str]:

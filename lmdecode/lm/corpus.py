@@ -31,13 +31,19 @@ def as_paths(files: Files) -> list[StrPath]:
     return [files] if isinstance(files, str | os.PathLike) else list(files)
 
 
-def normalizer_for(labels: Sequence[str] | StrPath | None, unit: str) -> Normalizer | None:
+def normalizer_for(
+    labels: Sequence[str] | StrPath | None, unit: str, numbers: str = "auto"
+) -> Normalizer | None:
     """What rewrites text for a recogniser's labels, which are a list or a source for `read_labels`."""
+    if labels is None and numbers not in ("auto", "keep"):
+        raise InputError("numbers are spelt out for a recogniser; name it with --labels")
     if labels is None:
         return None
     found = read_labels(labels) if isinstance(labels, str | os.PathLike) else Labels(list(labels))
     alphabet = Alphabet(found.labels, found.blank)
-    return Normalizer(alphabet.characters, whole_words=unit == "word", spells_bytes=alphabet.spells_bytes)
+    return Normalizer(
+        alphabet.characters, whole_words=unit == "word", spells_bytes=alphabet.spells_bytes, numbers=numbers
+    )
 
 
 def read_text(

@@ -99,6 +99,8 @@ class Cutter:
     def _begin_speech(self) -> Iterator[Stretch]:
         onset = self._now - 1
         start = max(self._end, self._widened(onset - _BEFORE, onset - _MARGIN))
+        while start < onset - 1 and self._levels[start - self._now] < _NOTHING:
+            start += 1
         if self._start is not None:
             if self._end < self._start >= onset - _LEAD:
                 return

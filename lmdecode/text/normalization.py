@@ -1,6 +1,7 @@
 """Rewriting text with only the characters that a recogniser can emit."""
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Set
@@ -9,6 +10,7 @@ import regex
 
 from lmdecode.errors import InputError
 from lmdecode.text.forms import case_of, composed, lower_case, upper_case
+from lmdecode.text.numbers import check_language, guess_language, spell_numbers
 from lmdecode.text.orthography import Translation
 
 _UNKNOWN = "<unk>"
@@ -48,10 +50,26 @@ class Normalizer:
     Dropped punctuation parts words. With `whole_words`, a word that loses a letter or digit becomes <unk>, so
     that no false word is made; otherwise only that character goes. `spells_bytes` says that the recogniser
     can write any letter, as with byte labels.
+
+    `numbers` is the language to spell numbers in, or "keep". With "auto" they are spelt in the text's own
+    language if the labels have no digits.
     """
 
-    def __init__(self, characters: Iterable[str], *, whole_words: bool, spells_bytes: bool = False) -> None:
+    def __init__(
+        self,
+        characters: Iterable[str],
+        *,
+        whole_words: bool,
+        spells_bytes: bool = False,
+        numbers: str = "keep",
+    ) -> None:
         self._characters = set(characters)
+        if numbers not in ("auto", "keep"):
+            check_language(numbers)
+        self._numbers = (
+            "keep" if numbers == "auto" and self._characters.issuperset(string.digits) else numbers
+        )
+        self._spelt_in: set[str] = set()
         self._case = case_of("".join(self._characters))
         self._turkic = False
         self._whole_words = whole_words
@@ -65,7 +83,7 @@ class Normalizer:
 
     def __call__(self, text: str) -> str:
         self._seen += len(text)
-        text = composed(text)
+        text = self._with_numbers_spelt(composed(text))
         # Labels for many languages have ı too, so the text must show that it is Turkish.
         if not self._turkic and ("ı" in text or "İ" in text) and self._characters & {"ı", "İ"}:
             self._turkic = text.count("ı") + text.count("İ") > _TURKIC_SHARE * len(text)
@@ -76,8 +94,26 @@ class Normalizer:
             return text
         return _WORD_WITH_GAP.sub(_UNKNOWN, text) if self._whole_words else text.replace(_GAP, "")
 
+    def _with_numbers_spelt(self, text: str) -> str:
+        language: str | None = self._numbers
+        if language == "keep" or not any(digit in text for digit in string.digits):
+            return text
+        if language == "auto":
+            plain = all(char.isascii() for char in self._characters if char.isalpha())
+            language = guess_language(text, english_letters=plain)
+        if language is None:
+            return text
+        self._spelt_in.add(language)
+        return spell_numbers(text, language)
+
     def report(self) -> str:
-        """What has been dropped so far, in a line. Refuses a text that was mostly lost."""
+        """What has been spelt out and dropped so far, in a line. Refuses a text that was mostly lost."""
+        if self._spelt_in:
+            return f"spelt out the numbers ({', '.join(sorted(self._spelt_in))}); {self._losses()}"
+        unspelt = self._numbers == "auto" and not self.dropped.keys().isdisjoint(string.digits)
+        return self._losses() + "; name the language with --numbers to spell those out" * unspelt
+
+    def _losses(self) -> str:
         total = self.dropped.total()
         if not total:
             return "the labels can write all of the text"

@@ -1,6 +1,7 @@
 """Numbers as they are spoken, for recognisers that write only letters."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 from itertools import islice, product
 from typing import Any
@@ -54,6 +55,16 @@ _WORDS = {
     "nl": ("komma", "procent", "euro", "dollar"),
     "pt": ("vírgula", "por cento", "euros", "dólares"),
 }
+_COMMON = {
+    "en": "the of and to is that it was for with we you this are have",
+    "de": "der und das ist nicht mit den von ein eine zu auf ich sich",
+    "es": "de el los las y que en por una con es del para",
+    "fr": "de le les des et que en une est dans pour pas du",
+    "it": "di il che e per una con del della non è gli sono",
+    "nl": "de het een van en dat is niet op voor zijn met ik",
+    "pt": "de o os que e do da em um uma não para com",
+}
+_SAMPLE_LENGTH, _COMMON_SHARE, _TELLING_WORDS = 20_000, 0.08, 1_000
 _OTHER = re.compile(
     r"(?P<whole>\d{1,3}(?:[.\u00a0\u202f ]\d{3})+(?!\d)|\d+)"
     r"(?:[.,](?P<decimals>\d+)|(?P<ordinal>ème|eme|er|e|º)\b)?(?:\s?(?P<unit>[%€$]))?"
@@ -66,11 +77,23 @@ def spell_numbers(text: str, language: str = "en") -> str:
     English covers years, decades, ordinals, sums, percentages, ranges and times. The other languages of
     num2words get cardinals and decimals, and the larger European ones percentages and sums too.
     """
-    if language not in languages():
-        raise InputError(f"cannot spell numbers in the language {language!r}; use {', '.join(languages())}")
+    check_language(language)
     if language.startswith("en"):
         return _ENGLISH.sub(lambda match: _apart(match, _english(match)[0]), text)
     return _OTHER.sub(lambda match: _apart(match, _other(match, language)), text)
+
+
+def guess_language(text: str, *, english_letters: bool) -> str | None:
+    """The language of `text` by its commonest words, if it is one whose sums and percentages are known.
+
+    Text too short to tell is English if the recogniser has `english_letters`.
+    """
+    words = Counter(text[:_SAMPLE_LENGTH].lower().split())
+    counts = {language: sum(words[word] for word in common.split()) for language, common in _COMMON.items()}
+    best = max(counts, key=counts.__getitem__)
+    if counts[best] >= max(2, _COMMON_SHARE * words.total()):
+        return best
+    return "en" if english_letters and words.total() < _TELLING_WORDS else None
 
 
 def spoken_forms(phrase: str) -> list[str]:
@@ -90,6 +113,11 @@ def spoken_forms(phrase: str) -> list[str]:
 def is_spoken(char: str) -> bool:
     """Whether `spoken_forms` has words for a character."""
     return char in _SIGNS or char in _CURRENCIES or char in _FRACTIONS or "0" <= char <= "9"
+
+
+def check_language(language: str) -> None:
+    if language not in languages():
+        raise InputError(f"cannot spell numbers in the language {language!r}; use {', '.join(languages())}")
 
 
 def languages() -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Edits, Metric, bootstrap_interval, comparable, count_edits
 from lmdecode.text.forms import composed, is_turkic
 from lmdecode.text.scripts import without_word_gaps
@@ -31,11 +32,15 @@ def score_texts(
     *,
     ignore_case: bool = False,
     ignore_punctuation: bool = False,
+    normalize: str | None = None,
 ) -> Scores:
+    form = scoring_form(normalize)
     turkic = ignore_case and is_turkic(composed("".join([*references.values(), *hypotheses.values()])))
 
     def plain(text: str) -> str:
-        return comparable(text, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation, turkic=turkic)
+        return comparable(
+            form(text), ignore_case=ignore_case, ignore_punctuation=ignore_punctuation, turkic=turkic
+        )
 
     pairs = [(plain(text), plain(hypotheses.get(key, ""))) for key, text in references.items()]
 

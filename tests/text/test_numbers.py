@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from lmdecode import InputError
+from lmdecode import InputError, NgramLM
 from lmdecode.text.numbers import languages, spell_numbers, spoken_forms
 
 
@@ -36,6 +38,41 @@ def test_other_languages():
 def test_no_number_is_too_odd():
     text = f"7 {'9' * 5000} 1,{'3' * 400} 999999999999999 0e 1.2.3 $.50"
     assert [name for name in languages() if spell_numbers(text, name).startswith("7")] == []
+
+
+LETTERS = ["", " ", *"abcdefghijklmnopqrstuvwxyz"]
+
+
+@pytest.mark.parametrize(
+    ("text", "labels", "options", "word"),
+    [
+        ("Sales rose 12% in 1984", LETTERS, [], "percent"),
+        ("Le prix de la maison est de 12 € dans les villes", [*LETTERS, "é"], [], "douze"),
+        ("Sales rose 12% in 1984", [*LETTERS, *"0123456789"], [], "1984"),
+        ("Sales rose 12% in 1984", LETTERS, ["--numbers", "keep"], None),
+        ("Mam 12 lat", [*LETTERS, "ś"], [], None),
+        ("Mam 12 lat", [*LETTERS, "ś"], ["--numbers", "pl"], "dwanaście"),
+    ],
+)
+def test_lm_text_is_spelt_for_labels_without_digits(cli, tmp_path, text, labels, options, word):
+    (tmp_path / "a.txt").write_text(text, encoding="utf-8")
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    arguments = [tmp_path / "a.txt", "--labels", tmp_path / "labels.json", "-o", tmp_path / "a.arpa"]
+    assert cli("lm", "train", *arguments, *options).status == 0
+    words = set(NgramLM(tmp_path / "a.arpa").words)
+    assert word in words if word else not words & {"twelve", "12"}
+
+
+def test_english_is_scored_as_on_leaderboards_and_utterances_are_joined(cli, tmp_path):
+    (tmp_path / "r.tsv").write_text(
+        "id\ttext\ncall\tWe’ve made $5 million. That's 12% up.\n", encoding="utf-8"
+    )
+    (tmp_path / "h.tsv").write_text(
+        "id\ttext\ncall#1\tUH WE HAVE MADE FIVE MILLION DOLLARS\ncall#2\tTHAT IS TWELVE PERCENT UP\n"
+    )
+    files = tmp_path / "r.tsv", tmp_path / "h.tsv"
+    assert json.loads(cli("score", *files, "--json", "--normalize", "english").out)["wer"] == 0
+    assert "only english" in cli("score", *files, "--normalize", "french").err
 
 
 def test_the_forms_of_a_name():

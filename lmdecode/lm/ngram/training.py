@@ -38,6 +38,7 @@ def train_ngram(
     vocabulary: StrPath | None = None,
     tokenizer: StrPath | None = None,
     labels: Sequence[str] | StrPath | None = None,
+    numbers: str = "auto",
     memory: int | str = "1G",
     on_progress: Callable[[str], None] | None = None,
 ) -> Path:
@@ -55,12 +56,12 @@ def train_ngram(
     if (memory_bytes := parse_amount(memory, "--memory")) < _LEAST_MEMORY:
         raise InputError(f"--memory {memory} is too little; give its unit, as in 256M or 4G")
     report_stage = on_progress or (lambda stage: None)
-    normalizer = normalizer_for(labels, unit)
+    normalizer = normalizer_for(labels, unit, numbers)
 
     splitter = load_tokenizer(tokenizer) if tokenizer else None
     if unit == "subword" and splitter is None:
         report_stage("learning subwords")
-        lines = read_text(paths, normalizer=normalizer_for(labels, unit))
+        lines = read_text(paths, normalizer=normalizer_for(labels, unit, numbers))
         splitter = subwords.train_tokenizer(lines, vocabulary_size or subwords.DEFAULT_SIZE)
 
     def blocks(path: StrPath) -> Iterator[str]:
@@ -137,7 +138,7 @@ def _listed_words(path: StrPath, unit: str, labels: Sequence[str] | StrPath | No
     words = "\n".join(line.split()[0] for line in read_text(path))
     if not words:
         raise InputError(f"{path}: has no words; write one a line")
-    normalizer = normalizer_for(labels, unit)
+    normalizer = normalizer_for(labels, unit, "keep")
     return normalizer(words) if normalizer else words
 
 
