@@ -50,7 +50,7 @@ def build_scorer(
             characters.update(_relatives().get(base, ()))
     starts = list(kinds)
     ranges = {ord(char) + 1: kinds[starts[bisect_right(starts, ord(char) + 1) - 1]] for char in characters}
-    ranges |= kinds | {ord(char): _parts(char) for char in characters}
+    ranges |= kinds | {ord(char): _parts(char, rank) for char in characters}
     labels = {atom: label for label, atom in enumerate(sorted(set("".join(ranges.values()))))}
     return _core.assembler(
         build(list(labels)),
@@ -61,14 +61,14 @@ def build_scorer(
 
 def _may_misorder(texts: list[str], rank: Rank) -> bool:
     """Whether a label begins with a mark that belongs before the mark of another."""
-    leading = [place for text in texts if text and (place := rank(_parts(text[0])[0]))]
+    leading = [place for text in texts if text and (place := rank(_parts(text[0], rank)[0]))]
     return bool(leading) and min(leading) < max(map(rank, decomposed("".join(texts))))
 
 
-def _parts(char: str) -> str:
+def _parts(char: str, rank: Rank) -> str:
     """Its letter and its marks. The dot stays on İ, since it decides how the letter is folded."""
     parts = decomposed(char)
-    return parts if unicodedata.combining(parts[-1]) and char != "İ" else char
+    return parts if rank(parts[-1]) and char != "İ" else char
 
 
 def _base(char: str) -> str:

@@ -3,7 +3,6 @@
 import itertools
 import re
 import string
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from lmdecode import _core
+from lmdecode.decoding.assembly import build_scorer
+from lmdecode.decoding.character_units import CharacterUnits
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.forms import APOSTROPHES, composed, decomposed
+from lmdecode.text.orthography import Orthography, is_special
 from lmdecode.text.scripts import is_punctuation
-from lmdecode.text.writing import APOSTROPHES, Writing, is_special
 
 _COMMON_WORDS = 20_000
 _NEMO_OFFSET = 100
@@ -58,15 +60,17 @@ def compile_ngram(lm: NgramLM, alphabet: Alphabet, lexicon: Lexicon | None) -> N
             f"{alphabet.labels[-6:]}; a token model must be trained on the recogniser's own subwords"
         )
     common = _common_units(lm, alphabet)
-    writing = Writing(alphabet.characters, common, splits=lm.unit == "word")
+    orthography = Orthography(
+        alphabet.characters, common, splits=lm.unit == "word", spells_bytes=alphabet.spells_bytes
+    )
     if lm.unit == "word" and lexicon and lexicon.respellings:
-        return _word_model(lm, alphabet, writing, lexicon)
-    writing.check_overlap(str(lm.path))
+        return _word_model(lm, alphabet, orthography, lexicon)
+    orthography.check_overlap(str(lm.path))
     if lm.unit == "char":
-        return _character_model(lm, alphabet, writing, [unit for unit, _ in common])
+        return _character_model(lm, alphabet, orthography, [unit for unit, _ in common])
     if lm.words is None:
-        return _unlisted_word_model(lm, alphabet, writing)
-    return _word_model(lm, alphabet, writing, None)
+        return _unlisted_word_model(lm, alphabet, orthography)
+    return _word_model(lm, alphabet, orthography, None)
 
 
 def _common_units(lm: NgramLM, alphabet: Alphabet) -> list[tuple[str, float]]:
@@ -78,7 +82,7 @@ def _common_units(lm: NgramLM, alphabet: Alphabet) -> list[tuple[str, float]]:
         return [
             (lm.words[i], mass) for i, mass in zip(top.tolist(), (10.0 ** scores[top]).tolist(), strict=True)
         ]
-    probes = set(map(chr, range(0x21, 0x3000))) | set(alphabet.characters)
+    probes = set(_possible_characters(alphabet))
     if lm.unit == "word":
         letters = sorted({char for char in alphabet.characters.lower() if char.isalpha()})[:60]
         short = ["".join(pair) for pair in itertools.product(letters or string.ascii_lowercase, repeat=2)]
@@ -92,81 +96,90 @@ def _common_units(lm: NgramLM, alphabet: Alphabet) -> list[tuple[str, float]]:
     return sorted(known, key=lambda pair: -pair[1])
 
 
-def _recased(text: str, writing: Writing) -> str:
-    return unicodedata.normalize("NFC", text.upper() if writing.fold and writing.case == "upper" else text)
+def _possible_characters(alphabet: Alphabet) -> str:
+    """Those that a model without a word list may turn out to know: with byte labels, up to Hangul's last."""
+    return "".join(map(chr, range(0x21, 0xD7A4 if alphabet.spells_bytes else 0x3000))) + alphabet.characters
 
 
-def _word_model(lm: NgramLM, alphabet: Alphabet, writing: Writing, lexicon: Lexicon | None) -> NativeLM:
+def _word_id(lm: NgramLM, word: str, orthography: Orthography) -> int:
+    cases = (word, orthography.respell(word), word.lower(), word.upper())
+    ids = (lm.native.index(form(cased)) for cased in cases for form in (str, composed, decomposed))
+    return next(filter(None, ids), 0)
+
+
+def _word_model(
+    lm: NgramLM, alphabet: Alphabet, orthography: Orthography, lexicon: Lexicon | None
+) -> NativeLM:
     if lexicon:
         # The recogniser spells by the lexicon, and the model knows the words as they are written.
         rewrite: Callable[[str], str] = lexicon.key
         words = list(lexicon.words)
-        written = [lexicon.respellings.get(spelling, spelling) for spelling in words]
-        ids = [
-            lm.native.index(w) or lm.native.index(w.lower()) or lm.native.index(w.upper()) for w in written
-        ]
-        listed = utf32(words)
+        ids = [_word_id(lm, lexicon.respellings.get(spelling, spelling), orthography) for spelling in words]
+        keys = "\0".join(words)
     else:
-        rewrite = writing.rewrite
+        rewrite = orthography.rewrite
         words = list(lm.words or [])
         for special in ("<unk>", "<s>", "</s>"):
             words[lm.native.index(special)] = ""
         ids = list(range(len(words)))
-        listed = utf32([writing.key("\0".join(words))])
+        keys = orthography.key("\0".join(words))
 
     def symbols(text: str) -> list[int]:
         return [_core.BREAK if char == " " else ord(char) | _flags(char) for char in rewrite(text)]
 
-    scorer = _core.word_scorer(lm.native, listed, ids, [symbols(piece.text) for piece in alphabet.pieces])
-    return NativeLM(scorer, symbols, "word", None if lexicon else writing.notice)
+    def build(texts: list[str]) -> _core.Scorer:
+        return _core.word_scorer(lm.native, utf32([keys]), ids, list(map(symbols, texts)))
+
+    scorer = build_scorer(alphabet, build, [keys])
+    return NativeLM(scorer, symbols, "word", None if lexicon else orthography.notice)
 
 
-def _unlisted_word_model(lm: NgramLM, alphabet: Alphabet, writing: Writing) -> NativeLM:
+def _unlisted_word_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthography) -> NativeLM:
     def symbols(text: str) -> list[int]:
         return [
             _core.BREAK if char == " " else byte | _flags(char)
-            for char in _recased(writing.rewrite(text), writing)
+            for char in orthography.respell(text)
             for byte in char.encode(errors="replace")
         ]
 
-    scorer = _core.unlisted_word_scorer(lm.native, [symbols(piece.text) for piece in alphabet.pieces])
+    def build(texts: list[str]) -> _core.Scorer:
+        return _core.unlisted_word_scorer(lm.native, list(map(symbols, texts)))
+
+    # This scorer compares composed words, so letters are not taken apart to put their marks in order.
+    scorer = build_scorer(alphabet, build, [_possible_characters(alphabet)], rank=lambda char: 0)
     notice = (
         "it has no word list, so the search cannot look ahead; NgramLM(path, vocabulary=...) gives it one"
     )
     return NativeLM(scorer, symbols, "word", notice)
 
 
-def _character_model(lm: NgramLM, alphabet: Alphabet, writing: Writing, units: list[str]) -> NativeLM:
-    ids = {writing.key(unit): lm.native.index(unit) for unit in reversed(units) if not is_special(unit)}
-    ids.pop(lm.space or "", None)
-    # A mark that is a label of its own needs a symbol even where the model knows it only in composed letters.
-    marks = sorted(
-        {char for piece in alphabet.pieces for char in piece.text[:1] if unicodedata.combining(char)}
-    )
-    ids = {mark: lm.native.vocabulary_size + i for i, mark in enumerate(marks)} | ids
-    compositions = [
-        (ids[unit[:-1]], ids[unit[-1]], index)
-        for unit, index in ids.items()
-        if len(unit) > 1 and unit[-1] in marks and unit[:-1] in ids
-    ]
+def _character_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthography, units: list[str]) -> NativeLM:
+    characters = CharacterUnits(lm, alphabet, orthography, units)
+    space = lm.native.index(lm.space) if lm.space else _core.BREAK
 
     def symbols(text: str) -> list[int]:
-        text = writing.rewrite(text)
-        if text in ids:
-            return [ids[text] | _flags(text[:1])]
-        found: list[int] = []
-        for char in unicodedata.normalize("NFC", text):
-            key = writing.key(char)
-            if char == " " or key in ids:
-                found.append(ids.get(key, _core.BREAK) | _flags(char))
-            else:
-                found += [ids[part] for part in key] if all(part in ids for part in key) else [_flags(char)]
-        return found
+        return [_core.BREAK if unit is None else unit | _flags(char) for unit, char in characters.spell(text)]
 
-    space = lm.native.index(lm.space) if lm.space else _core.BREAK
-    spellings = [symbols(piece.text) for piece in alphabet.pieces]
-    scorer = _core.unit_scorer(lm.native, spellings, space, False, compositions)
-    return NativeLM(scorer, symbols, "char", writing.notice)
+    def build(texts: list[str]) -> _core.Scorer:
+        return _core.unit_scorer(lm.native, list(map(symbols, texts)), space, False, characters.compositions)
+
+    scorer = build_scorer(alphabet, build, characters.ids, characters.rank)
+    return NativeLM(scorer, symbols, "char", orthography.notice)
+
+
+def _counts_labels(lm: NgramLM, alphabet: Alphabet) -> bool:
+    """Whether what passes for a model's words are the labels themselves, as phonemes are."""
+    if lm.words is None or len(lm.words) > 2 * len(alphabet.labels) + 3:
+        return False
+    if any(piece.text and (piece.opens or piece.closes) for piece in alphabet.pieces):
+        return False
+    labels = {label.lower() for label in alphabet.labels}
+    words = {word.lower() for word in lm.words if word and not is_special(word)}
+    if len(words & labels) < 0.9 * len(words) or all(len(word) == 1 for word in words):
+        return False
+    # Labels for some letters and for a few short words could also spell a small vocabulary.
+    spelled = all(labels.issuperset(word) for word in words)
+    return not spelled or alphabet.space is None or alphabet.labels[alphabet.space] in lm
 
 
 def _token_names(lm: NgramLM, alphabet: Alphabet) -> list[str] | None:
@@ -174,8 +187,9 @@ def _token_names(lm: NgramLM, alphabet: Alphabet) -> list[str] | None:
     spoken = [column for column, piece in enumerate(alphabet.pieces) if piece.text]
     subwords = sum(len(alphabet.pieces[column].text) > 1 for column in spoken) > len(spoken) / 4
     candidates = []
-    if lm.unit == "token":
-        candidates += [list(map(case, alphabet.labels)) for case in (str, str.lower, str.upper)]
+    if lm.unit == "token" or (lm.unit == "word" and _counts_labels(lm, alphabet)):
+        labels = [label.strip() or label for label in alphabet.labels]
+        candidates += [list(map(case, labels)) for case in (str, str.lower, str.upper)]
     if lm.unit != "word" and (subwords or lm.unit == "token") and lm.space != "<space>":
         # NeMo writes token i as the code point 100 + i, so no other character can be in its models.
         nemo = [chr(_NEMO_OFFSET + column) for column in range(len(alphabet.labels))]

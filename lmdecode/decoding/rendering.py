@@ -1,9 +1,10 @@
 """From the core's readings to transcripts."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from lmdecode.decoding.confidence import Calibration
@@ -72,12 +73,7 @@ class Renderer:
             # Only a last word that the input cut short can be missing from it.
             words = [replace(word, text=text) for word in words if (text := self.lexicon.written(word.text))]
         if self.right_to_left:
-            owners = [index for index, word in enumerate(words) for _ in range(len(word.text) + 1)]
-            texts: dict[int, str] = defaultdict(str)
-            for place, char in reading_order(" ".join(word.text for word in words)):
-                if char != " ":
-                    texts[owners[place]] += char
-            words = [replace(words[index], text=text) for index, text in texts.items()]
+            words = _words_in_reading_order(words)
         return words
 
     def _alternatives(
@@ -93,3 +89,17 @@ class Renderer:
     @staticmethod
     def _in_reading_order(tokens: list[Span]) -> list[Span]:
         return [replace(tokens[index], text=text) for index, text in reading_order([t.text for t in tokens])]
+
+
+def _words_in_reading_order(words: list[Span]) -> list[Span]:
+    """A word keeps the frames of its letters, and may take punctuation from a Latin phrase's far end."""
+    owners = [index for index, word in enumerate(words) for _ in range(len(word.text) + 1)]
+    ordered = reading_order(" ".join(word.text for word in words))
+    found = []
+    for is_space, run in groupby(ordered, lambda entry: entry[1] == " "):
+        if not is_space:
+            entries = list(run)
+            votes = Counter(owners[place] for place, char in entries if char.isalnum())
+            owner = votes.most_common(1)[0][0] if votes else owners[entries[0][0]]
+            found.append(replace(words[owner], text="".join(char for _, char in entries)))
+    return found

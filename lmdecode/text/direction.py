@@ -15,6 +15,7 @@ from bidi.mirror import MIRRORED
 _PROBE = "\u2060\u2061"
 _CONTROLS = re.compile("[\u202a-\u202e\u2061\u2066-\u2069]")
 _SEPARATORS = re.compile("[\t\n\r\x0b\x1c-\x1f\x85\u2029]")
+_STRANDED = re.compile(r" [,.;:!?،؛؟]")
 _RIGHT_TO_LEFT = ("R", "AL")
 
 Order = list[tuple[int, bool]]
@@ -77,11 +78,12 @@ def _read_stretch(shown: str) -> Order:
         )
         if place >= len(letter)
     ]
-    for order in (head + forwards, head + backwards):
+
+    def faults(order: Order) -> tuple[bool, int]:
         reading = _text(shown, order)
-        if _text(reading, _displayed(reading)) == shown:
-            return order
-    return head + forwards
+        return _text(reading, _displayed(reading)) != shown, len(_STRANDED.findall(reading))
+
+    return min(head + forwards, head + backwards, key=faults)
 
 
 def reading_order(texts: Sequence[str]) -> list[tuple[int, str]]:

@@ -22,7 +22,7 @@ class Speller:
         self._fold = self._case != "mixed"
         self._turkic = self._fold and not {"ı", "İ"}.isdisjoint(alphabet.characters)
         self._writable = set(self.key(alphabet.characters))
-        self._multilingual = any(char.isalpha() for char in self._writable - _TURKIC_LETTERS)
+        self._multilingual = any(unicodedata.category(c)[0] in "LM" for c in self._writable - _TURKIC_LETTERS)
         self._table = Translation(self._closest)
 
     def key(self, text: str) -> str:

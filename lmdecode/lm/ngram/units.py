@@ -1,19 +1,19 @@
 """Telling what an n-gram model counts: words, characters or subword tokens."""
 
 import string
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.lm.contract import Unit
 from lmdecode.storage.files import StrPath, read_lines
+from lmdecode.text.scripts import graphemes, is_unspaced
 
 BEGIN = "<s>"
 UNKNOWN = "<unk>"
 SPACE = "<space>"
 _SPACES = (SPACE, "<SPACE>", "<sp>", "<SP>", "[SPACE]", "⎵", "␣", "|", "▁", "_")
-_SAMPLE_SIZE = 5000
+_SAMPLE_SIZE = 10_000
 
 
 def guess_unit(words: Sequence[str]) -> Unit:
@@ -25,8 +25,11 @@ def guess_unit(words: Sequence[str]) -> Unit:
         > len(long) / 20
     ):
         return "token"
-    # A few labels of a handwriting model may be ligatures or digraphs.
     has_space = SPACE in words
+    # Chinese has thousands of words of one character, among which some English or longer ones look rare.
+    if not has_space and long and sum(map(is_unspaced, sample)) > len(sample) / 2:
+        return "word"
+    # A few labels of a handwriting model may be ligatures or digraphs.
     return "char" if len(long) <= len(sample) * (0.5 if has_space else 0.05) else "word"
 
 
@@ -60,4 +63,4 @@ def _is_special(word: str) -> bool:
 
 
 def _is_character(word: str) -> bool:
-    return all(unicodedata.category(mark).startswith("M") for mark in word[1:])
+    return len(word) == 1 or (not word.isascii() and len(graphemes(word)) == 1)

@@ -1,0 +1,32 @@
+import random
+
+import pytest
+from bidi import get_display
+
+from lmdecode import Decoder
+from lmdecode.text.direction import to_frame_order, to_reading_order
+from tests.text.test_other_scripts import said
+
+RIGHT_TO_LEFT = ["אבג", "שָׁלוֹם", "سنة", "عَلَّمَ", "می\u200cرود", "ܫܠܡܐ", "ދިވެހި"]
+OTHERS = ["New York", "1990-1995", "۱۳۹۰-۱۳۹۵", "50%", "٥٠٪", "3.5", "$20", "1/2/2020", '"a b"', "Windows 10"]
+
+
+def test_both_orders_follow_the_bidirectional_algorithm():
+    chooser = random.Random(0)
+    for _ in range(300):
+        line = " ".join(chooser.choice(words) for words in [RIGHT_TO_LEFT, OTHERS] * 2 + [RIGHT_TO_LEFT])
+        shown = get_display(line, base_dir="R")
+        assert (to_frame_order(line), to_reading_order(shown)) == (shown, line)
+
+
+@pytest.mark.parametrize("line", ["رشد 12% در «Le Monde» بود.", "שנים (1990-1995), book(s) כאן"])
+def test_a_line_is_decoded_aligned_and_boosted_in_reading_order(line):
+    shown = to_frame_order(line)
+    labels = ["", *sorted(set(shown))]
+    decoder, emissions = Decoder(labels, direction="rtl"), said(labels, shown)
+    result = decoder.decode(emissions)
+    assert result.text == "".join(token.text for token in result.tokens) == line
+    assert [word.text for word in result.words] == line.split()
+    assert result.words[0].end == len(emissions) - 1
+    assert decoder.align(emissions, line).text == line
+    assert decoder.decode(emissions, hotwords={line: 2}).score == pytest.approx(result.score + 2, abs=1e-4)
