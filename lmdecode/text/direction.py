@@ -58,32 +58,34 @@ def _read(line: str) -> Order:
 
 def _read_stretch(shown: str) -> Order:
     """For a stretch whose only right-to-left letter, if it has one, is the last."""
+    classes = [unicodedata.bidirectional(char) for char in shown]
+    end = len(shown)
+    if classes[-1] in _RIGHT_TO_LEFT:
+        end -= 1
+        while end and classes[end - 1] == "NSM":
+            end -= 1
     # How digits and the signs between them run depends on the letter before them: Hebrew or Arabic.
-    size = len(shown)
-    lead = size
-    if unicodedata.bidirectional(shown[-1]) in _RIGHT_TO_LEFT:
-        lead -= 1
-        while lead and unicodedata.bidirectional(shown[lead - 1]) == "NSM":
-            lead -= 1
-    letter, rest = shown[lead:][::-1], shown[:lead]
-    head = [(place, True) for place in reversed(range(lead, size))]
-    # Several readings can look alike. The first keeps "Windows 10" together, and the second parts a range.
-    forwards = [
-        (place - len(letter), turned) for place, turned in _displayed(letter + rest) if place >= len(letter)
-    ]
-    backwards = [
-        (size - 1 - place, turned)
-        for place, turned in reversed(
-            _displayed(letter + _text(rest, [(i, True) for i in reversed(range(lead))]))
-        )
-        if place >= len(letter)
-    ]
+    letter = [(place, True) for place in reversed(range(end, len(shown)))]
+
+    def forwards(start: int, stop: int) -> Order:
+        """The algorithm mostly undoes itself. This keeps "Windows 10" together."""
+        order = _displayed(_text(shown, letter) + shown[start:stop])
+        return [(start + place - len(letter), turned) for place, turned in order if place >= len(letter)]
+
+    def backwards(start: int) -> Order:
+        """Here it meets the characters in the order of reading, but for its own runs. This parts a range."""
+        order = _displayed(_text(shown, [(place, True) for place in reversed(range(start, len(shown)))]))
+        return [(len(shown) - 1 - place, turned) for place, turned in reversed(order) if place >= len(letter)]
 
     def faults(order: Order) -> tuple[bool, int]:
         reading = _text(shown, order)
         return _text(reading, _displayed(reading)) != shown, len(_STRANDED.findall(reading))
 
-    return min(head + forwards, head + backwards, key=faults)
+    # Several readings can look alike, so the likeliest come first.
+    latin = max((place + 1 for place, kind in enumerate(classes) if kind == "L"), default=0)
+    cut = latin and max(shown.find(" ", latin), latin)
+    readings = [forwards(0, end), backwards(cut) + forwards(0, cut), backwards(0)]
+    return min((letter + order for order in readings), key=faults)
 
 
 def reading_order(texts: Sequence[str]) -> list[tuple[int, str]]:
