@@ -170,8 +170,17 @@ def test_training_for_labels_normalises_and_reports(folder, cli):
     write_lines(folder / "raw.txt", ["“Don’t go,” said Zoë in 1984."])
     (folder / "vocab.json").write_text(json.dumps(["<pad>", "<unk>", "|", *"ABCDEFGHIJKLMNOPQRSTUVWXYZ'"]))
     done = cli("lm", "train", "raw.txt", "-o", "lm.bin", "--labels", "vocab.json")
-    assert "dropped 8 characters" in done.err
-    assert NgramLM("lm.bin").vocabulary[3:] == ["DON'T", "GO", "SAID", "ZOE", "IN"]
+    assert "spelt out the numbers (en); dropped 4 characters" in done.err
+    assert NgramLM("lm.bin").vocabulary[3:] == [
+        "DON'T",
+        "GO",
+        "SAID",
+        "ZOE",
+        "IN",
+        "NINETEEN",
+        "EIGHTY",
+        "FOUR",
+    ]
     assert '"oov_rate": 0.0' in cli("lm", "eval", "lm.bin", "raw.txt", "--labels", "vocab.json", "--json").out
 
 
