@@ -1,5 +1,6 @@
 """The decoder that users hold."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from typing import Any, Self
 from lmdecode.decoding import storage
 from lmdecode.decoding.alignment import forced_path, greedy_path
 from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.defaults import choose_bonuses
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch, as_logits
 from lmdecode.decoding.engine import Engine, Foundation, Job, Scored
@@ -30,14 +32,18 @@ BatchContext = str | Sequence[str | None] | None
 BatchConfidence = bool | Sequence[bool]
 
 _MAX_THREADS = 4096
+_BONUSES = ("word_bonus", "token_bonus")
+
+logger = logging.getLogger(__name__)
 
 
 class Decoder:
     """A CTC beam search with language models. It is immutable, so threads may share it.
 
     `labels` is a list, or a mapping from label to column. `lm` is one LM, a list, or a mapping to weights;
-    an LM is a file, a folder, a hub name, or an object that meets the LM contract. Thresholds are nats below
-    the best, and inf turns one off. Scores are in natural log. docs/decoding.md describes every argument.
+    an LM is a file, a folder, a hub name, or an object that meets the LM contract. Weights and bonuses that
+    are not given are chosen for these labels and LMs. Thresholds are nats below the best, and inf turns one
+    off. Scores are in natural log. docs/decoding.md describes every argument.
     """
 
     def __init__(
@@ -50,8 +56,8 @@ class Decoder:
         beam_size: int = 32,
         beam_threshold: float = 12.0,
         label_threshold: float = 8.0,
-        word_bonus: float = 0.0,
-        token_bonus: float = 0.0,
+        word_bonus: float | None = None,
+        token_bonus: float | None = None,
         sentence_boundaries: bool = True,
         lexicon: LexiconSource | None = None,
         direction: str = "ltr",
@@ -62,24 +68,31 @@ class Decoder:
             beam_size,
             beam_threshold,
             label_threshold,
-            word_bonus,
-            token_bonus,
+            0.0,
+            0.0,
             sentence_boundaries,
             direction,
         )
         alphabet = Alphabet(labels, blank, boundary)
         foundation = Foundation(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
         members = gather(lm, alphabet, foundation.lexicon, device)
-        self._assemble(foundation, members, options, calibration or Calibration(), device)
+        bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
+        self._assemble(foundation, members, options, bonuses, calibration or Calibration(), device)
+        self._announce()
 
     def _assemble(
         self,
         foundation: Foundation,
         members: list[WeightedLM],
         options: Options,
+        bonuses: dict[str, Any],
         calibration: Calibration,
         device: str,
     ) -> None:
+        """`bonuses` are as the user gave them, and take the place of those in `options`."""
+        chosen = choose_bonuses([member.term for member in members], foundation.alphabet, **bonuses)
+        options = Options(**(asdict(options) | chosen._asdict()))
+        self._bonuses = bonuses
         self._foundation = foundation
         self._members = members
         self._options = options
@@ -117,6 +130,22 @@ class Decoder:
     @property
     def weights(self) -> dict[str, float]:
         return {member.name: member.weight for member in self._members}
+
+    @property
+    def chosen(self) -> dict[str, float]:
+        """The weights, by name, and the bonuses that were not given, with the values chosen for them."""
+        weights = {member.name: member.weight for member in self._members if member.chosen}
+        left = [name for name in _BONUSES if self._members and self._bonuses[name] is None]
+        return weights | {name: getattr(self, name) for name in left}
+
+    def describe(self) -> str:
+        """The LMs, their weights and the bonuses, in a line."""
+        if not self._members:
+            return "no language model"
+        named = ", ".join(f"{name} (weight {weight:.3g})" for name, weight in self.weights.items())
+        return (
+            f"language models: {named}; word bonus {self.word_bonus:.3g}, token bonus {self.token_bonus:.3g}"
+        )
 
     beam_size = property(lambda self: self._options.beam_size)
     beam_threshold = property(lambda self: self._options.beam_threshold)
@@ -285,16 +314,19 @@ class Decoder:
         return self._engine.to_frame_order(text)
 
     def replace(self, *, weights: Mapping[str, float] | None = None, **changes: Any) -> Self:
-        """A decoder with other arguments, sharing this one's loaded LMs. `weights` changes some, by name."""
+        """A decoder with other arguments, sharing this one's loaded LMs. `weights` changes some, by name.
+
+        What was chosen is chosen again, for the new arguments.
+        """
         if unknown := changes.keys() - {*self._arguments(), "lm", "device"}:
             raise TypeError(f"replace() got an unexpected keyword argument {min(unknown)!r}")
         device = changes.pop("device", self._device)
-        lm = changes.pop(
-            "lm", [(self._on_device(member.lm, device), member.weight) for member in self._members]
-        )
+        other_lms = "lm" in changes
+        lm = changes.pop("lm", [(self._on_device(m.lm, device), m.given) for m in self._members])
+        bonuses = {name: changes.pop(name, self._bonuses[name]) for name in _BONUSES}
         if changes.keys() & {"labels", "blank", "boundary", "lexicon"}:
             guessed: dict[str, Any] = {"blank": None, "boundary": None} if "labels" in changes else {}
-            decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | changes))
+            decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | bonuses | changes))
             return decoder.replace(weights=weights) if weights else decoder
         foundation = self._foundation
         known = (
@@ -305,13 +337,14 @@ class Decoder:
             names = [member.name for member in members]
             if unknown := weights.keys() - set(names):
                 raise InputError(f"this decoder has no LM named {min(unknown)!r}; it has {names}")
-            lm = [(member.lm, weights.get(member.name, member.weight)) for member in members]
+            lm = [(member.lm, weights.get(member.name, member.given)) for member in members]
             members = gather(lm, foundation.alphabet, foundation.lexicon, device, members)
         calibration = changes.pop("calibration", self._calibration) or Calibration()
         decoder = object.__new__(type(self))
-        decoder._assemble(
-            foundation, members, Options(**(asdict(self._options) | changes)), calibration, device
-        )
+        options = Options(**(asdict(self._options) | changes))
+        decoder._assemble(foundation, members, options, bonuses, calibration, device)
+        if other_lms:
+            decoder._announce()
         return decoder
 
     def save(self, folder: StrPath) -> None:
@@ -347,7 +380,13 @@ class Decoder:
         return lm if device == self._device else traits(lm).source or lm
 
     def _first_pass(self) -> Self:
-        return self.replace(weights=dict.fromkeys(self.delayed_lms, 0))
+        weights = self.weights | dict.fromkeys(self.delayed_lms, 0)
+        return self.replace(weights=weights, word_bonus=self.word_bonus, token_bonus=self.token_bonus)
+
+    def _announce(self) -> None:
+        if self.chosen and any(self.weights.values()):
+            hint = "what was not given was chosen for these labels"
+            logger.warning("%s (%s)", self.describe(), hint, extra={"notice": True})
 
     def _search(
         self,

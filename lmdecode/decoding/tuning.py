@@ -14,9 +14,9 @@ from scipy.optimize import minimize
 
 from lmdecode.decoding.calibrating import fit_calibration
 from lmdecode.decoding.decoder import BatchContext, Decoder
+from lmdecode.decoding.defaults import choose_weight
 from lmdecode.decoding.emissions import as_batch
 from lmdecode.decoding.hypothesis import Hypothesis
-from lmdecode.decoding.weighted_lm import default_weight
 from lmdecode.errors import InputError
 from lmdecode.text.error_rates import Metric, comparable, count_errors, units
 
@@ -67,7 +67,9 @@ def tune(
     delayed = decoder.delayed_lms
     rounds, n = _NEURAL_PLAN if delayed else _NATIVE_PLAN
     # A delayed LM of weight 0 gives no scores to learn from.
-    raised = {name: default_weight(decoder.lms[name]) for name in delayed if not decoder.weights[name]}
+    raised = {
+        name: choose_weight(decoder.lms[name], alphabet) for name in delayed if not decoder.weights[name]
+    }
     candidate = decoder.replace(weights=raised) if raised else decoder
     pools: list[Pool] = [{} for _ in matrices]
     trials = []

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lmdecode.decoding.defaults import Term, choose_weight
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.decoding.native_lm import NativeLM, compile_ngram
@@ -13,10 +14,6 @@ from lmdecode.lm.contract import LanguageModel, meets, traits
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
-
-_DEFAULT_WEIGHTS = {"word": 0.5, "char": 0.45, "token": 0.4}
-# LMs mostly agree, so each of several gets less than it would alone.
-_SHARED = 0.7
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +24,16 @@ class WeightedLM:
     lm: LanguageModel
     weight: float
     adapter: NativeLM | DelayedLM
+    chosen: bool = False
+    """Whether the weight was left to the decoder."""
+
+    @property
+    def given(self) -> float | None:
+        return None if self.chosen else self.weight
+
+    @property
+    def term(self) -> Term:
+        return Term(self.lm, self.weight, isinstance(self.adapter, NativeLM) and self.adapter.unit == "token")
 
 
 Member = WeightedLM
@@ -34,8 +41,8 @@ Member = WeightedLM
 
 
 def default_weight(lm: LanguageModel) -> float:
-    stated = traits(lm).default_weight
-    return _DEFAULT_WEIGHTS[lm.unit] if stated is None else stated
+    """For a speech recogniser that writes letters. `defaults.choose_weight` knows others."""
+    return choose_weight(lm, Alphabet(["", " ", "a"]))
 
 
 def listed(lm: Any) -> list[tuple[Any, float | None]]:
@@ -54,6 +61,7 @@ def gather(
 ) -> list[WeightedLM]:
     """`known` are members for the same alphabet and lexicon, whose work is reused."""
     sources = listed(lm)
+    among = sum(weight != 0 for _, weight in sources)
     members: list[WeightedLM] = []
     for source, weight in sources:
         old = next((member for member in known if _is_source(source, member)), None)
@@ -63,9 +71,9 @@ def gather(
         for number in range(2, len(taken) + 2):
             name = f"{base}#{number}" if name in taken else name
         adapter = old.adapter if old else _adapt(model, name, alphabet, lexicon)
-        if weight is None:
-            weight = default_weight(model) * (_SHARED if len(sources) > 1 else 1)
-        members.append(WeightedLM(name, model, check_weight(f"the weight of {name}", weight), adapter))
+        value = choose_weight(model, alphabet, among) if weight is None else weight
+        value = check_weight(f"the weight of {name}", value)
+        members.append(WeightedLM(name, model, value, adapter, weight is None))
     return members
 
 

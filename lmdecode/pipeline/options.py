@@ -158,7 +158,7 @@ class DecodingOptions:
     lm: Annotated[
         Any,
         Flag(
-            "An n-gram file, a model folder or a hub name; or none. Repeat for more. "
+            "english, french, an n-gram file, a model folder or a hub name; or none. Repeat for more. "
             "Replaces all the default LMs.",
             "LM[=WEIGHT]",
             parsed=list[str] | None,
@@ -189,8 +189,8 @@ class DecodingOptions:
     beam_size: Annotated[int | None, Flag("The most hypotheses kept.")] = None
     beam_threshold: Annotated[float | None, Flag("Drop hypotheses this many nats below the best.")] = None
     label_threshold: Annotated[float | None, Flag("Skip labels this many nats below a frame's best.")] = None
-    word_bonus: Annotated[float | None, Flag("Added to the score for each word.")] = None
-    token_bonus: Annotated[float | None, Flag("Added to the score for each label.")] = None
+    word_bonus: Annotated[float | None, Flag("Added to the score for each word.  [default: chosen]")] = None
+    token_bonus: Annotated[float | None, Flag("Added to the score for each label.  [default: chosen]")] = None
     sentence_boundaries: Annotated[
         bool | None, Flag("Score each input as a whole sentence.  [default: not for images]")
     ] = None
@@ -222,7 +222,9 @@ class DecodingOptions:
             decoder = self.decoder.replace(**options) if options else self.decoder
         else:
             decoder = build_decoder(origin, self.lms(), saved=self.decoder, device=device, **options)
-        logger.info("%s", "greedy decoding, with no language model" if self.greedy else describe(decoder))
+        # A decoder that chose values has printed them itself.
+        if self.greedy or not (decoder.chosen and any(decoder.weights.values())):
+            logger.info("%s", "greedy decoding, with no language model" if self.greedy else describe(decoder))
         return Transcriber(
             decoder, self.greedy, hotwords or None, self.context, self.confidence, threads, self.sentence_case
         )
@@ -263,5 +265,4 @@ def _weighted(text: str) -> tuple[str, float | None]:
 
 
 def describe(decoder: "Decoder") -> str:
-    named = ", ".join(f"{name} (weight {weight:.3g})" for name, weight in decoder.weights.items())
-    return f"language models: {named}" if named else "no language model; add one with --lm"
+    return decoder.describe() + ("" if decoder.lms else "; add one with --lm")

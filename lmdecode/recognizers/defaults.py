@@ -73,6 +73,7 @@ def _carried_lm(folder: Path) -> dict[str, Any]:
     return {
         "lm": {NgramLM(carried.path, vocabulary=carried.unigrams()): carried.alpha},
         "word_bonus": carried.beta,
+        "token_bonus": 0.0,
         "sentence_boundaries": carried.score_boundary,
     }
 

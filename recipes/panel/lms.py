@@ -40,7 +40,9 @@ def lm_source(name: str, data: Path, work: Path) -> str:
         return OTHERS[name]
     ngram, path = NGRAMS[name], work / f"{name}.bin"
     if not path.is_file():
-        labels = json.loads((data / "emissions/wav2vec2/labels.json").read_text()) if ngram.rewritten else None
+        labels = (
+            json.loads((data / "emissions/wav2vec2/labels.json").read_text()) if ngram.rewritten else None
+        )
         text = data / "text" / f"{ngram.text}.txt.xz"
         train_ngram(text, path, unit=ngram.unit, order=ngram.order, labels=labels)
     return str(path)

@@ -55,7 +55,7 @@ class BeamSearchDecoderCTC:
         labels = ["<unk>" if label == UNK_BPE_TOKEN else label for label in alphabet.labels]
         self._decoder = Decoder(
             labels,
-            [(members.as_lm(model), None) for model, _ in self._models] + listed(neural_lm),
+            [(members.as_lm(model), 1.0) for model, _ in self._models] + listed(neural_lm),
             blank="",
             boundary=BPE_TOKEN if alphabet.is_bpe else " " if " " in labels else None,
             word_bonus=0,

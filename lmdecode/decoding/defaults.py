@@ -1,0 +1,126 @@
+"""The weights and bonuses that a decoder chooses for its labels and LMs when it is not given them.
+
+An LM charges for every letter, so alone it deletes text. The bonuses pay back what it charges for ordinary
+text, and leave it to say only which text is likelier. recipes/panel measures the rule.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from statistics import harmonic_mean
+from typing import Literal, NamedTuple
+
+from lmdecode.decoding.options import MAX_TOKEN_BONUS, MAX_WEIGHT, check_weight
+from lmdecode.lm.contract import LanguageModel, traits
+from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.lm.ngram.profile import profile
+from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.forms import case_of
+
+Kind = Literal["speech", "writing", "subwords"]
+
+# A recogniser of subwords has learnt much of the language itself. Written text is full of capitals, marks and
+# broken words, of which an LM of characters knows more than one of words.
+_WEIGHTS: dict[Kind, dict[str, float]] = {
+    "speech": {"word": 0.6, "char": 0.45, "token": 0.45},
+    "writing": {"word": 0.55, "char": 0.65, "token": 0.4},
+    "subwords": {"word": 0.25, "char": 0.2, "token": 0.2},
+}
+_HALVING = 0.1
+"""The share of unknown words at which a word n-gram gets half the weight."""
+_TYPICAL_LETTER, _TYPICAL_IDEOGRAPH = 1.0, 4.0
+"""In nats, for an LM that cannot be measured."""
+# Long words are the rare ones, so labels are paid more than their mean cost, and words give the excess back.
+_PER_LABEL, _PER_WORD = 1.4, -1.5
+_MOST_PER_WORD = 2.0
+"""More would cut words in two."""
+_FAINT_LETTER = 1.0
+"""A reader that is unsure which of many letters it sees puts the blank first. This is paid on top."""
+
+
+class Term(NamedTuple):
+    """An LM in a decoder's score."""
+
+    lm: LanguageModel
+    weight: float
+    counts_labels: bool
+    """Whether its units are the recogniser's labels."""
+
+
+class Bonuses(NamedTuple):
+    word_bonus: float
+    token_bonus: float
+
+
+class _Labels(NamedTuple):
+    kind: Kind
+    length: float
+    """Of the mean label in running text, in characters."""
+
+
+def choose_weight(lm: LanguageModel, alphabet: Alphabet, among: int = 1) -> float:
+    """The weight of one of `among` LMs. They mostly agree, so each gets less than it would alone."""
+    weight = _WEIGHTS[_describe(alphabet).kind][lm.unit]
+    # An LM's own default is for a speech recogniser that writes letters.
+    if (stated := traits(lm).default_weight) is not None:
+        weight *= stated / _WEIGHTS["speech"][lm.unit]
+    elif isinstance(lm, NgramLM):
+        weight /= 1 + profile(lm).unseen / _HALVING
+    return round(weight / math.sqrt(among), 3)
+
+
+def choose_bonuses(
+    terms: Sequence[Term], alphabet: Alphabet, word_bonus: float | None, token_bonus: float | None
+) -> Bonuses:
+    """The bonuses that are None. Beside a given one, the other pays only what that leaves owing."""
+    if word_bonus is not None:
+        word_bonus = check_weight("word_bonus", word_bonus)
+    if token_bonus is not None:
+        token_bonus = check_weight("token_bonus", token_bonus, MAX_TOKEN_BONUS)
+    if word_bonus is not None and token_bonus is not None:
+        return Bonuses(word_bonus, token_bonus)
+    terms = [term for term in terms if term.weight > 0]
+    labels, total = _describe(alphabet), sum(term.weight for term in terms)
+    costs = [_label_cost(term, labels) for term in terms]
+    # What one LM tells of the script holds for those that cannot be measured.
+    typical = labels.length * (_TYPICAL_LETTER if alphabet.has_boundaries else _TYPICAL_IDEOGRAPH)
+    typical = min((cost for cost in costs if cost is not None), default=typical)
+    pairs = zip(terms, costs, strict=True)
+    token = _PER_LABEL * sum(term.weight * (typical if cost is None else cost) for term, cost in pairs)
+    if labels.kind == "writing":
+        token += _FAINT_LETTER * min(1, total / 0.25)
+    word = _PER_WORD * total * alphabet.has_boundaries
+    labels_a_word = max(1, 5.5 / labels.length)
+    if word_bonus is not None:
+        token = max(0, token - max(0, word_bonus - word) / labels_a_word)
+    elif token_bonus is not None and alphabet.has_boundaries:
+        word = min(word + max(0, token - max(0, token_bonus)) * labels_a_word, _MOST_PER_WORD * total)
+    return Bonuses(
+        _rounded(word, MAX_WEIGHT) if word_bonus is None else word_bonus,
+        _rounded(token, MAX_TOKEN_BONUS) if token_bonus is None else token_bonus,
+    )
+
+
+def _rounded(bonus: float, limit: float) -> float:
+    return round(min(max(bonus, -limit), limit), 2) + 0.0
+
+
+@lru_cache(maxsize=8)
+def _describe(alphabet: Alphabet) -> _Labels:
+    lengths = [len(piece.text) + piece.opens + piece.closes for piece in alphabet.pieces if piece.text]
+    if sum(len(piece.text) > 1 for piece in alphabet.pieces) > len(lengths) / 4:
+        # Short subwords are the common ones.
+        return _Labels("subwords", harmonic_mean(lengths))
+    case = case_of(alphabet.characters)
+    numerals = any(map(str.isdigit, alphabet.characters))
+    return _Labels("writing" if case == "mixed" or (case is None and numerals) else "speech", 1.0)
+
+
+def _label_cost(term: Term, labels: _Labels) -> float | None:
+    """The mean cost of a label in nats, or None if the LM does not show it."""
+    if not isinstance(term.lm, NgramLM):
+        return None
+    cost, _, length, _ = profile(term.lm)
+    if term.counts_labels:
+        return cost
+    return None if length is None else cost / length * labels.length

@@ -1,0 +1,100 @@
+"""What an n-gram model shows of its own text. Measuring it takes no longer for a model of many gigabytes."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import numpy.typing as npt
+
+from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.lm.ngram.units import BEGIN, UNKNOWN
+from lmdecode.text.orthography import is_special
+
+_COMMON_UNITS = 20_000
+_CONTEXT = 2.0
+"""What context saves on a word, in nats."""
+# A walk scores every unit at each step.
+_FEWEST_STEPS, _MOST_STEPS, _LOOKUPS = 40, 500, 300_000
+
+Floats = npt.NDArray[np.float64]
+
+
+class Profile(NamedTuple):
+    cost: float
+    """Of a unit of ordinary text, in nats."""
+    blind_cost: float
+    """The same for a model that sees no context."""
+    length: float | None
+    """Of the mean unit in characters, with a word's space. None if the model lists no words."""
+    unseen: float
+    """The share of new text that it is likely not to know."""
+
+
+_profiles: WeakKeyDictionary[NgramLM, Profile] = WeakKeyDictionary()
+
+
+def profile(lm: NgramLM) -> Profile:
+    if lm not in _profiles:
+        _profiles[lm] = _measure(lm)
+    return _profiles[lm]
+
+
+def _measure(lm: NgramLM) -> Profile:
+    if lm.unit != "word" and lm.native.vocabulary_size * _FEWEST_STEPS <= 5 * _LOOKUPS:
+        cost, shares = _walk(lm)
+    else:
+        shares = _next_shares(lm, lm.native.empty_state)
+        cost = max(_entropy(shares) - _CONTEXT, _entropy(shares) / 3)
+    return Profile(cost, _entropy(shares), _length(lm, shares), _unseen(lm, shares) * (lm.unit == "word"))
+
+
+def _next_shares(lm: NgramLM, state: bytes) -> Floats:
+    log10 = np.empty(lm.native.vocabulary_size, np.float32)
+    lm.native.score_all(state, log10)
+    if BEGIN in lm:
+        log10[lm.native.index(BEGIN)] = -99
+    shares = 10.0 ** np.clip(np.nan_to_num(log10.astype(np.float64), nan=-99), -99, 0)
+    return shares / shares.sum()
+
+
+def _entropy(shares: Floats) -> float:
+    return float(-shares @ np.log(shares))
+
+
+def _walk(lm: NgramLM) -> tuple[float, Floats]:
+    """The mean cost and the frequencies of units in text drawn from the model.
+
+    Kneser-Ney's unigrams count contexts and not uses, which in a small vocabulary makes them almost flat.
+    """
+    size, end = lm.native.vocabulary_size, lm.native.index("</s>")
+    steps = min(max(_LOOKUPS // size, _FEWEST_STEPS), _MOST_STEPS)
+    state = start = lm.start()
+    cost, totals = 0.0, np.zeros(size)
+    # These draws are as good as random, and the same with every version of NumPy.
+    for draw in (np.arange(1, steps + 1) ** 2 * 0.6180339887 % 1).tolist():
+        shares = _next_shares(lm, state)
+        cost += _entropy(shares)
+        totals += shares
+        unit = min(int(np.searchsorted(shares.cumsum(), draw)), size - 1)
+        state = start if unit == end else lm.native.score([state], [unit])[1][0]
+    return cost / steps, totals / steps
+
+
+def _length(lm: NgramLM, shares: Floats) -> float | None:
+    if lm.unit == "char":
+        return 1.0
+    words = lm.words or []
+    common = np.argsort(-shares[: len(words)], kind="stable")[:_COMMON_UNITS].tolist()
+    if not (common := [index for index in common if words[index] and not is_special(words[index])]):
+        return None
+    return float(np.average([len(words[index]) for index in common], weights=shares[common])) + (
+        lm.unit == "word"
+    )
+
+
+def _unseen(lm: NgramLM, shares: Floats) -> float:
+    """Good and Turing's estimate: new words are about as common as those that were seen once."""
+    listed = np.delete(shares, [lm.native.index(unit) for unit in (UNKNOWN, BEGIN)])
+    listed = listed[listed > 1e-30]
+    rarest = listed[listed <= 1.3 * np.quantile(listed, 0.05)].sum() if len(listed) else 0.0
+    return float(rarest + shares[lm.native.index(UNKNOWN)])
