@@ -139,13 +139,12 @@ class Decoder:
         return weights | {name: getattr(self, name) for name in left}
 
     def describe(self) -> str:
-        """The LMs, their weights and the bonuses, in a line."""
+        """The LMs and their weights, and on a second line the bonuses."""
         if not self._members:
             return "no language model"
         named = ", ".join(f"{name} (weight {weight:.3g})" for name, weight in self.weights.items())
-        return (
-            f"language models: {named}; word bonus {self.word_bonus:.3g}, token bonus {self.token_bonus:.3g}"
-        )
+        bonuses = f"word bonus {self.word_bonus:.3g}, token bonus {self.token_bonus:.3g}"
+        return f"language models: {named}\n{bonuses}"
 
     beam_size = property(lambda self: self._options.beam_size)
     beam_threshold = property(lambda self: self._options.beam_threshold)
@@ -385,8 +384,8 @@ class Decoder:
 
     def _announce(self) -> None:
         if self.chosen and any(self.weights.values()):
-            hint = "what was not given was chosen for these labels"
-            logger.warning("%s (%s)", self.describe(), hint, extra={"notice": True})
+            hint = "what was not given is chosen for these labels, and `tune` fits it to your data"
+            logger.warning("%s; %s", self.describe(), hint, extra={"notice": True})
 
     def _search(
         self,

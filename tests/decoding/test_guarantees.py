@@ -90,7 +90,7 @@ def test_every_kind_of_alphabet_sums_over_its_spellings(words, chars, kind, dela
         for text, acoustic in texts.items()
     }
     lms = {words: 0.5, (Wrapped(by_chars) if delayed else chars): 0.3}
-    assert_ranking(Decoder(labels, lms, word_bonus=word_bonus, **EXACT), emissions, expected)
+    assert_ranking(Decoder(labels, lms, word_bonus=word_bonus, token_bonus=0, **EXACT), emissions, expected)
 
 
 @settings(max_examples=15)
@@ -104,7 +104,7 @@ def test_the_python_search_agrees_on_longer_inputs(words, seed, context):
         text: acoustic + 0.7 * by_words(text, context=context) + 0.2 * lm_score(plain, text, context=context)
         for text, acoustic in prefix_search(emissions, LABELS).items()
     }
-    decoder = Decoder(LABELS, {words: 0.7, Wrapped(plain): 0.2}, **EXACT)
+    decoder = Decoder(LABELS, {words: 0.7, Wrapped(plain): 0.2}, word_bonus=0, token_bonus=0, **EXACT)
     assert_ranking(decoder, emissions, expected, context=context)
 
 
@@ -207,7 +207,9 @@ for width in (8, 11, 64, 77):
 def test_an_unfinished_hotword_leaves_no_bonus(words, seed, weight, beam_size):
     emissions = noise(seed, 25)
     emissions[:, LABELS.index("c")] = -np.inf
-    result = Decoder(LABELS, {words: 0.5}, beam_size=beam_size).decode(emissions, hotwords={"ab ac": weight})
+    result = Decoder(LABELS, {words: 0.5}, beam_size=beam_size, word_bonus=0, token_bonus=0).decode(
+        emissions, hotwords={"ab ac": weight}
+    )
     assert result.score == pytest.approx(
         result.scores["acoustic"] + 0.5 * result.scores["words.arpa"], abs=1e-3
     )

@@ -71,7 +71,7 @@ def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa
     assert lms() == "language models: own.arpa (weight 0.7)"
     assert lms("--lm", f"{arpa}=0.2") == "language models: toy.arpa (weight 0.2)"
     assert lms("--lm", "none").startswith("no language model")
-    same = Decoder(labels, lm={arpa: 0.7}, word_bonus=1.25)
+    same = Decoder(labels, lm={arpa: 0.7}, word_bonus=1.25, token_bonus=0)
     recognizer = Recognizer.load(folder)
     assert recognizer.transcribe(clips(1))[0].score == pytest.approx(
         recognizer.transcribe(clips(1), same)[0].score
