@@ -51,7 +51,11 @@ MODULES = {
 NAMES = {
     "formats.results": ["outputs.results.Segment", "outputs.tables.one_line", "outputs.timed.ctm_id"],
     "lm.neural.trainable": ["lm.neural.training.trainable.Trainable"],
-    "recognizers.media": ["inputs.media.common_modality", "inputs.media.find_media"],
+    "recognizers.media": [
+        "inputs.media.common_modality",
+        "inputs.media.find_media",
+        "inputs.media.modality_of",
+    ],
     "recognizers.recognizer": ["recognizers.backends.model_modality"],
 }
 """What a module of `MODULES` held that went to another than its successor."""

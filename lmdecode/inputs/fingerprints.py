@@ -2,9 +2,12 @@
 
 import hashlib
 import os
+import pickle
 import stat
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from lmdecode.inputs.records import Item
 
@@ -56,9 +59,25 @@ def folder_fingerprint(folder: Path) -> str:
 
 
 def item_fingerprint(item: Item) -> str | None:
-    content = item.path and file_fingerprint(item.path)
+    try:
+        content = file_fingerprint(item.file) if item.data is None else digest(pickle.dumps(item.data, 5))
+    except (TypeError, RuntimeError, pickle.PicklingError):  # such as an open decoder of a data set
+        return None
     return content and digest(repr((content, item.offset, item.duration, item.channel, item.page)).encode())
 
 
 def item_place(item: Item) -> str:
     return os.fsencode(item.path.absolute()).decode(errors="replace") if item.path else item.name
+
+
+def option_fingerprint(value: Any, is_file: bool, holds_files: bool) -> Any:
+    """An option's value as JSON that is equal in two runs if they mean the same. A file goes by content."""
+    if isinstance(value, str | os.PathLike) and is_file:
+        path = Path(value).expanduser()
+        return folder_fingerprint(path) if path.is_dir() else file_fingerprint(path) or str(value)
+    if isinstance(value, Mapping | list | tuple):
+        parts = value.items() if isinstance(value, Mapping) else value
+        return digest(repr([option_fingerprint(part, holds_files, holds_files) for part in parts]).encode())
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return type(value).__name__ if " at 0x" in repr(value) else digest(repr(value).encode())

@@ -133,7 +133,8 @@ def table_rows(path: StrPath, columns: Columns, *, needed: int) -> Iterator[Row]
     lines = read_lines(path)
     head = list(islice(lines, _HEADER_WITHIN))
     index, separator, names = _find_header(path, head, columns, needed)
-    body = chain(head[index + 1 :], lines)
+    # A table copied from a Markdown page ends in a fence.
+    body = (line if line.strip() != "```" else "" for line in chain(head[index + 1 :], lines))
     # A TSV has no quoting, since a text may begin with a quotation mark; a quoted header says otherwise.
     quoted = separator != "\t" or head[index].lstrip().startswith('"')
     rows = _quoted_cells(path, body, separator, index + 2) if quoted else _tab_cells(body, index + 2)

@@ -1,8 +1,7 @@
 """The runs of `transcribe` and `decode`, from their inputs to their output."""
 
 import copy
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,13 +11,7 @@ from typing import Any, NamedTuple
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import ShardWriter
 from lmdecode.inputs.finding import as_sources
-from lmdecode.inputs.fingerprints import (
-    digest,
-    file_fingerprint,
-    folder_fingerprint,
-    item_fingerprint,
-    item_place,
-)
+from lmdecode.inputs.fingerprints import item_fingerprint, item_place, option_fingerprint
 from lmdecode.inputs.records import Document, Item, RecognizerInfo
 from lmdecode.media.pages import is_page_file
 from lmdecode.outputs.destinations import Output, Rendered, open_output, reserved
@@ -192,21 +185,8 @@ def _opened(
             inputs=paths_among([*inputs, *(item.path for item in source.items), *named]),
             items=source.items,
             options={
-                name: _comparable(value, name not in _TEXTS, name == "lm")
+                name: option_fingerprint(value, name not in _TEXTS, name == "lm")
                 for name, value in deciding.items()
                 if value is not None and (value is not False or name == "sentence_boundaries")
             },
         )
-
-
-def _comparable(value: Any, is_file: bool, holds_files: bool) -> Any:
-    """An option's value as JSON that is equal in two runs if they mean the same. A file goes by content."""
-    if isinstance(value, str | os.PathLike) and is_file:
-        path = Path(value).expanduser()
-        return folder_fingerprint(path) if path.is_dir() else file_fingerprint(path) or str(value)
-    if isinstance(value, Mapping | list | tuple):
-        parts = value.items() if isinstance(value, Mapping) else value
-        return digest(repr([_comparable(part, holds_files, holds_files) for part in parts]).encode())
-    if value is None or isinstance(value, str | int | float):
-        return value
-    return type(value).__name__ if " at 0x" in repr(value) else digest(repr(value).encode())

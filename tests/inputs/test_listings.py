@@ -81,7 +81,7 @@ def test_a_list_of_paths(tree):
 def test_stretches_as_they_are_typed(tree):
     tree(
         {
-            "nemo.csv": "path;offset;duration\na.wav;0;1,5\na.wav;1:02.5;\nb.wav;;unknown\n",
+            "nemo.csv": "path;offset;duration\na.wav;0;1,5\na.wav;1:02.5;\nb.wav;;unknown\n```\n",
             "ends.tsv": "path\tStart (s)\tend_ms\na.wav\t1\t2500\na.wav\t3\t4000\nclip.wav\t60\t62000\n",
         }
     )

@@ -8,7 +8,7 @@ from lmdecode import _moved
 
 ROOT = Path(lmdecode.__file__).parent
 ORDER = [
-    *("errors", "_core", "sparse", "pretrained", "text", "storage", "media", "layout", "inputs"),
+    *("_moved", "errors", "_core", "sparse", "pretrained", "text", "storage", "media", "layout", "inputs"),
     *(
         "training",
         "lm",

@@ -16,6 +16,8 @@ RELEASE = json.loads((Path(__file__).parents[1] / "stored" / "interface-0.1.0.js
 def faults(old, new):
     """How a call that fitted the parameters `old` could fail with `new`."""
 
+    old = [part for part in old if not part.startswith("_")]
+
     def positional(parts):
         return [part.strip("=") for part in parts if part[0] not in "*."]
 

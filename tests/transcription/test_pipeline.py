@@ -81,6 +81,16 @@ def test_python_takes_objects_where_the_command_line_takes_names():
         lmdecode.decode("e", beam_width=3)
 
 
+def test_resume_knows_an_object_in_memory_from_another_in_its_place():
+    def run(name):
+        lmdecode.transcribe([Image.open(name)], model="model.shades", output="out.tsv", resume=True)
+
+    run("dark.png")
+    run("dark.png")
+    with pytest.raises(InputError, match="1 of 1 inputs failed"):
+        run("light.png")
+
+
 def test_utterances_come_with_references_and_survive_a_pickle():
     utterances = pickle.loads(pickle.dumps(lmdecode.read_utterances("dev.tsv", model="model.shades")))
     assert [(u.id, u.text, u.emissions[0].argmax()) for u in utterances] == [
