@@ -1,7 +1,7 @@
 """Running the core's search for a decoder, with or without delayed LMs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from lmdecode.decoding.assembly import build_scorer
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.delayed_lm import DelayedLM, Scores
 from lmdecode.decoding.emissions import Matrix
-from lmdecode.decoding.fusion import Fusion, Track
+from lmdecode.decoding.fusion import Fusion, RunningSearch
 from lmdecode.decoding.hotwords import HotwordCompiler, Hotwords
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.decoding.native_lm import NativeLM, code_points, utf32
@@ -45,7 +45,7 @@ class Scored(NamedTuple):
     delayed: Scores | None = None
 
 
-class Foundation:
+class SearchSpace:
     """What depends on the alphabet and the lexicon alone, and so outlives a change of options."""
 
     def __init__(self, alphabet: Alphabet, lexicon: Lexicon | None) -> None:
@@ -63,10 +63,14 @@ class Foundation:
             )
 
 
+Foundation = SearchSpace
+"""Its name in release 0.1."""
+
+
 class Engine:
     def __init__(
         self,
-        foundation: Foundation,
+        foundation: SearchSpace,
         members: Sequence[WeightedLM],
         options: Options,
         calibration: Calibration,
@@ -134,29 +138,40 @@ class Engine:
             )
             return [[Scored(reading) for reading in readings] for readings in found]
         results: list[list[Scored]] = [[] for _ in matrices]
-        for group in _groups(matrices):
-            tracks = [self.track(jobs[i], i if numbered else None) for i in group]
-            self.fusion.run(tracks, [matrices[i] for i in group])
-            for i, scored in zip(group, self.conclude(tracks, [jobs[i] for i in group]), strict=True):
+        places: dict[RunningSearch, int] = {}
+
+        def begin(i: int) -> tuple[RunningSearch, Matrix]:
+            places[running := self.track(jobs[i], i if numbered else None)] = i
+            return running, matrices[i]
+
+        for ended in self.fusion.advance(map(begin, range(len(matrices))), final=True):
+            group = [places.pop(running) for running in ended]
+            for i, scored in zip(group, self.conclude(ended, [jobs[i] for i in group]), strict=True):
                 results[i] = scored
         return results
 
-    def track(self, job: Job, item: int | None = None) -> Track:
+    def track(self, job: Job, item: int | None = None) -> RunningSearch:
         start = self.fusion.start(job.context) if self.fusion else fusion.Prefix((), np.zeros(0))
-        return Track(_core.Search(self.settings, job.request), start, item)
+        return RunningSearch(_core.Search(self.settings, job.request), start, item)
 
-    def conclude(self, tracks: Sequence[Track], jobs: Sequence[Job]) -> list[list[Scored]]:
+    def conclude(self, tracks: Sequence[RunningSearch], jobs: Sequence[Job]) -> list[list[Scored]]:
         """The readings of finished searches."""
         found = [track.search.readings() for track in tracks]
         if self.fusion is None:
             return [[Scored(reading) for reading in readings] for readings in found]
-        # The LMs never saw the end of a reading that left the beam for the lattice.
-        unseen = [(t, r) for t, readings in zip(tracks, found, strict=True) for r in readings if r.handle < 0]
+        # The LMs never saw the end of a reading that left the beam for the lattice, or was far behind.
+        unseen = [
+            (t, r)
+            for t, readings in zip(tracks, found, strict=True)
+            for r in readings
+            if r.handle not in t.prefixes
+        ]
         late = iter(self.fusion.score_whole([t.start for t, _ in unseen], [_labels(r) for _, r in unseen]))
         results = []
         for track, job, readings in zip(tracks, jobs, found, strict=True):
             scored = [
-                Scored(r, next(late) if r.handle < 0 else track.prefixes[r.handle].scores) for r in readings
+                Scored(r, track.prefixes[r.handle].scores if r.handle in track.prefixes else next(late))
+                for r in readings
             ]
             results.append(self.ranked(scored, job))
         return results
@@ -212,10 +227,3 @@ def available_threads() -> int:
 
 def _labels(reading: Any) -> list[int]:
     return [token[0] for token in reading.tokens]
-
-
-def _groups(matrices: Sequence[Matrix]) -> Iterator[list[int]]:
-    """Inputs of like length, so that the LMs' batches stay full to the end."""
-    order = sorted(range(len(matrices)), key=lambda i: len(matrices[i]))
-    for first in range(0, len(order), fusion.GROUP):
-        yield order[first : first + fusion.GROUP]

@@ -16,9 +16,8 @@ class Stream:
     def __init__(self, engine: Engine, job: Job) -> None:
         self._engine = engine
         self._job = job
-        self._track = engine.track(job)
+        self._running = engine.track(job)
         self._lock = threading.Lock()
-        self._frames = 0
         self._probabilities = False
         self._unfinished: list[Token] = []  # settled, but their word may go on
         self._result: Transcript | None = None
@@ -29,24 +28,19 @@ class Stream:
             if self._result is not None:
                 raise InputError("this stream is finished; start another with decoder.stream()")
             matrix = as_matrix(chunk, self._engine.alphabet)
-            if not self._frames:
+            if not self._running.frames:
                 self._probabilities = holds_probabilities(matrix)
             if self._probabilities:
                 matrix = logarithm(matrix)
-            fusion = self._engine.fusion
-            while len(matrix):
-                # Fusion happens at the same frames as it would offline.
-                part = matrix[: fusion.interval - self._frames % fusion.interval] if fusion else matrix
-                self._track.push(part)
-                self._frames += len(part)
-                matrix = matrix[len(part) :]
-                if fusion and self._frames % fusion.interval == 0:
-                    fusion.step([self._track], [])
+            if self._engine.fusion:
+                self._engine.fusion.run([self._running], [matrix], final=False)
+            elif len(matrix):
+                self._running.push(matrix)
             return self._progress()
 
     def _progress(self) -> tuple[list[Span], list[Span]]:
         renderer, pieces = self._engine.renderer, self._engine.alphabet.pieces
-        settled, tentative, boundary = self._track.search.progress()
+        settled, tentative, boundary = self._running.search.progress()
         tokens = self._unfinished + settled
         cut = len(tokens)
         while cut and not boundary and not pieces[tokens[cut - 1][0]].closes:
@@ -61,9 +55,9 @@ class Stream:
         with self._lock:
             if self._result is None:
                 if self._engine.fusion:
-                    self._engine.fusion.step([], [self._track])
-                self._track.search.finish()
+                    self._engine.fusion.step([], [self._running])
+                self._running.search.finish()
                 self._result = self._engine.transcript(
-                    self._engine.conclude([self._track], [self._job])[0][0]
+                    self._engine.conclude([self._running], [self._job])[0][0]
                 )
             return self._result

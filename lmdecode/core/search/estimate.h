@@ -8,12 +8,14 @@
 
 namespace lmdecode::search {
 
-// How LMs that live in Python join the search. Thresholds are nats below the best.
+// How LMs that live in Python join the search. `Schedule` in decoding/fusion.py explains the distances, in
+// nats.
 struct Fusion {
-  double weight;                // of all of them together
-  bool whole_words;             // whether they are shown only finished words
-  double threshold;             // hypotheses beyond it are dropped unscored
-  double recombination_margin;  // likewise, for one that ends like a better one, once both are scored
+  double weight;     // of the estimate that stands in for all of them
+  bool whole_words;  // whether they are shown only finished words
+  double threshold, recombination_margin;
+  double doubt = threshold, follower_threshold = threshold;
+  double halving_bytes = 5;
 };
 
 class Estimate final : public Scorer {

@@ -3,12 +3,15 @@
 import itertools
 import weakref
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
+import numpy.typing as npt
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from lmdecode import _core  # type: ignore[attr-defined]
 from lmdecode.lm.neural.tree import CachedTree, Floats, Head, Node, in_passes
 
 TILE = 8
@@ -60,6 +63,41 @@ class TreeAttention:
         self._pool = pool
         self._tables = itertools.count()
         self._rows = torch.tensor([path[-1] for path in paths], device=device)
+        self._paths = paths
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None = None) -> Tensor:
+        """All are (tokens, heads, width); `key` and `value` may have fewer heads than `query`."""
+        keys = self._pool.store(next(self._tables), self._rows, key)
+        values = self._pool.store(next(self._tables), self._rows, value)
+        width = query.shape[2]
+        if (
+            not query.is_cpu
+            or query.dtype != torch.float32
+            or width % _core.HEAD_STEP
+            or value.shape != key.shape
+        ):
+            return self._tiles(query, keys, values, scale)
+        result = torch.empty(query.shape, dtype=torch.float32)
+        arrays = query.contiguous().numpy(), keys.numpy(), values.numpy()
+        _core.attend(
+            *arrays, *self._flat_paths, scale or width**-0.5, result.numpy(), torch.get_num_threads()
+        )
+        return result
+
+    @cached_property
+    def _flat_paths(self) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
+        rows = np.fromiter(itertools.chain.from_iterable(self._paths), np.int64)
+        return rows, np.cumsum([len(path) for path in self._paths], dtype=np.int64)
+
+    @cached_property
+    def _tiles(self) -> "_TiledAttention":
+        return _TiledAttention(self._paths, self._rows.device)
+
+
+class _TiledAttention:
+    """The same in tensor operations, for any device and precision."""
+
+    def __init__(self, paths: Sequence[tuple[int, ...]], device: torch.device) -> None:
         self._biases: dict[tuple[int, int], Tensor] = {}
 
         tiles = []
@@ -88,11 +126,8 @@ class TreeAttention:
         self._order = torch.from_numpy(order).to(device)
         self._back = torch.from_numpy(np.unique(order, return_index=True)[1]).to(device)
 
-    def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None = None) -> Tensor:
-        """All are (tokens, heads, width); `key` and `value` may have fewer heads than `query`."""
-        keys = self._pool.store(next(self._tables), self._rows, key)
-        values = self._pool.store(next(self._tables), self._rows, value)
-        heads, shared = key.shape[1], query.shape[1] // key.shape[1]
+    def __call__(self, query: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
+        heads, shared = keys.shape[1], query.shape[1] // keys.shape[1]
         # Query heads that share a key head become extra queries of that head.
         tiled = query.index_select(0, self._order).view(-1, TILE, heads, shared, query.shape[2])
         tiled = tiled.transpose(1, 2).flatten(2, 3).split([len(bias) for _, bias in self._groups])

@@ -12,6 +12,7 @@ from lmdecode.lm.neural.attention import AttentionTree
 from lmdecode.lm.neural.model import NeuralLM
 from lmdecode.lm.neural.networks import OwnNetwork, Transformer
 from lmdecode.lm.neural.own_model import OwnModel
+from lmdecode.lm.neural.quantization import instructions
 from lmdecode.lm.neural.recurrence import RecurrentTree
 from lmdecode.lm.neural.tree import Head, PrefixTree
 from lmdecode.storage.files import StrPath, read_json
@@ -116,17 +117,15 @@ def check_device(device: str) -> torch.device:
 
 
 def _choose_precision(precision: str, device: torch.device) -> str:
-    on_cpu = device.type == "cpu"
-    # Without these instructions, PyTorch multiplies integer matrices in a plain loop.
-    vnni = on_cpu and torch.cpu._is_vnni_supported() and torch.backends.mkldnn.is_available()
-    if precision == "int8" and not vnni:
-        warnings.warn("int8 needs a CPU with AVX-512 VNNI; using float32", stacklevel=3)
+    has_int8 = device.type == "cpu" and instructions() is not None
+    if precision == "int8" and not has_int8:
+        warnings.warn("int8 needs a CPU with AVX2; using float32", stacklevel=3)
         return "float32"
     if precision != "auto":
         return precision
     if device.type == "cuda":
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
-    return "int8" if vnni else "float32"
+    return "int8" if has_int8 else "float32"
 
 
 __getattr__ = _moved.former_names(__name__)

@@ -1,4 +1,4 @@
-"""Linear layers in 8-bit integers, for processors with VNNI instructions.
+"""Linear layers in 8-bit integers, for processors with AVX2 or VNNI instructions.
 
 Transformers have a few input channels that are far larger than the rest, and rounding to their scale would
 erase the others. So part of each channel's size is first moved into the weights (SmoothQuant, Xiao et al.
@@ -8,9 +8,10 @@ depends on the others in its batch.
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import torch
 from torch import Tensor, nn
 
@@ -21,37 +22,48 @@ SMOOTHING = 0.5
 
 
 class Scaled(NamedTuple):
-    integers: Tensor
+    integers: npt.NDArray[np.int8]
     scales: Floats  # one a row
 
 
-def _round(rows: Tensor, smoothing: Floats) -> Scaled:
-    integers, scales = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
-    _core.round_rows(rows.contiguous().numpy(), smoothing, integers, scales)
-    return Scaled(torch.from_numpy(integers), scales)
+def instructions() -> Literal["vnni", "avx2"] | None:
+    """What multiplies 8-bit matrices here. `ATEN_CPU_CAPABILITY` limits it, as it does PyTorch."""
+    capability = torch.backends.cpu.get_cpu_capability()
+    if not _core.HAS_INT8_PRODUCTS or capability not in ("AVX2", "AVX512"):
+        return None
+    return "vnni" if capability == "AVX512" and torch.cpu._is_vnni_supported() else "avx2"
+
+
+def _round(rows: Tensor, smoothing: Floats, limit: int, offset: int, stride: int) -> Scaled:
+    integers, scales = np.empty((len(rows), stride), np.int8), np.empty(len(rows), np.float32)
+    _core.round_rows(rows.contiguous().numpy(), smoothing, limit, offset, integers, scales)
+    return Scaled(integers, scales)
 
 
 class Int8Matrix:
-    """Computes `inputs @ weight.T + bias` in three steps, given a `sample` of typical inputs."""
+    """`multiply(quantize(inputs))` is `inputs @ weight.T + bias`. `sample` holds typical inputs."""
 
     def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
         inputs, weights = _channel_sizes(sample), _channel_sizes(weight[:: 1 + len(weight) // 1024])
         self._smoothing = (weights ** (1 - SMOOTHING) / inputs**SMOOTHING).numpy()
-        self._weight, self._scales = _round(weight, 1 / self._smoothing)
-        self._bias = bias.numpy()
+        integers, scales = _round(weight, 1 / self._smoothing, 127, 0, weight.shape[1])
+        self._packed = _core.PackedMatrix(integers, scales, bias.numpy(), vnni=instructions() == "vnni")
+        self._outputs = len(weight)
 
     def quantize(self, inputs: Tensor) -> Scaled:
-        return _round(inputs, self._smoothing)
+        limit = self._packed.limit
+        return _round(inputs, self._smoothing, limit, limit + 1, self._packed.stride)
 
-    def multiply(self, inputs: Scaled, outputs: slice = slice(None)) -> Scaled:
-        return Scaled(torch._int_mm(inputs.integers, self._weight[outputs].T), inputs.scales)
+    def multiply(self, inputs: Scaled, outputs: slice = slice(None)) -> Tensor:
+        first, last, _ = outputs.indices(self._outputs)
+        spare = first % _core.PANEL
+        result = torch.empty(len(inputs.scales), last - first + spare, dtype=torch.float32)
+        self._packed.multiply(*inputs, first - spare, result.numpy(), torch.get_num_threads())
+        return self.restore(result, spare, outputs) if spare else result
 
-    def restore(self, sums: Scaled, first: int, outputs: slice) -> Tensor:
-        """The `outputs`, whose sums begin in the column `first`."""
-        scales = self._scales[outputs]
-        result = np.empty((len(sums.scales), len(scales)), np.float32)
-        _core.scale_sums(sums.integers.numpy(), first, sums.scales, scales, self._bias[outputs], result)
-        return torch.from_numpy(result)
+    def restore(self, sums: Tensor, first: int, outputs: slice) -> Tensor:
+        """The `outputs` alone, from a product in which they begin at the column `first`."""
+        return sums[:, first : first + len(range(self._outputs)[outputs])].contiguous()
 
 
 def _channel_sizes(rows: Tensor) -> Tensor:
@@ -60,7 +72,7 @@ def _channel_sizes(rows: Tensor) -> Tensor:
 
 
 class _SharedInput:
-    """Layers that read the same tensor, such as query, key and value, are one product."""
+    """Layers that read the same tensor, such as query, key and value, round it once."""
 
     def __init__(self, matrix: Int8Matrix) -> None:
         self.matrix = matrix
@@ -75,13 +87,15 @@ class Int8Linear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         matrix, last = self._shared.matrix, self._shared.last
         if last is None or last[0] is not inputs:
-            last = inputs, matrix.multiply(matrix.quantize(inputs.reshape(-1, inputs.shape[-1])))
+            last = inputs, matrix.quantize(inputs.reshape(-1, inputs.shape[-1]))
         self._shared.last = None if self._last_reader else last
-        return matrix.restore(last[1], self._outputs.start, self._outputs).view(*inputs.shape[:-1], -1)
+        return matrix.multiply(last[1], self._outputs).view(*inputs.shape[:-1], -1)
 
 
 class Int8Head(Head):
     """Only the normalizer, a sum over the vocabulary, is in integers. The scored token's logit is exact."""
+
+    COLUMNS = 512
 
     def __init__(self, head: Head, sample: Tensor) -> None:
         super().__init__(head.weight, head.bias, scale=head.scale, cap=head.cap)
@@ -93,7 +107,7 @@ class Int8Head(Head):
         quantized = self._matrix.quantize(hidden - self._mean)
         for first in range(0, len(self.weight), self.COLUMNS):
             columns = slice(first, first + self.COLUMNS)
-            yield self._matrix.restore(self._matrix.multiply(quantized, columns), 0, columns)
+            yield self._matrix.multiply(quantized, columns)
 
 
 @torch.no_grad()
