@@ -12,10 +12,10 @@ from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.forms import composed
 from lmdecode.text.orthography import Orthography, is_special
+from lmdecode.text.scripts import JOINER
 
 _UNKNOWN = 0
-# What joins the character before it: accents, the parts of an Indic vowel, and all jamo but initials.
-_JOINER = regex.compile(r"[\p{M}\u1160-\u11ff]")
+_JOINER = regex.compile(JOINER)
 _MARK = regex.compile(r"\p{M}")
 _JAMO = [regex.compile(rf"\p{{Hangul_Syllable_Type={kind}}}") for kind in "LVT"]
 

@@ -76,7 +76,8 @@ def _table_entries(path: StrPath) -> list[_Entry]:
             for names in (_COLUMNS["phrase"] + _ONE_COLUMN["phrase"], _COLUMNS["weight"])
         )
         # Markdown has a row of dashes under a table's header.
-        if not (_COMMENT.fullmatch(phrase.strip()) or re.fullmatch(r"\s*:?-{2,}:?\s*", weight)):
+        ruled = re.fullmatch(r"\s*:?-{2,}:?\s*", weight)
+        if (phrase + weight).strip() and not ruled and not _COMMENT.fullmatch(phrase.strip()):
             entries.append((number, phrase, weight))
     return entries
 

@@ -14,7 +14,7 @@ from lmdecode.errors import InputError
 from lmdecode.inputs.manifest import plain_suffix
 from lmdecode.storage.files import StrPath, read_json, read_lines, reading
 from lmdecode.storage.hub import is_hub_name, model_files
-from lmdecode.text.alphabet import count_disambiguators, named_blanks, seems_blank
+from lmdecode.text.alphabet import count_disambiguators, is_special_label, named_blanks, seems_blank
 
 MAX_LABELS = 1_000_000
 
@@ -40,39 +40,50 @@ class Labels:
         that the file lacks comes first or last. Labels that cannot be made to fit are returned as they are.
         """
         blank = self.blank if blank is None else blank
-        labels = self.labels
-        if not labels:
-            return self
-        if len(labels) - count_disambiguators(labels) >= columns - 2 and len(labels) != columns:
-            labels = labels[: len(labels) - count_disambiguators(labels)]
-        named = bool(named_blanks(labels))
-        if labels[-1].isspace():
-            ends_in_blank = (
-                emissions is not None and blank is None and not named and seems_blank(emissions, -1)
-            )
-            if len(labels) == columns + (not ends_in_blank):
-                labels = labels[:-1]
-        missing = columns - len(labels)
+        labels = _without_spares(self.labels, columns, blank, emissions)
+        missing, named = columns - len(labels), named_blanks(labels)
         if missing == 0:
             return Labels(labels, self.blank)
         if missing in (1, 2) and blank is None and not named:
-            # PaddleOCR lists characters and puts its blank first. NeMo, with a space or subwords, last.
-            characters = labels[0] != " " and sum(len(label) > 1 for label in labels) <= len(labels) / 10
-            if characters if emissions is None else seems_blank(emissions, 0):
-                blank = 0
-                if emissions is not None:
-                    logger.warning(
-                        "the labels lack a blank; it is taken to be column 0", extra={"notice": True}
-                    )
-            elif missing == 1:
-                return Labels(labels)
+            if not _blank_comes_first(labels, emissions):
+                return Labels(labels) if missing == 1 else self
+            if emissions is not None:
+                logger.warning("the labels lack a blank; it is taken to be column 0", extra={"notice": True})
+            blank = 0
         if missing == 2 and blank == 0 and not named:
             return Labels(["", *labels, " "], 0)
-        if missing == 1 and blank is not None and -columns <= blank < columns:
+        if (
+            missing == 1
+            and blank is not None
+            and -columns <= blank < columns
+            and blank % columns not in named
+        ):
             blank %= columns
-            if blank not in named_blanks(labels):
-                return Labels([*labels[:blank], "", *labels[blank:]], blank)
+            return Labels([*labels[:blank], "", *labels[blank:]], blank)
         return self
+
+
+def _without_spares(
+    labels: list[str], columns: int, blank: int | None, emissions: npt.NDArray[Any] | None
+) -> list[str]:
+    """Without a last line of white space, or symbols such as #0, for which the model has no column."""
+    if len(labels) > 1 and labels[-1].isspace():
+        spare = len(labels) > columns
+        if len(labels) == columns and not named_blanks(labels):
+            # Either one of the labels is the blank, or the file lacks the blank and the line is no label.
+            first = blank == 0 if emissions is None or blank is not None else seems_blank(emissions, 0)
+            last = blank is None and emissions is not None and seems_blank(emissions, -1)
+            spare = last or (first and labels[0].isalnum())
+        labels = labels[: len(labels) - spare]
+    kept = len(labels) - count_disambiguators(labels)
+    return labels[:kept] if len(labels) != columns and kept >= columns - 1 else labels
+
+
+def _blank_comes_first(labels: list[str], emissions: npt.NDArray[Any] | None) -> bool:
+    """PaddleOCR lists characters and puts its blank first. NeMo, with a space or subwords, last."""
+    if emissions is not None:
+        return seems_blank(emissions, 0)
+    return labels[:1] != [" "] and sum(len(label) > 1 for label in labels) <= len(labels) / 10
 
 
 def read_labels(source: StrPath) -> Labels:
@@ -233,4 +244,9 @@ def _tokenizer_labels(folder: Path, config: dict[str, Any], language: str | None
         labels = [" " if label == delimiter else label for label in labels]
     if settings.get("do_lower_case"):
         labels = [label.lower() if len(label) == 1 else label for label in labels]
+    if "Phoneme" in str(settings.get("tokenizer_class")):
+        # This tokenizer writes a space between phonemes, without which "t ʃ" and "tʃ" would look alike.
+        labels = [
+            label if is_special_label(label) or label in (" ", "|") else " " + label for label in labels
+        ]
     return Labels(labels, blank if blank in range(columns) else None)

@@ -11,6 +11,8 @@ UNSPACED = (
     r"\p{Javanese}\p{Balinese}\p{Line_Break=SA}\u3001-\u303f\u3099-\u30ff\uff01-\uff9f]"
 )
 """A class for `regex`: the scripts that put no spaces between words, and their punctuation."""
+JOINER = r"[\p{M}\u1160-\u11ff]"
+"""What joins the character before it: accents, the parts of an Indic vowel, and all jamo but initials."""
 
 _UNSPACED = regex.compile(UNSPACED)
 _WORD_GAP = regex.compile(rf"(?<={UNSPACED}) | (?={UNSPACED})")

@@ -7,7 +7,7 @@ from lmdecode import Decoder, NgramLM
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import GPT2, ICEFALL
 from lmdecode.text.forms import composed, decomposed
-from tests.decoding.oracles import enumerate_texts
+from tests.decoding.oracles import enumerate_texts, lm_score
 from tests.decoding.toys import EXACT, Wrapped, noise, train
 
 PLAIN = {"word_bonus": 0, "token_bonus": 0}
@@ -21,6 +21,12 @@ def said(labels, script):
         for label, probability in (frame if isinstance(frame, dict) else {frame: 1}).items():
             row[labels.index(label)] = probability
     return np.log(rows / rows.sum(1, keepdims=True))
+
+
+def in_python(lm):
+    wrapped = Wrapped(lm)
+    wrapped.vocabulary = lm.vocabulary
+    return wrapped
 
 
 def in_table(table):
@@ -144,21 +150,39 @@ def test_the_order_of_marks_does_not_matter(tmp_path, unit, typed, emitted):
     assert Decoder(labels, lexicon=[f"הב{typed}ת"]).decode(emissions).text == expected
 
 
+@pytest.mark.parametrize("wrap", [False, True])
 @pytest.mark.parametrize(
-    ("text", "right", "wrong", "wrap"),
-    [
-        ("좋은 아침", "\u11c2", "\u11ba", False),
-        ("বোন কোথায়", "\u09be", "\u09d7", False),
-        ("أَنَا", "\u0654", "\u0655", False),
-    ],
+    ("text", "right", "wrong"),
+    [("좋은 아침", "\u11c2", "\u11ba"), ("বোন কোথায়", "\u09be", "\u09d7"), ("أَنَا", "\u0654", "\u0655")],
 )
 def test_a_character_lm_of_composed_text_reads_its_parts(tmp_path, text, right, wrong, wrap):
+    text = composed(text)
     lm = NgramLM(train(tmp_path, "lm.arpa", [text] * 10, unit="char", order=3))
     parts = decomposed(text)
     labels = ["", wrong, *sorted(set(parts))]
     emissions = said(labels, [{wrong: 0.6, right: 0.4} if char == right else char for char in parts])
-    result = Decoder(labels, Wrapped(lm) if wrap else lm).decode(emissions)
+    result = Decoder(labels, {in_python(lm) if wrap else lm: 0.5}).decode(emissions)
     assert composed(result.text) == text
+    assert list(result.scores.values())[1] == pytest.approx(lm_score(lm, text), abs=1e-3)
+
+
+@pytest.mark.parametrize("unit", ["word", "char"])
+@pytest.mark.parametrize("ends", [True])
+def test_an_lm_in_python_sees_whole_characters(tmp_path, unit, ends):
+    lm = NgramLM(train(tmp_path, "lm.arpa", ["он пел 한국어"] * 5, unit=unit, order=3))
+    decoder = Decoder(byte_labels(in_fallback), {in_python(lm): 0.5}, sentence_boundaries=ends)
+    result = decoder.decode(bytewise(in_fallback, "он ", ("пил", "пел"), " 한국", ("아", "어")))
+    assert result.text == "он пел 한국어"
+    assert list(result.scores.values())[1] == pytest.approx(lm_score(lm, result.text, ends=ends), abs=1e-3)
+
+
+def test_lm_text_is_written_for_turkish_and_for_byte_labels(tmp_path):
+    turkish = train(tmp_path, "tr.arpa", ["Işık İki"], labels=["", " ", *"ıişk"])
+    in_bytes = train(tmp_path, "bytes.arpa", ["The Ёж, 邝!"], labels=byte_labels(in_fallback))
+    mixed = train(tmp_path, "forms.arpa", ["việt"])
+    found = [{word for word in NgramLM(path).words if word[0] != "<"} for path in (turkish, in_bytes, mixed)]
+    assert found == [{"ışık", "iki"}, {"the", "ёж", "邝"}, {"việt"}]
+    assert decomposed("việt") in NgramLM(mixed)
 
 
 @pytest.mark.parametrize("form", [composed, decomposed])

@@ -50,7 +50,9 @@ class SpellingAdapter(UnitAdapter):
         if (vocabulary := vocabulary_of(lm)) is not None:
             units = [unit for unit in vocabulary if not is_special(unit)]
             common = [(unit.strip(self.WORD_MARKS), 1.0) for unit in units[:20_000]]
-            self._orthography = Orthography(alphabet.characters, common, splits=lm.unit == "word")
+            self._orthography = Orthography(
+                alphabet.characters, common, splits=lm.unit == "word", spells_bytes=alphabet.spells_bytes
+            )
             self._orthography.check_overlap(name)
             self._entries = {self._orthography.key(unit): unit for unit in reversed(units)}
             self.notice = self._orthography.notice

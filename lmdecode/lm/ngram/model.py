@@ -16,6 +16,7 @@ from lmdecode.lm.ngram.files import open_model, tokenizer_path
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN, find_space, guess_unit, load_tokenizer, probe_unit
 from lmdecode.storage.files import StrPath, read_lines
 from lmdecode.storage.snapshots import Snapshot
+from lmdecode.text.forms import composed, decomposed
 
 _LOG_ZERO = -990
 """Files write log10(0) as -999, and back-offs may add a little to it."""
@@ -97,7 +98,8 @@ class NgramLM:
         return _natural_log(logprobs)
 
     def _index(self, unit: str) -> int:
-        return self.native.index(self.space if unit == " " and self.space else unit)
+        index = self.native.index(self.space if unit == " " and self.space else unit)
+        return index or self.native.index(composed(unit)) or self.native.index(decomposed(unit))
 
     def _listed_words(self) -> list[str] | None:
         listed = self.native.word_list
