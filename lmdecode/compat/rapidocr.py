@@ -16,6 +16,8 @@ __all__ = ["BeamDecode", "attach"]
 
 Hotwords = Sequence[str] | Mapping[str, float | None]
 
+_KEPT_NATS = 12.0
+
 
 class BeamDecode:
     """The search in the place of RapidOCR's greedy step. `decoder` and `hotwords` may be set at any time."""
@@ -24,6 +26,7 @@ class BeamDecode:
         self.greedy = greedy
         self.decoder = decoder
         self.hotwords = hotwords
+        self._spaces = [column for column, label in enumerate(greedy.character) if label.isspace()]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("greedy"), name)
@@ -37,22 +40,24 @@ class BeamDecode:
         max_wh_ratio: float = 1.0,
     ) -> Any:
         """RapidOCR's own step makes texts, scores and words, from a path that spells the search's result."""
-        batch = [SparseEmissions.from_dense(matrix) for matrix in preds]
+        threshold = max(_KEPT_NATS, self.decoder.label_threshold)
+        batch = [SparseEmissions.from_dense(matrix, threshold) for matrix in preds]
         transcripts = self.decoder.decode_batch(batch, threads=1, hotwords=self.hotwords)
-        paths = np.array([_path(transcript, preds.shape[1]) for transcript in transcripts])
+        paths = np.array([self._path(*pair) for pair in zip(transcripts, preds, strict=True)])
         # RapidOCR drops a line whose mean score is low. That judges the image, so each letter gets its
         # frame's highest probability, as it does without an LM.
         peaks = np.array([np.exp(emissions.best()[1]) for emissions in batch])
         ratios = wh_ratio_list or [max_wh_ratio] * len(batch)
         return self.greedy.decode(paths, peaks, return_word_box, ratios, max_wh_ratio, remove_duplicate=True)
 
-
-def _path(transcript: Transcript, frames: int) -> np.ndarray:
-    """A label a frame: each token in its first, and the blank elsewhere."""
-    path = np.zeros(frames, np.int64)
-    for token in transcript.tokens:
-        path[token.start] = token.label or 0
-    return path
+    def _path(self, transcript: Transcript, probabilities: np.ndarray) -> np.ndarray:
+        """A label a frame: each token in its first, and the blank elsewhere."""
+        path = np.zeros(len(probabilities), np.int64)
+        for token in transcript.tokens:
+            # To the search, the plain and the ideographic space are one label.
+            same = self._spaces if token.label in self._spaces else [token.label or 0]
+            path[token.start] = same[probabilities[token.start, same].argmax()]
+        return path
 
 
 def attach(

@@ -49,9 +49,12 @@ def read_origin(folder: StrPath) -> RecognizerInfo:
     header = read_versioned(Path(folder) / HEADER, _FORMAT, _VERSION)
     with _damage(Path(folder) / HEADER):
         labels, blank = list(header["labels"]), int(header["blank"])
-        return RecognizerInfo(
-            labels, blank, header["frame_rate"], str(header["model"]), bool(header["images"])
+        model, images, direction = (
+            str(header["model"]),
+            bool(header["images"]),
+            header.get("direction", "ltr"),
         )
+        return RecognizerInfo(labels, blank, header["frame_rate"], model, images, direction)
 
 
 def read_emissions(path: StrPath, name: str | None = None) -> Iterator[Document]:

@@ -142,6 +142,11 @@ class Document:
         """Whether it is a recording that was cut at its pauses."""
         return any(part.id != self.id and part.unit == "seconds" for part in self.utterances[:1])
 
+    @property
+    def shares_text(self) -> bool:
+        """Whether one reference may stand for all its utterances, as for a cut recording or a bare scan."""
+        return self.is_cut or (self.has_lines and all(line.text is None for line in self.utterances))
+
 
 @dataclass(frozen=True)
 class RecognizerInfo:

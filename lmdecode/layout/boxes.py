@@ -14,11 +14,18 @@ _ELONGATED = 2
 
 @dataclass(frozen=True, eq=False)
 class Strip:
-    """A rectangle of writing: its middle line from `start` to `end`, and its height across that."""
+    """A stretch of writing: points along its middle, from left to right, and its height across that."""
 
-    start: Points
-    end: Points
+    middle: Points
     height: float
+
+    @property
+    def start(self) -> Points:
+        return self.middle[0]
+
+    @property
+    def end(self) -> Points:
+        return self.middle[-1]
 
     @property
     def length(self) -> float:
@@ -30,10 +37,16 @@ class Strip:
         run, rise = self.end - self.start
         return np.array([rise, -run]) * self.height / (2 * max(self.length, 1e-9))
 
-    def y_at(self, x: float) -> float:
-        """The middle line's height at `x`, or at its nearer end."""
-        (left, left_y), (right, right_y) = self.start, self.end
-        return left_y + (right_y - left_y) * min(max((x - left) / max(right - left, 1e-9), 0), 1)
+    def between(self, left: float, right: float) -> "Strip":
+        """The part of a level strip between two values of x."""
+        xs, ys = self.middle.T
+        kept = np.array(
+            [max(left, xs[0]), *xs[1:-1][(left < xs[1:-1]) & (xs[1:-1] < right)], min(right, xs[-1])]
+        )
+        return Strip(np.column_stack([kept, np.interp(kept, xs, ys)]), self.height)
+
+    def upside_down(self) -> "Strip":
+        return Strip(-self.middle[::-1], self.height)
 
 
 def writing_axes(quads: Sequence[Points]) -> Points:
@@ -67,10 +80,7 @@ def strip_of(quad: Points) -> Strip:
     if math.dist(*long) < _ELONGATED * math.dist(*short):
         # The box of a letter or two may lie at any angle.
         (left, top), (right, bottom) = quad.min(axis=0), quad.max(axis=0)
-        return Strip(
-            np.array([left, (top + bottom) / 2]), np.array([right, (top + bottom) / 2]), bottom - top
-        )
+        return Strip(np.array([(left, (top + bottom) / 2), (right, (top + bottom) / 2)]), bottom - top)
     run, rise = np.abs(long[1] - long[0])
     # A note that stands upright in a margin is read downwards, as PaddleOCR reads it.
-    start, end = sorted(long, key=lambda point: point[int(rise > run)])
-    return Strip(start, end, math.dist(*short))
+    return Strip(long[long[:, int(rise > run)].argsort()], math.dist(*short))

@@ -1,10 +1,9 @@
 """PaddleOCR's text detectors, run by RapidOCR on the model that the user names."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.layout.boxes import Strip, writing_axes
 from lmdecode.layout.lines import lines_of
 from lmdecode.layout.sampling import Reader, sample
 from lmdecode.media.pages import Line
@@ -12,8 +11,14 @@ from lmdecode.media.pages_geometry import Points
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.onnx import open_session
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
+with needs_extra("ocr", "A text detector"):
+    import cv2
+    from PIL import Image
+
+    # Of RapidOCR's detector, these parts read no settings and can download nothing.
+    from rapidocr.ch_ppocr_det.utils import DBPostProcess, DetPreProcess
+
+    from lmdecode.layout.tracing import MIN_SCORE, THRESHOLD, UNCLIP, Map, traced
 
 MIN_SIDE, MAX_SIDE = 736, 2000
 """RapidOCR's own: the shorter side is scaled up to the first, but the longer never past the second."""
@@ -23,9 +28,6 @@ MAX_BOXES = 5000
 class Detector:
     def __init__(self, path: StrPath, device: str = "cpu", threads: int | None = None) -> None:
         self.session = open_session(path, device, threads)
-        with needs_extra("ocr", "A text detector"):
-            # Of RapidOCR's detector, these parts take no settings file and can download nothing.
-            from rapidocr.ch_ppocr_det.utils import DBPostProcess, DetPreProcess
         (source, *others), output = self.session.get_inputs(), self.session.get_outputs()[0]
         if others or len(source.shape) != 4 or len(output.shape) != 4:
             raise InputError(
@@ -35,30 +37,36 @@ class Detector:
         self._input = source.name
         self._fixed_size = [size if isinstance(size, int) and size > 0 else 0 for size in source.shape[:1:-1]]
         self._prepare = DetPreProcess(MAX_SIDE, "max")
-        self._find = DBPostProcess(
-            thresh=0.3, box_thresh=0.5, max_candidates=MAX_BOXES, unclip_ratio=1.6, use_dilation=True
+        self._boxes = DBPostProcess(
+            thresh=THRESHOLD,
+            box_thresh=MIN_SCORE,
+            max_candidates=MAX_BOXES,
+            unclip_ratio=UNCLIP,
+            use_dilation=True,
         )
 
-    def lines(self, image: "Image", read: Reader) -> list[Line]:
-        boxes = self.boxes(image)
-        lines = lines_of(boxes)
+    def lines(self, image: Image.Image, read: Reader) -> list[Line]:
+        strips, axes = self.strips(image)
+        lines = lines_of(strips, axes)
         found = sample(image, lines, read)
-        return lines_of(boxes, rtl=found.rtl, upside_down=found.upside_down) if any(found) else lines
+        return lines_of(strips, axes, rtl=found.rtl, upside_down=found.upside_down) if any(found) else lines
 
-    def boxes(self, image: "Image") -> list[Points]:
-        """Four corners around each stretch of writing."""
+    def strips(self, image: Image.Image) -> tuple[list[Strip], Points]:
+        """The stretches of writing, and the axes of the frame that they are measured in."""
         scale = min(max(1, MIN_SIDE / min(image.size)), MAX_SIDE / max(image.size))
-        return self._boxes(image, scale)
+        size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+        likelihoods = cv2.resize(self.likelihoods(image, size), size)
+        quads = list(np.asarray(self._boxes(likelihoods[None, None], size[::-1])[0], np.float64))
+        axes = writing_axes(quads)
+        strips = traced(likelihoods, quads, axes) if quads else []
+        return [Strip(strip.middle / scale, strip.height / scale) for strip in strips], axes
 
-    def _boxes(self, image: "Image", scale: float) -> list[Points]:
-        from PIL.Image import Resampling
-
+    def likelihoods(self, image: Image.Image, size: tuple[int, int]) -> Map:
+        """The network's map of where text is, for the image at about that size."""
         # The network halves its input five times.
         width, height = (
-            fixed or 32 * max(1, round(side * scale / 32))
-            for side, fixed in zip(image.size, self._fixed_size, strict=True)
+            fixed or 32 * max(1, round(side / 32)) for side, fixed in zip(size, self._fixed_size, strict=True)
         )
-        pixels = np.asarray(image.resize((width, height), Resampling.BILINEAR).convert("RGB"))
+        pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR).convert("RGB"))
         batch = self._prepare(np.ascontiguousarray(pixels[:, :, ::-1]))
-        boxes, _ = self._find(self.session.run(None, {self._input: batch})[0], image.size[::-1])
-        return list(np.asarray(boxes, np.float64))
+        return self.session.run(None, {self._input: batch})[0][0, 0]

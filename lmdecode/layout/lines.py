@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from lmdecode.layout.boxes import Strip, strip_of, writing_axes
-from lmdecode.layout.columns import in_columns
+from lmdecode.layout.boxes import Strip
+from lmdecode.layout.columns import in_columns, parted_at_gutters
 from lmdecode.media.pages import Line
 from lmdecode.media.pages_geometry import Points
 
@@ -20,12 +20,14 @@ _BASELINE = 0.2
 """How far the baseline lies below the middle of a box."""
 
 
-def lines_of(quads: Sequence[Points], *, rtl: bool = False, upside_down: bool = False) -> list[Line]:
-    """The lines, in reading order, of boxes that are each four corners on the page."""
-    axes = writing_axes(quads) * (-1 if upside_down else 1)
-    strips = [strip_of(quad @ axes.T) for quad in quads]
+def lines_of(
+    strips: Sequence[Strip], axes: Points, *, rtl: bool = False, upside_down: bool = False
+) -> list[Line]:
+    """The lines, in reading order, of strips in the frame of `axes`."""
+    if upside_down:
+        strips, axes = [strip.upside_down() for strip in strips], -axes
     lines: list[Line] = []
-    for block, members in enumerate(in_columns(strips, rtl=rtl)):
+    for block, members in enumerate(in_columns(parted_at_gutters(strips), rtl=rtl)):
         for row in sorted(_rows(members), key=_level):
             for run in list(_runs(row))[:: -1 if rtl else 1]:
                 polygon, baseline = _outline(run)
@@ -78,10 +80,11 @@ def _runs(row: Sequence[Strip]) -> Iterator[list[Strip]]:
 
 def _outline(run: Sequence[Strip]) -> tuple[Points, Points]:
     """The polygon and the baseline of strips in a row."""
-    middle = np.array([point for strip in run for point in (strip.start, strip.end)])
-    ups = np.repeat([strip.up for strip in run], 2, axis=0)
-    for index, (last, strip) in enumerate(pairwise(run), 1):
-        if strip.start[0] < last.end[0]:
-            x = max((strip.start[0] + last.end[0]) / 2, middle[2 * index - 2, 0])
-            middle[2 * index - 1 : 2 * index + 1] = (x, last.y_at(x)), (x, strip.y_at(x))
+    if len(run) > 1:
+        seams = np.maximum.accumulate([(last.end[0] + strip.start[0]) / 2 for last, strip in pairwise(run)])
+        run = [
+            strip.between(*ends) for strip, ends in zip(run, pairwise([-np.inf, *seams, np.inf]), strict=True)
+        ]
+    middle = np.concatenate([strip.middle for strip in run])
+    ups = np.concatenate([np.tile(strip.up, (len(strip.middle), 1)) for strip in run])
     return np.concatenate([middle + ups, (middle - ups)[::-1]]), middle - 2 * _BASELINE * ups

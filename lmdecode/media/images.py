@@ -31,6 +31,7 @@ MIN_CONTRAST = 0.1
 """Marks fainter than this share of the grey scale are not stretched to full ink."""
 PAGE_LINES = 3
 """An image with this many separate bands of writing is a page."""
+SHEET_PIXELS = 600
 
 
 @contextmanager
@@ -127,7 +128,10 @@ def check_not_page(image: Image.Image, name: object) -> None:
         return
     # Enough rows to tell the lines of a page apart.
     factor = max(1, min(image.height // 700, image.width))
-    if _is_page(_ink(image.convert("L").reduce(factor))):
+    ink = _ink(image.convert("L").reduce(factor))
+    # An image of a sheet's size and shape is a page even with two lines, or with its lines upright.
+    sheet = max(SHEET_PIXELS, max(image.size) / 2) <= min(image.size)
+    if _is_page(ink, PAGE_LINES - sheet) or (sheet and _is_page(ink.T, PAGE_LINES)):
         raise InputError(
             f"{name}: this looks like a whole page, not one line; {NEEDS_SEGMENTER}, "
             "or give its ALTO or PAGE file"
@@ -182,12 +186,12 @@ def _stroke_edges(ink: "Pixels") -> "Pixels":
     return (dark[:, 1:] & ~dark[:, :-1]).sum(axis=1).astype(np.float32)
 
 
-def _is_page(ink: "Pixels") -> bool:
+def _is_page(ink: "Pixels", lines: int) -> bool:
     rows, columns = ink.shape
     # Sloping lines run into each other over the whole width, and stay apart in a narrow strip.
     bands = max(_count_bands(part) for part in [ink, *np.array_split(ink, 4, axis=1)])
     # A close crop of one line can show parts of both its neighbours, so a wide image needs one band more.
-    return bands >= PAGE_LINES + (columns > 3 * rows)
+    return bands >= lines + (columns > 3 * rows)
 
 
 def _count_bands(ink: "Pixels") -> int:

@@ -19,7 +19,7 @@ Box = tuple[float, float, float, float]
 
 _LEVEL = math.radians(3)  # recognisers meet this much slope in training, and turning blurs the strokes
 _LOWER = 0.9
-"""A gentler slope is levelled if that leaves under this share of the height, as it does of a long line."""
+"""A gentler slope is levelled, and a bend straightened, if that leaves under this share of the height."""
 _SLICES = 8
 
 
@@ -53,18 +53,27 @@ def _clip(polygon: Points, axis: int, low: float, high: float) -> Points:
     return polygon
 
 
+def _bent(points: Points, bend: Points) -> Points:
+    return points + np.outer(np.interp(points[:, 0], bend[:, 0], bend[:, 1]), (0, 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """Where a line image lies in its page: its pixel p is the page image's pixel `origin + p @ axes`."""
+    """Where a line image lies in its page: its pixel p is the page image's pixel `on_page(p)`."""
 
     origin: Points
     axes: Points
     outline: Points
     """The line's polygon, in the pixels of the line image."""
+    bend: Points | None = None
+    """For a line that is straightened: columns, each with how far down it lay before that."""
 
     @classmethod
     def plan(cls, polygon: Points, baseline: Points, page_size: tuple[int, int]) -> "Cut | None":
-        """The cut that takes in `polygon` with `baseline` level. None if it covers nothing of the page."""
+        """The cut that takes in `polygon` with `baseline` level and straight.
+
+        None if it covers nothing of the page.
+        """
         polygon = _clip(_clip(polygon, 0, 0, page_size[0]), 1, 0, page_size[1])
         if len(polygon) < 3:
             return None
@@ -73,8 +82,17 @@ class Cut:
         if abs(angle) <= _LEVEL and np.ptp(polygon @ axes[1]) > _LOWER * np.ptp(polygon[:, 1]):
             axes = axes_at(0)
         turned = (polygon @ axes.T).round(6)
+        bend = baseline @ axes.T
+        if len(bend) > 2 and (np.diff(bend[:, 0]) >= 0).all():
+            straight = _bent(turned, bend * (1, -1))
+            if 2 <= np.ptp(straight[:, 1]) < _LOWER * np.ptp(turned[:, 1]):
+                corner = np.floor(straight.min(axis=0))
+                return cls(corner @ axes, axes, straight - corner, bend - (corner[0], 0))
         corner = np.floor(turned.min(axis=0))
         return cls(corner @ axes, axes, turned - corner) if np.ptp(turned, axis=0).min() >= 2 else None
+
+    def on_page(self, points: Points) -> Points:
+        return self.origin + (points if self.bend is None else _bent(points, self.bend)) @ self.axes
 
     @property
     def size(self) -> tuple[int, int]:
@@ -85,9 +103,12 @@ class Cut:
         """The line from a grey or RGB page, with the colour of its paper outside the polygon."""
         from PIL import Image, ImageDraw, ImageStat
 
-        (xx, xy), (yx, yy) = self.axes
-        affine = (xx, yx, self.origin[0], xy, yy, self.origin[1])
-        line = page.transform(self.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR)
+        width, height = self.size
+        seams = np.unique([0, width, *([] if self.bend is None else self.bend[:, 0].clip(0, width))]).round()
+        boxes = [(int(left), 0, int(right), height) for left, right in pairwise(seams) if right > left]
+        # Pillow takes a piece's corners anticlockwise from the top left.
+        mesh = [(box, self.on_page(corners(box)[[0, 3, 2, 1]]).ravel().tolist()) for box in boxes]
+        line = page.transform(self.size, Image.Transform.MESH, mesh, Image.Resampling.BILINEAR)
         mask = Image.new("1", self.size)
         ImageDraw.Draw(mask).polygon(self.outline.ravel().tolist(), fill=1)
         paper = tuple(ImageStat.Stat(line, mask).median)
@@ -98,7 +119,7 @@ class Cut:
         left, _, right, _ = bounds(self.outline)
         start = min(max(start, left), right - 1)
         part = _clip(self.outline, 0, start, max(end, start + 1))
-        return bounds(self.origin + part @ self.axes)
+        return bounds(self.on_page(part))
 
     def straightened(self) -> tuple[Points, Points, Points]:
         """The line as a straight band in the page image.
@@ -107,7 +128,8 @@ class Cut:
         """
         edges = np.linspace(*bounds(self.outline)[::2], _SLICES + 1)
         slices = np.array([bounds(_clip(self.outline, 0, *pair)) for pair in pairwise(edges)])
-        slope, middle = np.polyfit(slices[:, ::2].mean(axis=1), slices[:, 1::2].mean(axis=1), 1)
+        middles = (slices[:, :2] + slices[:, 2:]) / 2
+        slope, middle = np.polyfit(*((self.on_page(middles) - self.origin) @ self.axes.T).T, 1)
         height = np.median(slices[:, 3] - slices[:, 1])
         start, along, up = np.array([(0, middle), (1, slope), (slope * height, -height)]) @ self.axes
         return self.origin + start, along, up

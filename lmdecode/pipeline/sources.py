@@ -243,7 +243,7 @@ def labelled_documents(
 
 
 def _with_references(documents: list[Document], references: StrPath) -> list[Document]:
-    """A recording that was cut takes a text for each utterance if the file has those, or else one in all."""
+    """A cut recording or a scan takes a text for each utterance if the file has those, or else one in all."""
     lines = [utterance.id for document in documents for utterance in document.utterances]
     if not lines:
         return documents
@@ -253,7 +253,7 @@ def _with_references(documents: list[Document], references: StrPath) -> list[Doc
         for document in documents
         for key in (
             [document.id]
-            if document.is_cut and texts.keys().isdisjoint(line.id for line in document.utterances)
+            if document.shares_text and texts.keys().isdisjoint(line.id for line in document.utterances)
             else [line.id for line in document.utterances]
         )
     ]
@@ -269,8 +269,8 @@ def _with_references(documents: list[Document], references: StrPath) -> list[Doc
 
 
 def _shared(document: Document, source: Source) -> Document:
-    """The reference of a recording that was cut, divided where its utterances' greedy texts line up."""
-    if document.text is None or not document.is_cut or not source.info.labels:
+    """The reference of a cut recording or a scan, divided where its utterances' greedy texts line up."""
+    if document.text is None or not document.shares_text or not source.info.labels:
         return document
     decoder = Decoder(source.info.labels, blank=source.info.blank)
     texts = share_reference(

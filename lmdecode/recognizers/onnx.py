@@ -64,8 +64,9 @@ class OnnxModel:
 
     def prepare_line(self, image: "Image") -> Signal:
         """A (3, height, width) array of bytes, scaled as PaddleOCR does it, with blue first."""
-        width = min(math.ceil(self.resolution * image.width / image.height), self._fixed_width or math.inf)
-        pixels = cv2.resize(np.asarray(image.convert("RGB")), (int(width), self.resolution))
+        exact = self.resolution * image.width / image.height
+        width = min(math.ceil(exact), self._fixed_width or max(MIN_WIDTH, int(exact)))
+        pixels = cv2.resize(np.asarray(image.convert("RGB")), (width, self.resolution))
         return pixels.transpose(2, 0, 1)[::-1]
 
     def emissions(self, signals: Sequence[Signal]) -> list[SparseEmissions]:
@@ -116,8 +117,8 @@ def _labels(path: Path, session: Any, given: StrPath | None, columns: int) -> li
 
 def _exported_dictionary(path: Path) -> list[str]:
     try:
-        # The base loader leaves every value a string: "no", "~" and "0" are labels here.
-        settings = yaml.load("\n".join(read_lines(path)), yaml.BaseLoader)
+        # A base loader leaves every value a string: "no", "~" and "0" are labels here.
+        settings = yaml.load("\n".join(read_lines(path)), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         return list(settings["PostProcess"]["character_dict"])
     except (yaml.YAMLError, KeyError, TypeError) as error:
         raise InputError(

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from lmdecode.layout.boxes import strip_of, writing_axes
 from lmdecode.layout.lines import lines_of
 from lmdecode.media.pages_geometry import Cut, corners
 
@@ -87,7 +88,8 @@ def read(layout, degrees=0, mirrored=False, **options):
     ]
     np.random.default_rng(0).shuffle(boxes)
     found = []
-    for line in lines_of([quad for _, quad in boxes], **options):
+    axes = writing_axes([quad for _, quad in boxes])
+    for line in lines_of([strip_of(quad @ axes.T) for _, quad in boxes], axes, **options):
         cut = Cut.plan(line.polygon, line.baseline, (4000, 4000))
         assert cut.size[1] < 1.3 * HEIGHT, "the line is not level"
         places = [(letter, (quad.mean(axis=0) - cut.origin) @ cut.axes.T) for letter, quad in boxes]
@@ -117,4 +119,4 @@ def test_a_page_that_is_known_to_be_upside_down(degrees):
 
 
 def test_no_boxes_are_no_lines():
-    assert lines_of([]) == []
+    assert lines_of([], writing_axes([])) == []
