@@ -223,10 +223,13 @@ class Fusion:
             for i, row in enumerate(rows):
                 states = tuple(following[i] for _, following in results)
                 prefixes[row] = Prefix(states, prefixes[row].scores + gains[i], written[i][1], True)
-        if self._ends_sentence and (ending := prefixes[first_ending:]):
-            gains = np.stack([lm.finish([p.states[k] for p in ending]) for k, lm in enumerate(self._lms)], 1)
+        if ending := prefixes[first_ending:]:
+            ends = [
+                lm.finish([p.states[k] for p in ending], self._ends_sentence)
+                for k, lm in enumerate(self._lms)
+            ]
             prefixes[first_ending:] = [
-                p._replace(scores=p.scores + gain) for p, gain in zip(ending, gains, strict=True)
+                p._replace(scores=p.scores + gain) for p, gain in zip(ending, np.stack(ends, 1), strict=True)
             ]
         return prefixes
 

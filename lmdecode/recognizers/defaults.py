@@ -14,6 +14,7 @@ from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.storage import pyctcdecode_folder
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name, model_files
+from lmdecode.text.alphabet import is_special_label
 
 DECODER_FOLDER = "decoder"
 """A model folder may carry its default decoder under this name."""
@@ -43,13 +44,20 @@ def build_decoder(origin: Origin, lm: Any = None, *, saved: StrPath | None = Non
     # A handwritten line is not a sentence.
     known: dict[str, Any] = {"blank": origin.blank, "sentence_boundaries": not origin.images}
     known["direction"] = origin.direction
-    return Decoder(origin.labels, **(known | defaults | options))
+    labels = origin.labels if options.get("lexicon") is None else _undelimited(origin.labels)
+    return Decoder(labels, **(known | defaults | options))
 
 
 def paddle_direction(labels: Sequence[str]) -> str:
     """PaddleOCR's models read every script from the left. Those for Arabic list Latin letters too."""
     classes = Counter(unicodedata.bidirectional(label) for label in labels if len(label) == 1)
     return "rtl" if 3 * (classes["R"] + classes["AL"]) > classes["L"] else "ltr"
+
+
+def _undelimited(labels: Sequence[str]) -> list[str]:
+    """Without the space that each of a phoneme model's labels begins with, so that they can spell words."""
+    delimited = all(label[:1] in " |" or is_special_label(label) for label in labels)
+    return [label.strip() or label for label in labels] if delimited else list(labels)
 
 
 def _hub_name(model: str) -> str:
@@ -80,7 +88,7 @@ def _carried_lm(folder: Path) -> dict[str, Any]:
 
 def _saved_decoder(folder: StrPath, origin: Origin, options: dict[str, Any]) -> Decoder:
     decoder = Decoder.load(folder, device=options.pop("device", "cpu"))
-    ours, theirs = list(origin.labels), list(decoder.labels)
+    ours, theirs = _undelimited(origin.labels), _undelimited(decoder.labels)
     # A tokenizer may list tokens beyond the model's last column.
     shared = min(len(ours), len(theirs))
     if ours and (ours[:shared] != theirs[:shared] or abs(len(ours) - len(theirs)) > 2):

@@ -105,10 +105,13 @@ def test_the_decoder_names_the_cure_for_labels_that_do_not_fit():
     assert Decoder(["<blk>", *labels, "#0", "#1"]).decode(emissions).text == "дана"
 
 
-def test_a_phoneme_model_keeps_its_delimiter(tmp_path):
+def test_a_phoneme_model_keeps_its_delimiter(cli, tmp_path):
     saved(tmp_path, "vocab.json", {"<pad>": 0, "t": 1, "ʃ": 2, "tʃ": 3, "<unk>": 4})
     saved(tmp_path, "tokenizer_config.json", {"tokenizer_class": "Wav2Vec2PhonemeCTCTokenizer"})
     assert Decoder(read_labels(tmp_path).labels).decode(said(range(5), [1, 2, 3])).text == "t ʃ tʃ"
+    np.save(tmp_path / "a.npy", said(range(5), [3, 1]))
+    lexicon = saved(tmp_path, "words.txt", "cht tʃ t\n")
+    assert cli("decode", tmp_path / "a.npy", "--labels", tmp_path, "--lexicon", lexicon).out == "cht\n"
 
 
 @pytest.mark.parametrize(

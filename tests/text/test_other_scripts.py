@@ -167,7 +167,7 @@ def test_a_character_lm_of_composed_text_reads_its_parts(tmp_path, text, right, 
 
 
 @pytest.mark.parametrize("unit", ["word", "char"])
-@pytest.mark.parametrize("ends", [True])
+@pytest.mark.parametrize("ends", [True, False])
 def test_an_lm_in_python_sees_whole_characters(tmp_path, unit, ends):
     lm = NgramLM(train(tmp_path, "lm.arpa", ["он пел 한국어"] * 5, unit=unit, order=3))
     decoder = Decoder(byte_labels(in_fallback), {in_python(lm): 0.5}, sentence_boundaries=ends)
