@@ -58,13 +58,17 @@ class _Labels(NamedTuple):
     """Of the mean label in running text, in characters."""
 
 
-def choose_weight(lm: LanguageModel, alphabet: Alphabet, among: int = 1) -> float:
-    """The weight of one of `among` LMs. They mostly agree, so each gets less than it would alone."""
-    weight = _WEIGHTS[_describe(alphabet).kind][lm.unit]
+def choose_weight(lm: LanguageModel, alphabet: Alphabet, among: int = 1, unit: str | None = None) -> float:
+    """The weight of one of `among` LMs. They mostly agree, so each gets less than it would alone.
+
+    `unit` is how the decoder reads the LM, whose words may turn out to be the labels.
+    """
+    unit = "token" if lm.unit == "word" and unit == "token" else lm.unit
+    weight = _WEIGHTS[_describe(alphabet).kind][unit]
     # An LM's own default is for a speech recogniser that writes letters.
     if (stated := traits(lm).default_weight) is not None:
         weight *= stated / _WEIGHTS["speech"][lm.unit]
-    elif isinstance(lm, NgramLM):
+    elif isinstance(lm, NgramLM) and unit == "word":
         weight /= 1 + profile(lm).unseen / _HALVING
     return round(weight / math.sqrt(among), 3)
 

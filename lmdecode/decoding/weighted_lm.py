@@ -71,7 +71,7 @@ def gather(
         for number in range(2, len(taken) + 2):
             name = f"{base}#{number}" if name in taken else name
         adapter = old.adapter if old else _adapt(model, name, alphabet, lexicon)
-        value = choose_weight(model, alphabet, among) if weight is None else weight
+        value = choose_weight(model, alphabet, among, adapter.unit) if weight is None else weight
         value = check_weight(f"the weight of {name}", value)
         members.append(WeightedLM(name, model, value, adapter, weight is None))
     return members
