@@ -93,7 +93,7 @@ def test_lms_hotwords_and_lexicons_read_the_characters(tmp_path, write, unit):
     labels, emissions = byte_labels(write), bytewise(write, "Он ", ("пил", "пел"), " 한국", ("아", "어"))
     lm = train(tmp_path, "lm.arpa", ["он пел 한국어"] * 5, unit=unit, order=3)
     assert Decoder(labels).decode(emissions).text == "Он пил 한국아"
-    assert Decoder(labels, lm).decode(emissions).text == "Он пел 한국어"
+    assert Decoder(labels, {lm: 0.5}).decode(emissions).text == "Он пел 한국어"
     assert Decoder(labels).decode(emissions, hotwords=["пел", "한국어"]).text == "Он пел 한국어"
     assert Decoder(labels, lexicon=["Он", "пел", "한국어"]).decode(emissions).text == "Он пел 한국어"
 
@@ -145,7 +145,7 @@ def test_the_order_of_marks_does_not_matter(tmp_path, unit, typed, emitted):
     lm = train(tmp_path, "lm.arpa", [f"הב{typed}ת"] * 20 + [f"הכ{PATAH}ת"], unit=unit, order=4)
     labels = ["", " ", *"הבכת", DAGESH, PATAH]
     emissions, expected = said(labels, ["ה", {"כ": 0.6, "ב": 0.4}, *emitted, "ת"]), f"הב{emitted}ת"
-    assert Decoder(labels, lm).decode(emissions).text == expected
+    assert Decoder(labels, {lm: 0.5}).decode(emissions).text == expected
     assert Decoder(labels).decode(emissions, hotwords=[f"הב{typed}ת"]).text == expected
     assert Decoder(labels, lexicon=[f"הב{typed}ת"]).decode(emissions).text == expected
 
