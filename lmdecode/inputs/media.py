@@ -45,7 +45,7 @@ def modality_of(path: Path) -> Modality | None:
 
 def item_modality(item: Item) -> Modality | None:
     if item.data is None:
-        return item.path and modality_of(item.path)
+        return modality_of(item.path) if item.path else None
     return modality_in_memory(item.data)
 
 

@@ -63,7 +63,7 @@ def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
         tracks = [
             _speech(item_blocks(item, rate, one), replace(whole, channel=one), cutting) for one in channels
         ]
-        utterances = iter(heapq.merge(*tracks, key=lambda excerpt: excerpt.start))
+        utterances: Iterator[Excerpt] = heapq.merge(*tracks, key=lambda excerpt: excerpt.start)
     else:
         blocks = item_blocks(item, rate, channel)
         head, length = [np.zeros(0, np.float32)], 0

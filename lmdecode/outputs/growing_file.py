@@ -52,7 +52,9 @@ class GrowingFile(Output):
 
     def _written(self, key: str) -> str:
         """An id as this format spells it."""
-        return {"jsonl": str, "ctm": ctm_id}.get(self.format.name, one_line)(key)
+        if self.format.name == "jsonl":
+            return key
+        return ctm_id(key) if self.format.name == "ctm" else one_line(key)
 
     def _key(self, line: bytes) -> str:
         """The id in a line of this format. Raises ValueError for a line of another."""
@@ -89,7 +91,8 @@ class GrowingFile(Output):
                             f"{self._growing}: line {number} is not in the format {self.format.name}; "
                             "resume with the options of the first run, or leave out --resume"
                         ) from error
-                    break  # no user saves half of a row
+                    logger.warning("%s: ends in half a row, which is dropped: %.60r", self._growing, line)
+                    break
                 if line.endswith(b"\n") or starts:
                     end += len(line)
             self._size = end
@@ -143,12 +146,13 @@ class GrowingFile(Output):
             return
         contents = [self._settled(result) for result in results]
         header, self._header = self._header.encode(), ""
+        # Before the journal speaks of this run, so that a resumed one cannot take older results for its own.
+        self._begin()
         self._journal.note(
             (result.id, result.provenance, measure(content))
             for result, content in zip(results, contents, strict=True)
         )
         self._append(header + b"".join(contents))
-        self._has_results = True
 
     def _settled(self, result: Rendered) -> bytes:
         """What to write for a result: itself, or the user's version of it."""
@@ -171,15 +175,17 @@ class GrowingFile(Output):
         self._tail = b""
         return content
 
+    def _begin(self) -> None:
+        if not self._has_results:
+            self._growing.parent.mkdir(parents=True, exist_ok=True)
+            self._growing.write_bytes(b"")
+            if self._growing != self._path and self._path.exists():
+                self._growing.chmod(self._path.stat().st_mode & 0o777 | 0o600)
+            self._has_results = True
+
     def _append(self, content: bytes) -> None:
-        self._growing.parent.mkdir(parents=True, exist_ok=True)
-        self._growing.touch()
-        if self._growing != self._path and self._path.exists():
-            self._growing.chmod(self._path.stat().st_mode & 0o777 | 0o600)
         try:
             with self._growing.open("r+b") as file:
-                if not self._has_results:
-                    file.truncate()
                 file.seek(self._size)
                 file.write(content + self._tail)
                 file.truncate()

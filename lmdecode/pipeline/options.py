@@ -181,9 +181,6 @@ class DecodingOptions:
     confidence: Annotated[
         bool, Flag("Give each word a confidence and its alternatives.", names=("--confidence",))
     ] = False
-    sentence_case: Annotated[
-        bool, Flag("Write the text of a one-case model in sentence case.", names=("--sentence-case",))
-    ] = False
     lexicon: Annotated[Any, Flag("Allow only the words of this file.", "FILE", parsed=Path | None)] = None
     direction: Annotated[str | None, Flag("The direction of the script: ltr or rtl.")] = None
     beam_size: Annotated[int | None, Flag("The most hypotheses kept.")] = None
@@ -196,6 +193,9 @@ class DecodingOptions:
     ] = None
     blank: Annotated[int | None, Flag("The blank's column, if the labels leave it in doubt.")] = None
     boundary: Annotated[str | None, Flag("The mark between words, if the labels leave it in doubt.")] = None
+    sentence_case: Annotated[
+        bool, Flag("Write the text of a one-case model in sentence case.", names=("--sentence-case",))
+    ] = False
 
     def __post_init__(self) -> None:
         searching = ("lm", "context", "hotword", "hotwords", "confidence", "lexicon")

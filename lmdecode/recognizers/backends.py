@@ -81,8 +81,9 @@ def find_backend(model: StrPath) -> tuple[BackendKind, ModelFiles]:
         source, options = named.read_name(path)
         kind, files = find_backend(source)
         return kind, replace(files, named_by=path, options=options)
-    if kind := next((kind for kind in BACKENDS if kind.claims(files)), None):
-        return kind, files
+    for kind in BACKENDS:
+        if kind.claims(files):
+            return kind, files
     if path.is_file():
         raise InputError(f"{source}: not a model folder, nor a file of a recogniser that lmdecode runs")
     raise InputError(f"{source}: has no config.json of a model, so it is not the folder of a recogniser")
