@@ -30,11 +30,14 @@ def tune_command(
         Path | None, Option(help="The right texts by id, if the inputs do not carry them.", metavar="FILE")
     ] = None,
     metric: Annotated[str | None, Option(help="wer or cer.  [default: cer for images, else wer]")] = None,
+    normalize: Annotated[
+        str | None, Option(help="Count errors as `score --normalize` does.", metavar="english")
+    ] = None,
 ) -> None:
     """Fit the weights and bonuses on a dev set, and save the decoder."""
     from lmdecode.pipeline.tuning import tune_files
 
-    tuned = tune_files(inputs, model, emissions, decoding, run, output, references, metric)
+    tuned = tune_files(inputs, model, emissions, decoding, run, output, references, metric, normalize)
     for name, rate in tuned.error_rates.items():
         print(f"{name:<7}{tuned.metric.upper()} {rate:.2%}")
     logger.info("%s; use it with --decoder %s", describe(tuned.decoder), output)

@@ -23,6 +23,7 @@ from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.direction import to_frame_order
 from lmdecode.text.orthography import running_context
+from lmdecode.text.sentences import SENTENCE_END
 from lmdecode.text.transcript import Transcript
 
 HORIZON = 512
@@ -79,12 +80,14 @@ class Engine:
         right_to_left = options.direction == "rtl"
         self.to_frame_order = to_frame_order if right_to_left else str
         self.renderer = Renderer(self.alphabet, foundation.native, self._lexicon, right_to_left, calibration)
-        self._hotwords = HotwordCompiler(self.alphabet, self.to_frame_order)
+        self._sentences = options.sentence_boundaries
         native = [(m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, NativeLM)]
         # A delayed LM of weight 0 is never called.
         delayed = [
             (m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, DelayedLM) and m.weight
         ]
+        neural_weight = sum(max(weight, 0) for _, weight, _ in delayed)
+        self._hotwords = HotwordCompiler(self.alphabet, self.to_frame_order, neural_weight)
         self._native = [adapter for _, _, adapter in native]
         self._names = ["acoustic", *(name for name, _, _ in native + delayed)]  # type: ignore[operator]
         self.fusion = None
@@ -121,7 +124,10 @@ class Engine:
             raise InputError(f"context is a string, not {context!r:.60}")
         context = context or ""
         symbols = []
-        if running := running_context(self.to_frame_order(context[-_CONTEXT_CHARACTERS:])):
+        # An n-gram looks back no further than the start of a sentence.
+        afresh = self._sentences and context.endswith(SENTENCE_END)
+        context = context.replace(SENTENCE_END, "\n")
+        if not afresh and (running := running_context(self.to_frame_order(context[-_CONTEXT_CHARACTERS:]))):
             symbols = [lm.symbols(running) for lm in self._native]
             symbols += [code_points(self._lexicon.key(running))] if self._lexicon else []
         request = _core.Request(symbols, self._hotwords(hotwords), readings, bool(confidence))

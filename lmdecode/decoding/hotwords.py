@@ -15,12 +15,15 @@ from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.numbers import is_spoken, spoken_forms
 from lmdecode.text.orthography import Translation
-from lmdecode.text.scripts import is_punctuation, is_unspaced
+from lmdecode.text.scripts import display_width, is_punctuation, is_unspaced
 from lmdecode.text.speller import UNWRITABLE, Speller
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
 
 DEFAULT_WEIGHT = 6.0
+"""That of a short word. A longer phrase has more letters to mishear, and is less like anything else."""
+_WEIGHT_PER_LETTER, _LONGEST_WEIGHT = 1.25, 16.0
+_NEURAL_SHARE = 0.5
 MAX_WEIGHT = 10_000.0
 _KEPT_LISTS = 4
 # Korean attaches particles to a word, so a phrase may end where a syllable begins. This marks the place.
@@ -28,10 +31,19 @@ _SYLLABLE = "\x01"
 _INITIAL_JAMO = re.compile("[\u1100-\u115f]")
 
 
+def default_weight(phrase: str) -> float:
+    letters = display_width(phrase) - phrase.count(" ")
+    return min(max(DEFAULT_WEIGHT, _WEIGHT_PER_LETTER * letters), _LONGEST_WEIGHT)
+
+
 class HotwordCompiler:
     """Keeps the last few automata, since callers pass one list again and again."""
 
-    def __init__(self, alphabet: Alphabet, to_frame_order: Callable[[str], str]) -> None:
+    def __init__(
+        self, alphabet: Alphabet, to_frame_order: Callable[[str], str], neural_weight: float = 0.0
+    ) -> None:
+        # A neural LM charges for every piece of a rare name, and sets no limit as an n-gram does.
+        self._scale = 1 + _NEURAL_SHARE * neural_weight
         self._alphabet = alphabet
         self._to_frame_order = to_frame_order
         self._recent: list[tuple[Any, Any]] = []
@@ -82,7 +94,7 @@ class HotwordCompiler:
                 )
             elif weight != 0:
                 for form in (form for spelling in spellings for form in self._delimited(spelling)):
-                    weights[form] = DEFAULT_WEIGHT if weight is None else float(weight)
+                    weights[form] = self._scale * default_weight(phrase) if weight is None else float(weight)
         if not weights:
             return None
 

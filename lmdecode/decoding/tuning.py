@@ -18,7 +18,9 @@ from lmdecode.decoding.defaults import choose_weight
 from lmdecode.decoding.emissions import as_batch
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.errors import InputError
+from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Metric, comparable, count_errors, units
+from lmdecode.text.normalization import Normalizer
 
 # Rounds and the length of the lists, without and with a neural LM, whose lists are dear.
 _NATIVE_PLAN, _NEURAL_PLAN = (5, 40), (2, 12)
@@ -41,8 +43,12 @@ def tune(
     metric: Metric = "wer",
     context: BatchContext = None,
     threads: int | None = None,
+    normalize: str | None = None,
 ) -> Decoder:
-    """A decoder whose LM weights and bonuses minimise `metric`, with calibrated confidences."""
+    """A decoder whose LM weights and bonuses minimise `metric`, with calibrated confidences.
+
+    With `normalize="english"`, errors are counted as leaderboards count them.
+    """
     alphabet = decoder.alphabet
     matrices, references = as_batch(emissions, None, alphabet), list(references)
     if len(matrices) != len(references) or not matrices:
@@ -53,7 +59,11 @@ def tune(
         raise InputError("references are strings")
     # A recogniser that writes one case cannot be wrong about case.
     fold = alphabet.characters in (alphabet.characters.lower(), alphabet.characters.upper())
-    references = [comparable(reference, ignore_case=fold) for reference in references]
+    form = scoring_form(normalize)
+    # Confidences are fitted word by word, to references that are written as the labels can write them.
+    spell = Normalizer(alphabet.characters, whole_words=False, numbers="auto") if normalize else str
+    written = [comparable(spell(reference), ignore_case=fold) for reference in references]
+    references = [comparable(form(reference), ignore_case=fold) for reference in references]
     length = sum(len(units(reference, metric)) for reference in references)
     if not length:
         raise InputError("every reference is empty, so there is nothing to tune on")
@@ -62,7 +72,7 @@ def tune(
         return candidate.hypotheses(matrices, n, None, threads, context=context, confidence=n == 1)
 
     def errors(reference: str, text: str) -> int:
-        return count_errors(reference, text.casefold() if fold else text, metric)
+        return count_errors(reference, form(text).casefold() if fold else form(text), metric)
 
     delayed = decoder.delayed_lms
     rounds, n = _NEURAL_PLAN if delayed else _NATIVE_PLAN
@@ -100,7 +110,7 @@ def tune(
         return sum(map(errors, references, texts))
 
     best = min(finalists, key=real_errors)
-    return best.replace(calibration=fit_calibration(best, finalists[best], references, fold))
+    return best.replace(calibration=fit_calibration(best, finalists[best], written, fold))
 
 
 def _describe(decoder: Decoder) -> str:

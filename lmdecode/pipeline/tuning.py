@@ -17,6 +17,7 @@ from lmdecode.pipeline.options import (
 )
 from lmdecode.pipeline.sources import labelled_documents, open_source
 from lmdecode.storage.files import StrPath, check_folder
+from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Metric, error_rate
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def tune_files(
     output: StrPath | None = None,
     references: StrPath | None = None,
     metric: str | None = None,
+    normalize: str | None = None,
 ) -> Tuned:
     """What `lmdecode tune` does: fit a decoder, and save it to any `output`. Its flags are the keywords."""
     if unused := [
@@ -48,6 +50,7 @@ def tune_files(
         raise InputError(f"--{unused[0]} is no part of a saved decoder; pass it to `transcribe` or `decode`")
     if metric is not None and metric.lower() not in ("wer", "cer"):
         raise InputError(f"--metric is wer or cer, not {metric!r}")
+    form = scoring_form(normalize)
     if output:
         check_folder(output, MARKER)
     source = open_source(inputs, model, emissions, run, decoding)
@@ -70,7 +73,15 @@ def tune_files(
                 contexts.append(transcriber.context_after(document, transcripts[:line]))
                 before.append(transcripts[line].text)
     logger.info("tuning on %d utterances", len(texts))
-    tuned = tune(transcriber.decoder, matrices, texts, metric=measure, context=contexts, threads=run.threads)
+    tuned = tune(
+        transcriber.decoder,
+        matrices,
+        texts,
+        metric=measure,
+        context=contexts,
+        threads=run.threads,
+        normalize=normalize,
+    )
     if output:
         tuned.save(output)
 
@@ -83,6 +94,7 @@ def tune_files(
     greedy = [tuned.greedy(matrix).text for matrix in matrices]
     # As in tuning, a recogniser that writes one case is not wrong about case.
     fold = str.casefold if "".join(greedy).isupper() or "".join(greedy).islower() else str
+    fold = form if normalize else fold
     stages = {"greedy": greedy, "before": before, "tuned": after}
     rates = {name: error_rate(map(fold, texts), map(fold, found), measure) for name, found in stages.items()}
     return Tuned(tuned, measure, rates)

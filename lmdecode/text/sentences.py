@@ -8,7 +8,7 @@ import regex
 from lmdecode.text.forms import case_of, is_turkic, upper_case
 from lmdecode.text.transcript import Transcript
 
-SENTENCE_END = "\n"
+SENTENCE_END = "\u2029"
 """At the end of a context, it says that the text to come begins a sentence."""
 
 _CLOSERS = r"[\p{Pe}\p{Pf}\"']*"

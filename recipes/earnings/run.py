@@ -28,7 +28,9 @@ def word_error_rate(references: Sequence[str], texts: Sequence[str]) -> float:
 def term_counts(text: str) -> Counter[str]:
     """A term counts with or without spaces inside it, so that "A B B" is ABB."""
     words = normalize_english(text).split()
-    runs = ("".join(words[start:end]) for end in range(len(words) + 1) for start in range(max(0, end - 4), end))
+    runs = (
+        "".join(words[start:end]) for end in range(len(words) + 1) for start in range(max(0, end - 4), end)
+    )
     return Counter(run for run in runs if run in KEYS)
 
 
@@ -38,7 +40,9 @@ KEYS = {normalize_english(term).replace(" ", "") for term in TERMS}
 def terms_found(references: Sequence[str], texts: Sequence[str]) -> tuple[int, int]:
     """How often a term that was said is written, and how often one is written that was not said."""
     pairs = list(zip(map(term_counts, references), map(term_counts, texts), strict=True))
-    return sum((said & found).total() for said, found in pairs), sum((found - said).total() for said, found in pairs)
+    return sum((said & found).total() for said, found in pairs), sum(
+        (found - said).total() for said, found in pairs
+    )
 
 
 def emissions(name: str, manifest: Path, work: Path) -> tuple[RecognizerInfo, list[np.ndarray]]:
@@ -86,7 +90,9 @@ def main() -> None:
         }.items():
             decoder = build_decoder(info, lm)
             results = (decoder.decode_batch(matrices, hotwords=terms) for terms in (None, TERMS))
-            print(f"| {row} |", *(cells([part.text for part in found]) + " |" for found in results), flush=True)
+            print(
+                f"| {row} |", *(cells([part.text for part in found]) + " |" for found in results), flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from lmdecode import Decoder
+from tests.decoding.toys import frames
 
 LABELS = ["", " ", *string.ascii_uppercase]
 
@@ -47,3 +48,32 @@ def test_digits_and_signs_are_spelt_as_spoken(hotword, right, wrong):
 def test_other_languages_are_warned(labels, hotword, message):
     with pytest.warns(match=message):
         Decoder(labels).decode(misheard("  ", "  ", labels), hotwords=[hotword])
+
+
+def test_the_default_weight_grows_with_the_phrase_on_subwords_too():
+    labels = ["", "▁te", "am", "▁tea", "viewer", "▁viewer", "▁ab"]
+    decoder = Decoder(labels)
+    emissions = frames("▁te; am; ▁viewer.9999/viewer.0004; ▁ab", labels)
+    assert decoder.decode(emissions, hotwords={"TeamViewer": 6}).text == "team viewer ab"
+    assert decoder.decode(emissions, hotwords=["TeamViewer"]).text == "teamviewer ab"
+    plain = decoder.decode(emissions).score
+    assert decoder.decode(emissions, hotwords=["ab"]).score == pytest.approx(plain + 6)
+
+
+def test_the_default_weight_grows_beside_a_neural_lm():
+    class Doubter:
+        unit = "word"
+
+        def start(self, context):
+            return 0
+
+        def score(self, states, units):
+            return [-9.0 * (unit.lower() == "abb") for unit in units], states
+
+        def finish(self, states):
+            return [0.0] * len(states)
+
+    decoder = Decoder(LABELS, {Doubter(): 1}, word_bonus=0, token_bonus=0)
+    emissions = misheard("ABD", "ABB")
+    assert decoder.decode(emissions, hotwords={"ABB": 6}).text == "ABD"
+    assert decoder.decode(emissions, hotwords=["ABB"]).text == "ABB"

@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 
 from lmdecode import InputError, NgramLM
 from lmdecode.text.numbers import languages, spell_numbers, spoken_forms
+from tests.decoding.toys import spelled
 
 
 @pytest.mark.parametrize(
@@ -73,6 +75,15 @@ def test_english_is_scored_as_on_leaderboards_and_utterances_are_joined(cli, tmp
     files = tmp_path / "r.tsv", tmp_path / "h.tsv"
     assert json.loads(cli("score", *files, "--json", "--normalize", "english").out)["wer"] == 0
     assert "only english" in cli("score", *files, "--normalize", "french").err
+
+
+def test_tuning_counts_errors_in_normalised_english(cli, tmp_path):
+    np.save(tmp_path / "a.npy", spelled("up five million dollars", LETTERS).clip(-30))
+    (tmp_path / "labels.json").write_text(json.dumps(LETTERS))
+    (tmp_path / "dev.tsv").write_text("path\ttext\na.npy\tUp $5 million.\n")
+    arguments = "tune", tmp_path / "dev.tsv", "--labels", tmp_path / "labels.json", "-o", tmp_path / "tuned"
+    assert "tuned  WER 0.00%" not in cli(*arguments).out
+    assert "tuned  WER 0.00%" in cli(*arguments, "--normalize", "english").out
 
 
 def test_the_forms_of_a_name():

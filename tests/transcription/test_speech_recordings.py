@@ -14,9 +14,12 @@ import soundfile
 
 import lmdecode
 from lmdecode import Decoder, InputError, Recognizer
+from lmdecode.inputs.records import Document, Utterance
 from lmdecode.media.audio import read_audio
 from lmdecode.media.pauses import MAX_SECONDS, cut_at_pauses
+from lmdecode.pipeline.transcriber import Transcriber
 from lmdecode.text.sharing import share_reference
+from tests.decoding.toys import LABELS, frames, write_arpa
 
 RATE = 16000
 CLIP = read_audio(Path(__file__).parents[2] / "examples" / "clip.flac", RATE)[: 4 * RATE]
@@ -121,6 +124,15 @@ def test_the_text_before_is_context(recognizer):
 
     [result] = recognizer.results((TALK, RATE), Decoder(recognizer.labels, {Listener(): 0.1}))
     assert contexts[-1] == result.segments[0].transcript.text.split()
+
+
+def test_an_ngram_starts_a_new_sentence_after_a_pause(tmp_path):
+    grams = {"<s>": -99, "</s>": -1, "<unk>": -3, "a": -1, "b": -1, "c": -1}, {"<s> a": -0.1, "c b": -0.1}
+    decoder = Decoder(LABELS, {write_arpa(tmp_path / "a.arpa", *grams): 1}, word_bonus=0, token_bonus=0)
+    parts = [frames("c"), frames("a.5/b.5")]
+    for unit, expected in (("seconds", "c\na"), ("pixels", "c\nb")):
+        document = Document("x", [Utterance(f"x#{n}", matrix, unit) for n, matrix in enumerate(parts)])
+        assert Transcriber(decoder)([document])[0].text == expected
 
 
 def test_every_format_has_the_utterances_at_their_times(run, tmp_path):

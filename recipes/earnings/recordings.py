@@ -1,0 +1,86 @@
+"""What cutting a long file and listening live cost in errors, against the same clips alone."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from lmdecode import Recognizer, pretrained
+from lmdecode.inputs.manifest import read_manifest
+from lmdecode.media.audio import read_audio
+from recipes.earnings.run import word_error_rate
+
+RATE = 16_000
+NOISES = (0, 0.003, 0.03)
+"""Between the clips, in turn: digital silence, hiss at -50 dB, and white noise at -30 dB."""
+CHUNK = RATE // 10
+
+
+def joined(clips: list[np.ndarray]) -> np.ndarray:
+    random = np.random.default_rng(0)
+    gaps = [random.normal(0, NOISES[n % 3], round(random.uniform(1, 5) * RATE)) for n in range(len(clips))]
+    return np.concatenate([part for pair in zip(clips, gaps, strict=True) for part in pair], dtype=np.float32)
+
+
+def use_bfloat16(recognizer: Recognizer) -> None:
+    import torch
+
+    network = recognizer.backend.network.to(torch.bfloat16)
+
+    def narrow(_: object, arguments: tuple, inputs: dict) -> tuple:
+        return arguments, {key: x.bfloat16() if x.is_floating_point() else x for key, x in inputs.items()}
+
+    network.register_forward_pre_hook(narrow, with_kwargs=True)
+    network.register_forward_hook(lambda _, __, output: type(output)(logits=output.logits.float()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--model", default=pretrained.SPEECH)
+    parser.add_argument("--first", type=int, default=0, help="the first clip to take")
+    parser.add_argument("--every", type=int, default=1, help="take only every n-th clip")
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a CPU that has it")
+    arguments = parser.parse_args()
+    items = read_manifest(arguments.data / "earnings22/dev.tsv")[arguments.first :: arguments.every]
+    clips, reference = [read_audio(item.file, RATE) for item in items], " ".join(item.text for item in items)
+    recognizer = Recognizer.load(arguments.model)
+    if arguments.bfloat16:
+        use_bfloat16(recognizer)
+    decoder, call = recognizer.decoder("english"), joined(clips)
+    print(f"{len(clips)} clips of {sum(map(len, clips)) / RATE:.0f} s, {len(reference.split())} words")
+    print("| Input | WER | CPU seconds |\n|---|--:|--:|")
+    delays: dict[str, list[float]] = {"shown": [], "settled": []}
+
+    def files(*signals: np.ndarray) -> str:
+        return " ".join(part.text for part in recognizer.transcribe([(x, RATE) for x in signals], decoder))
+
+    def live() -> str:
+        stream, reached = recognizer.stream(decoder, sample_rate=RATE), []
+        for end in range(CHUNK, len(call) + CHUNK, CHUNK):
+            settled, tentative = stream.push(call[end - CHUNK : end])
+            delays["settled"] += [end / RATE - word.end / recognizer.frame_rate for word in settled]
+            reached += [(word.end, end / RATE) for word in (settled + tentative)[-1:]]
+        transcript = stream.finish()
+        for word in transcript.words:
+            times = (now for frame, now in reached if frame > word.start)
+            delays["shown"].append(next(times, len(call) / RATE) - word.end / recognizer.frame_rate)
+        return transcript.text
+
+    for name, text in {
+        "clips alone": lambda: files(*clips),
+        "clips alone, 10 ms later": lambda: files(*(np.pad(clip, (RATE // 100, 0)) for clip in clips)),
+        "one file": lambda: files(call),
+        "live": live,
+    }.items():
+        start = time.process_time()
+        rate = word_error_rate([reference], [text()])
+        print(f"| {name} | {rate:.1f} | {time.process_time() - start:.0f} |", flush=True)
+    for name, seconds in delays.items():
+        median, most = np.quantile(seconds, [0.5, 0.95])
+        print(f"A word is {name} {median:.1f} s of sound after its end; 95% within {most:.1f} s.")
+
+
+if __name__ == "__main__":
+    main()
