@@ -67,7 +67,7 @@ def item_fingerprint(item: Item) -> str | None:
 
 
 def item_place(item: Item) -> str:
-    return os.fsencode(item.path.absolute()).decode(errors="replace") if item.path else item.name
+    return os.fsencode(os.path.abspath(item.path)).decode(errors="replace") if item.path else item.name  # noqa: PTH100
 
 
 def option_fingerprint(value: Any, is_file: bool, holds_files: bool) -> Any:

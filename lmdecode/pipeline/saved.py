@@ -1,6 +1,7 @@
 """Emissions that were computed earlier, by us or by another tool, as inputs."""
 
 import math
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -93,8 +94,8 @@ def saved_provenance(document: Document) -> Provenance:
     samples = []
     for matrix in (utterance.emissions for utterance in document.utterances):
         frames = matrix.logprobs if isinstance(matrix, SparseEmissions) else matrix
-        samples += [repr(matrix.shape).encode(), frames[:: 1 + frames.size // _SAMPLED_VALUES].tobytes()]
-    return Provenance(item_place(document.item) if document.item else "", digest(*samples))
+        samples.append((matrix.shape, zlib.crc32(frames[:: 1 + frames.size // _SAMPLED_VALUES].tobytes())))
+    return Provenance(item_place(document.item) if document.item else "", digest(repr(samples).encode()))
 
 
 def saved_batches(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
