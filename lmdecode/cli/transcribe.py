@@ -31,7 +31,7 @@ class _OptionalAddress(TyperCommand):
 def transcribe_command(
     inputs: Annotated[
         list[Path],
-        Argument(help="Recordings, images, ALTO or PAGE files; folders or manifests of those; - for stdin."),
+        Argument(help="Recordings, images, PDF, ALTO or PAGE; folders or manifests of those; - for stdin."),
     ],
     model: ModelOptions,
     output: OutputOptions,
@@ -50,7 +50,7 @@ def transcribe_command(
         int | None, Option(help="Standard input holds bare 16-bit mono samples at this rate.", metavar="HZ")
     ] = None,
 ) -> None:
-    """Transcribe speech or handwriting."""
+    """Transcribe speech, handwriting or print."""
     if Path("-") in inputs:
         from lmdecode.pipeline.listening import listen
 

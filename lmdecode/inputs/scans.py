@@ -44,14 +44,14 @@ def cut_image(item: Item, cutting: Cutting) -> tuple[Page | None, list[Excerpt]]
         page = read_page(item.path)
         image = page.image(colour=colour or cutting.segmenter is not None)
         if cutting.segmenter and not page.lines:
-            page = _segmented(page.find_image() or item.path, None, image, cutting)
+            page = _segmented(page.find_image() or item.path, page.number, image, cutting)
     elif cutting.segmenter:
         if item.path and _number(item) is None:
             page_numbers(item.path)  # raises what kept the file from being split
         image = _image(item, colour=True)
         page = _segmented(item.path or Path(item.name), _number(item), image, cutting)
     else:
-        image = _image(item, colour)
+        image = _image(item, colour)  # a damaged file is reported as that
         if item.path and is_pdf(item.path):
             raise InputError(f"{item.name}: a PDF holds whole pages; {NEEDS_SEGMENTER}")
         check_not_page(image, item.name)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_BYTES = 64 << 20
+PAGE_MARK = "#page="
+"""In the name of an XML file's image, it parts a PDF or TIFF from the number of its page."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,4 +137,7 @@ def read_page(path: StrPath) -> Page:
         )
         for line in parsed.lines
     ]
+    name, mark, number = parsed.image_name.rpartition(PAGE_MARK)
+    if mark and number.isdecimal():
+        return Page(Path(path), lines, name, parsed.size, content, int(number))
     return Page(Path(path), lines, parsed.image_name, parsed.size, content)

@@ -73,7 +73,7 @@ def open_output(
         )
     if form.layout and not pages:
         raise InputError(
-            f"the format {form.name} needs pages with lines, as in ALTO or PAGE XML; give only those"
+            f"the format {form.name} needs ALTO or PAGE files; give only those, or pass --segmenter"
         )
     protected = Protected(inputs if path else ())
     if path is not None and folder:

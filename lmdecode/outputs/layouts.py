@@ -50,18 +50,17 @@ def page_xml(result: Result) -> str:
 
 
 def text_layer(result: Result) -> str:
-    """A page's words with their places, as the JSON that `searchable_pdf` takes."""
+    """A page's number, and its words with their places, as the JSON that `searchable_pdf` takes."""
     page = _page_of(result)
     if page.find_image() is None:
         raise InputError(f"{result.id}: a searchable PDF is made from a file, not from an image in memory")
-    return json.dumps(
-        [
-            [text, *(rectangle / page.pixels).round(6).tolist()]
-            for segment, cut in zip(result.segments, page.cuts, strict=True)
-            if cut is not None
-            for text, rectangle in _runs(segment, cut)
-        ]
-    )
+    runs = [
+        [text, *(rectangle / page.pixels).round(6).tolist()]
+        for segment, cut in zip(result.segments, page.cuts, strict=True)
+        if cut is not None
+        for text, rectangle in _runs(segment, cut)
+    ]
+    return json.dumps([page.number or 1, runs])
 
 
 def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
@@ -97,5 +96,7 @@ def searchable_pdf(item: Item, pages: Iterable[tuple[int, str]], target: Path) -
     from lmdecode.outputs.pdf import Run, write_searchable
 
     scan = read_page(item.file).find_image() if is_page_file(item.file) else item.file
-    layers = ((number, [Run(*run) for run in json.loads(layer)]) for number, layer in pages)
-    write_searchable(scan or item.file, layers, target)
+    layers = (json.loads(layer) for _, layer in pages)
+    write_searchable(
+        scan or item.file, ((number, [Run(*run) for run in runs]) for number, runs in layers), target
+    )

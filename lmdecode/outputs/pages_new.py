@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from lmdecode.media.pages import Line, Page
+from lmdecode.media.pages import PAGE_MARK, Line, Page
 from lmdecode.media.pages_geometry import Points, bounds, corners
 from lmdecode.media.pages_xml import Element, XmlLine, XmlPage
 
@@ -52,6 +52,10 @@ def _child(parent: Element, name: str, text: str | None = None, **attributes: ob
     return child
 
 
+def _image_name(page: Page) -> str:
+    return page.image_name if page.number is None else f"{page.image_name}{PAGE_MARK}{page.number}"
+
+
 def _outline(lines: Sequence[Line]) -> Points:
     """A line's polygon, or the box around several."""
     points = np.concatenate([line.polygon for line in lines])
@@ -69,7 +73,7 @@ def _alto(root: Element, page: Page, blocks: list[list[Line]]) -> Iterator[Eleme
     width, height = map(round, page.size or page.pixels)
     description = _child(root, "Description")
     _child(description, "MeasurementUnit", "pixel")
-    _child(_child(description, "sourceImageInformation"), "fileName", page.image_name)
+    _child(_child(description, "sourceImageInformation"), "fileName", _image_name(page))
     software = _child(_child(description, "Processing", ID="recognition"), "processingSoftware")
     _child(software, "softwareName", "lmdecode")
     sheet = _child(
@@ -99,7 +103,7 @@ def _page(root: Element, page: Page, blocks: list[list[Line]]) -> Iterator[Eleme
     _child(metadata, "Creator", "lmdecode")
     for name in ("Created", "LastChange"):
         _child(metadata, name, datetime.fromtimestamp(changed, UTC).isoformat(timespec="seconds"))
-    sheet = _child(root, "Page", imageFilename=page.image_name, imageWidth=width, imageHeight=height)
+    sheet = _child(root, "Page", imageFilename=_image_name(page), imageWidth=width, imageHeight=height)
     order = _child(_child(sheet, "ReadingOrder"), "OrderedGroup", id="order") if blocks else None
     for number, lines in enumerate(blocks, 1):
         _child(order, "RegionRefIndexed", index=number - 1, regionRef=f"block_{number}")

@@ -1,19 +1,17 @@
 """A font for invisible text in any script: every character is one plain box, and is mapped to its Unicode."""
 
-import io
+from pathlib import Path
 
-from fontTools.fontBuilder import FontBuilder
-from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pikepdf import Dictionary, Name, Object, Pdf, String
 
 ADVANCE, DESCENT = 0.5, 0.2
 """A character's width, and its depth below the baseline, for a height of 1."""
 
-_NAME = "InvisibleText"
-_EM = 1000
-_DATE = 3_000_000_000
-"""Seconds since 1904. It is fixed, so that every run writes the same file."""
-_BOX = [0, round(-DESCENT * _EM), round(ADVANCE * _EM), round((1 - DESCENT) * _EM)]
+FILE = Path(__file__).with_name("invisible.ttf")
+"""scripts/invisible_font.py writes it."""
+NAME = "InvisibleText"
+EM = 1000
+BOX = [0, round(-DESCENT * EM), round(ADVANCE * EM), round((1 - DESCENT) * EM)]
 _MAP_BLOCK = 100
 """The most entries that one block of a CMap may have."""
 
@@ -26,7 +24,7 @@ class InvisibleFont:
         self._codes: dict[str, int] = {}
         self.font = pdf.make_indirect(
             Dictionary(
-                Type=Name.Font, Subtype=Name.Type0, BaseFont=Name(f"/{_NAME}"), Encoding=Name("/Identity-H")
+                Type=Name.Font, Subtype=Name.Type0, BaseFont=Name(f"/{NAME}"), Encoding=Name("/Identity-H")
             )
         )
 
@@ -40,13 +38,13 @@ class InvisibleFont:
             Type=Name.FontDescriptor,
             FontName=self.font.BaseFont,
             Flags=5,  # fixed pitch, symbolic
-            FontBBox=_BOX,
+            FontBBox=BOX,
             ItalicAngle=0,
-            Ascent=_BOX[3],
-            Descent=_BOX[1],
-            CapHeight=_BOX[3],
+            Ascent=BOX[3],
+            Descent=BOX[1],
+            CapHeight=BOX[3],
             StemV=80,
-            FontFile2=self._pdf.make_stream(program := _true_type(), Length1=len(program)),
+            FontFile2=self._pdf.make_stream(program := FILE.read_bytes(), Length1=len(program)),
         )
         glyphs = Dictionary(
             Type=Name.Font,
@@ -54,7 +52,7 @@ class InvisibleFont:
             BaseFont=self.font.BaseFont,
             CIDSystemInfo=Dictionary(Registry=String("Adobe"), Ordering=String("Identity"), Supplement=0),
             FontDescriptor=self._pdf.make_indirect(descriptor),
-            DW=_BOX[2],
+            DW=BOX[2],
             CIDToGIDMap=self._pdf.make_stream(b"\0\1" * (len(self._codes) + 1)),
         )
         self.font.DescendantFonts = [self._pdf.make_indirect(glyphs)]
@@ -73,24 +71,3 @@ class InvisibleFont:
             rows += [f"{len(block)} beginbfchar", *block, "endbfchar"]
         rows.append("endcmap CMapName currentdict /CMap defineresource pop end end")
         return self._pdf.make_stream("\n".join(rows).encode())
-
-
-def _true_type() -> bytes:
-    left, bottom, right, top = _BOX
-    pen = TTGlyphPen(None)
-    pen.moveTo((left, bottom))
-    for point in ((left, top), (right, top), (right, bottom)):
-        pen.lineTo(point)
-    pen.closePath()
-    outlines = {".notdef": TTGlyphPen(None).glyph(), "box": pen.glyph()}
-    builder = FontBuilder(_EM)
-    builder.updateHead(created=_DATE, modified=_DATE)
-    builder.setupGlyphOrder(list(outlines))
-    builder.setupCharacterMap({})
-    builder.setupGlyf(outlines)
-    builder.setupHorizontalMetrics(dict.fromkeys(outlines, (right, left)))
-    builder.setupHorizontalHeader(ascent=top, descent=bottom)
-    builder.setupNameTable({"familyName": _NAME, "styleName": "Regular", "psName": _NAME})
-    builder.setupPost()
-    builder.save(buffer := io.BytesIO())
-    return buffer.getvalue()

@@ -67,11 +67,10 @@ def test_a_book_becomes_a_searchable_pdf(transcribe, printed, name):
 
 @pytest.mark.parametrize(("dialect", "root"), [("alto", "<alto"), ("page", "<PcGts")])
 def test_new_xml_is_read_again_without_a_segmenter(transcribe, printed, rec, tmp_path, dialect, root):
-    printed(LEFT).save("scan.png")
-    assert transcribe("scan.png", "--format", dialect, "-o", "scan.xml").status == 0
-    assert root in (tmp_path / "scan.xml").read_text()
-    assert [line.text for line in read_page("scan.xml").lines] == LEFT
-    assert text_of(Recognizer.load(rec, threads=1), "scan.xml") == LEFT
+    assert transcribe(book("book.pdf", printed, 2), "--format", dialect, "-o", "./").status == 0
+    assert root in (second := tmp_path / "book/0002.xml").read_text()
+    assert [line.text for line in read_page(second).lines] == ["page 2"]
+    assert text_of(Recognizer.load(rec, threads=1), second) == ["page 2"]
 
 
 def test_blank_locked_and_damaged_inputs_cost_the_others_nothing(transcribe, printed, tmp_path):
