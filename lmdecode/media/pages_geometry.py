@@ -121,18 +121,17 @@ class Cut:
         part = _clip(self.outline, 0, start, max(end, start + 1))
         return bounds(self.on_page(part))
 
-    def straightened(self) -> tuple[Points, Points, Points]:
+    def straightened(self) -> tuple[Points, Points, float]:
         """The line as a straight band in the page image.
 
-        That is its middle at column 0, the step from one column to the next, and its height as a vector up.
+        That is its middle at column 0, the step from one column to the next, and its height.
         """
         edges = np.linspace(*bounds(self.outline)[::2], _SLICES + 1)
         slices = np.array([bounds(_clip(self.outline, 0, *pair)) for pair in pairwise(edges)])
         middles = (slices[:, :2] + slices[:, 2:]) / 2
         slope, middle = np.polyfit(*((self.on_page(middles) - self.origin) @ self.axes.T).T, 1)
-        height = np.median(slices[:, 3] - slices[:, 1])
-        start, along, up = np.array([(0, middle), (1, slope), (slope * height, -height)]) @ self.axes
-        return self.origin + start, along, up
+        start, along = np.array([(0, middle), (1, slope)]) @ self.axes
+        return self.origin + start, along, float(np.median(slices[:, 3] - slices[:, 1]))
 
 
 def widen(spans: Sequence[tuple[float, float]], letters: int) -> list[tuple[float, float]]:

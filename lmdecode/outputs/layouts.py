@@ -1,6 +1,7 @@
 """Results on the layout of their page: ALTO, PAGE, and a searchable PDF."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -10,13 +11,14 @@ from bidi import get_display
 from lmdecode.errors import InputError
 from lmdecode.inputs.records import Item
 from lmdecode.media.pages import Page, is_page_file, read_page
-from lmdecode.media.pages_geometry import Cut, widen
+from lmdecode.media.pages_geometry import Cut, axes_at, widen
 from lmdecode.outputs.pages_new import Dialect
 from lmdecode.outputs.pages_writing import Reading, Word, filled_xml
 from lmdecode.outputs.results import Result, Segment, word_boxes
 
 _TYPE_SIZE = 0.8
 """The height of a PDF's invisible text, as a share of its line's."""
+_GENTLE = math.radians(15)
 
 
 def _page_of(result: Result) -> Page:
@@ -71,11 +73,15 @@ def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
     words = sorted((word for word in segment.transcript.words if word.text), key=lambda word: word.start)
     spans = [(word.start * segment.frame_size, word.end * segment.frame_size) for word in words]
     spans = widen(spans, sum(len(word.text) for word in words))
-    origin, along, up = cut.straightened()
+    origin, along, height = cut.straightened()
+    # Readers break slanted words apart, so a word on a gentle slope is set square with the page.
+    angle = math.atan2(along[1], along[0])
+    square = round(angle / (math.pi / 2)) * math.pi / 2
+    across, down = axes_at(square if abs(angle - square) < _GENTLE else angle)
 
     def run(text: str, start: float, end: float) -> tuple[str, np.ndarray]:
-        corner = origin + start * along - _TYPE_SIZE * up / 2
-        return text, np.array([corner, max(end - start, 1) * along, _TYPE_SIZE * up])
+        length, up = max(end - start, 1) * (along @ across) * across, -_TYPE_SIZE * height * down
+        return text, np.array([origin + (start + end) / 2 * along - (length + up) / 2, length, up])
 
     for place, (word, (start, end)) in enumerate(zip(words, spans, strict=True), 1):
         # Readers take a gap for a space, so words of a script without spaces must touch.
@@ -83,7 +89,7 @@ def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
         if place == len(words) or _joined(word.text, words[place].text, segment.transcript.text):
             yield run(get_display(word.text), start, following)
         else:
-            end = min(end, max(following - np.hypot(*up) / 5, (start + end) / 2))
+            end = min(end, max(following - height / 5, (start + end) / 2))
             yield run(get_display(word.text), start, end)
             yield run(" ", end, following)
 
