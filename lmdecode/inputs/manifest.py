@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -24,6 +25,7 @@ _COLUMNS = {
 _HEADER_WITHIN = 20  # lines
 # What a spreadsheet makes of a text with quotation marks. Nobody writes a text like that.
 _SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
+_QUOTED = re.compile(r'"[^"]*"')
 
 Columns = Mapping[str, tuple[str, ...]]
 Row = tuple[int, dict[str, Any]]
@@ -47,8 +49,20 @@ def read_manifest(path: StrPath) -> list[Item]:
     needed = 1 if suffix in (".tsv", ".csv") else 2
     rows = _json_rows(path) if suffix in _JSON_SUFFIXES else table_rows(path, _COLUMNS, needed=needed)
     items = [_item(Path(path), index, *row) for index, row in enumerate(rows, 1)]
+    items = unquoted(items) if suffix == ".tsv" else items
     # A proofreader's file of corrections also holds lines that are still in work.
     return [item for item in items if item.extra.get("accepted") is not False]
+
+
+def unquoted(items: list[Item]) -> list[Item]:
+    """Without the quotation marks that a spreadsheet puts around each cell of a TSV that holds a comma."""
+    texts = [item.text or "" for item in items]
+    if not all(("," in text) == bool(_QUOTED.fullmatch(text)) for text in texts if '"' not in text[1:-1]):
+        return items
+    return [
+        replace(item, text=text[1:-1]) if _QUOTED.fullmatch(text) else item
+        for item, text in zip(items, texts, strict=True)
+    ]
 
 
 def by_id(items: Iterable[Item], source: StrPath) -> dict[str, Item]:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.finding import walk
-from lmdecode.inputs.manifest import Item, NoHeaderError, by_id, plain_suffix, read_manifest
+from lmdecode.inputs.manifest import Item, NoHeaderError, by_id, plain_suffix, read_manifest, unquoted
 from lmdecode.inputs.text_lines import line_items, shared_ids
 from lmdecode.inputs.timed_references import TIMED_SUFFIXES, by_channel, timed_items
 from lmdecode.media.pages import LINE_MARK, NotAPageError, is_page_file, read_page
@@ -16,7 +15,6 @@ from lmdecode.text.forms import composed
 from lmdecode.text.scripts import join_words, without_word_gaps
 
 _TABLES = {".tsv", ".csv", ".jsonl", ".ndjson", ".json"}
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 class _Numbered(dict[str, str]):
@@ -155,7 +153,7 @@ def _file_items(path: Path, name: str, known_ids: Collection[str] = ()) -> Itera
         items = line_items(path, list(read_lines(path)), known_ids, tabbed=suffix == ".tsv")
     else:
         items = [item for row in rows for item in _row_items(row, path, known_ids)]
-    return _unquoted(items) if suffix == ".tsv" else items
+    return unquoted(items) if suffix == ".tsv" else items
 
 
 def _are_prose(rows: list[Item]) -> bool:
@@ -163,17 +161,6 @@ def _are_prose(rows: list[Item]) -> bool:
     return 2 * sum(" " in row.id and not (row.path and row.path.suffix) for row in rows) > len(
         rows
     ) or not any(row.text or (row.path and row.path.suffix) for row in rows)
-
-
-def _unquoted(items: list[Item]) -> list[Item]:
-    """Without the quotation marks that a spreadsheet puts around each cell of a TSV that holds a comma."""
-    texts = [item.text or "" for item in items]
-    if not all(("," in text) == bool(_QUOTED.fullmatch(text)) for text in texts if '"' not in text[1:-1]):
-        return items
-    return [
-        replace(item, text=text[1:-1]) if _QUOTED.fullmatch(text) else item
-        for item, text in zip(items, texts, strict=True)
-    ]
 
 
 def _page_items(path: Path, name: str) -> list[Item]:

@@ -111,3 +111,8 @@ def test_language_models_read_the_texts_of_what_the_other_commands_take(tree):
         "sur la page",
         "a line",
     ]
+
+
+def test_a_spreadsheets_quotes_around_commas_are_no_part_of_a_text(tree):
+    tree({"m.tsv": 'path\ttext\na.png\t"oui, madame"\nb.png\tnon\n'})
+    assert found("m.tsv", "text") == [("oui, madame",), ("non",)]
