@@ -1,6 +1,6 @@
 """One utterance explained: its text at each stage, what changed and why, and the causes of its errors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Literal
@@ -11,14 +11,16 @@ from lmdecode.decoding.comparison import Comparer, Rivalry
 from lmdecode.errors import InputError
 from lmdecode.inputs.records import Document, Utterance
 from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.report.characters import by_character
 from lmdecode.report.differences import Cell, Stretch, aligned, stretches, words_of
-from lmdecode.report.passages import Passage, shortened, with_references
+from lmdecode.report.passages import Passage, shortened
 from lmdecode.report.stages import plan_stages
 from lmdecode.text.error_rates import Edits, Metric, comparable, count_edits
 from lmdecode.text.scripts import join_words
 from lmdecode.text.transcript import Transcript
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")
+_JOINS: tuple[Callable[[list[str]], str], ...] = (" ".join, join_words)
 RECOGNIZER, BONUSES = "recogniser", "bonuses"
 _LONGEST_STRETCH = 200  # words; aligning takes frames times labels
 _TIE = 1e-3
@@ -116,10 +118,10 @@ class Explainer:
             if error := next((result.error for result in results if result.error), None):
                 raise InputError(error)
             finals = [segment.transcript for segment in results[-1].segments]
-            for line, utterance in enumerate(with_references(document, finals)):
+            for line, utterance in enumerate(document.utterances):
                 earlier = [words_of(result.segments[line].transcript.text) for result in results[:-1]]
                 context = self.plan[-1].transcriber.context_after(document, finals[:line])
-                for passage in shortened(Passage(utterance, finals[line], earlier, context)):
+                for passage in shortened(Passage(utterance, by_character(finals[line]), earlier, context)):
                     yield self._draft(passage, document)
 
     def _draft(self, passage: Passage, document: Document) -> _Draft:
@@ -167,8 +169,8 @@ class Explainer:
             count = Levenshtein.distance(ours[start:end], compared(stretch).other)
             mistakes.append(Mistake(join_words(words[start:end]), join_words(other), count, cause, margin))
         edits = {
-            metric: [count_edits(join_words(keys[-1]), join_words(key), metric) for key in keys[:-1]]
-            for metric in (METRICS if known else ())
+            metric: [count_edits(join(keys[-1]), join(key), metric) for key in keys[:-1]]
+            for metric, join in (zip(METRICS, _JOINS, strict=True) if known else ())
         }
         rows = aligned(draft.texts, keys, known)
         return Explanation(passage.utterance, passage.result, rows, edits, changes, mistakes, draft.document)

@@ -1,13 +1,15 @@
 """Where texts differ, word by word."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
+import regex
 from rapidfuzz.distance import Levenshtein
 
-from lmdecode.text.error_rates import comparable
-from lmdecode.text.scripts import join_words
+from lmdecode.text.scripts import UNSPACED, join_words
+
+UNIT = rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})\S)+"
+"""A pattern for `regex`: a word, or one character of a script without spaces."""
 
 Words = Sequence[str]
 Mark = Literal["", "wrong", "fixed", "changed"]
@@ -32,20 +34,7 @@ class Cell(NamedTuple):
 
 
 def words_of(text: str) -> list[str]:
-    return text.split()
-
-
-def parted(words: Words, other: Words, cuts: Sequence[int]) -> list[list[str]]:
-    """`other` in parts, which align with those that begin at the indices `cuts` of `words`."""
-    keys = [
-        [comparable(word, ignore_case=True, ignore_punctuation=True) for word in text]
-        for text in (words, other)
-    ]
-    places = [len(other)] * (len(words) + 1)
-    for block in Levenshtein.opcodes(*keys):
-        for offset in range(block.src_end - block.src_start):
-            places[block.src_start + offset] = min(block.dest_start + offset, block.dest_end)
-    return [list(other[a:b]) for a, b in pairwise([0, *(places[cut] for cut in cuts), len(other)])]
+    return text.split() if text.isascii() else regex.findall(UNIT, text)
 
 
 def stretches(words: Words, other: Words) -> list[Stretch]:

@@ -58,10 +58,11 @@ def _image(image: Any, size: tuple[int, int]) -> str:
 def _line(item: Item) -> str:
     from PIL import Image
 
-    from lmdecode.media.images import open_image
+    from lmdecode.media.images import image_of, open_image
 
     if not (item.extra.get("line") or item.extra.get("polygon")):
-        return _image(open_image(item.source).copy(), _LINE_PIXELS)
+        image = open_image(item.file) if item.data is None else image_of(item.data, item.name).copy()
+        return _image(image, _LINE_PIXELS)
     # One line of a page, as a manifest names it.
     _, [excerpt] = cut_image(item, Cutting("image", _LINE_PIXELS[1]))
     ink = np.zeros((1, 1)) if excerpt.signal is None else np.asarray(excerpt.signal)

@@ -1,12 +1,13 @@
-"""The stretches that a report shows as lines: each with its share of the reference, and none too long."""
+"""The stretches that a report shows as lines, none too long to proofread."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
-from lmdecode.inputs.records import Document, Utterance
-from lmdecode.report.differences import parted, words_of
+from lmdecode.inputs.records import Utterance
+from lmdecode.report.differences import words_of
 from lmdecode.text.scripts import join_words
+from lmdecode.text.sharing import share_reference
 from lmdecode.text.transcript import Span, Transcript
 
 WHOLE_WORDS = 120
@@ -23,16 +24,6 @@ class Passage:
     context: str
 
 
-def with_references(document: Document, results: Sequence[Transcript]) -> list[Utterance]:
-    """The utterances, with a reference for the whole document shared out as it aligns with the results."""
-    if document.text is None or any(utterance.text is not None for utterance in document.utterances):
-        return document.utterances
-    words = [word.text for result in results for word in result.words]
-    cuts = list(accumulate(len(result.words) for result in results))[:-1]
-    shares = parted(words, words_of(document.text), cuts)
-    return [replace(u, text=join_words(share)) for u, share in zip(document.utterances, shares, strict=False)]
-
-
 def shortened(passage: Passage) -> Iterator[Passage]:
     """The passage as it is, or in parts that end at its longest pauses. The image of a line stays whole."""
     utterance, result, spans = passage.utterance, passage.result, passage.result.words
@@ -42,12 +33,15 @@ def shortened(passage: Passage) -> Iterator[Passage]:
         return
     cuts = list(_pauses(spans))
     words = [span.text for span in spans]
-    texts = [parted(words, other, cuts) for other in (*passage.earlier, words_of(utterance.text or ""))]
+    texts = [join_words(words[first:last]) for first, last in pairwise([0, *cuts, len(spans)])]
+    others = [
+        share_reference(other, texts) for other in (*map(join_words, passage.earlier), utterance.text or "")
+    ]
     frames = [0, *((spans[cut - 1].end + spans[cut].start) // 2 for cut in cuts), len(utterance.emissions)]
     context, tokens, at = passage.context, result.tokens, 0
     for number, (first, last) in enumerate(pairwise([0, *cuts, len(spans)])):
         left, right = frames[number : number + 2]
-        *earlier, reference = (parts[number] for parts in texts)
+        *earlier, reference = (parts[number] for parts in others)
         own = []
         while at < len(tokens) and tokens[at].start < spans[last - 1].end:
             own += [tokens[at]] * (tokens[at].start >= spans[first].start)
@@ -56,12 +50,12 @@ def shortened(passage: Passage) -> Iterator[Passage]:
             utterance,
             id=f"{utterance.id}#{number + 1}",
             emissions=utterance.emissions[left:right],
-            text=None if utterance.text is None else join_words(reference),
+            text=None if utterance.text is None else reference,
             start=utterance.start + left * utterance.frame_size,
         )
-        text = join_words(words[first:last])
+        text = texts[number]
         shifted = Transcript(text, words=_shifted(spans[first:last], left), tokens=_shifted(own, left))
-        yield Passage(part, shifted, earlier, context)
+        yield Passage(part, shifted, list(map(words_of, earlier)), context)
         context = text
 
 

@@ -22,7 +22,7 @@ def explained(decoder, script, reference, **options):
 
 @pytest.mark.parametrize(("reference", "verdict"), [("ab", "fixed"), ("AC", "broken"), (None, "changed")])
 def test_a_change_has_a_verdict_and_margins(lm, reference, verdict):
-    decoder = Decoder(LABELS, lm)
+    decoder = Decoder(LABELS, {lm: 0.5})
     [change] = explained(decoder, CLOSE, reference)[0].changes
     assert (change.before, change.after, change.verdict) == ("ac", "ab", verdict)
     assert change.margins["recogniser"] == pytest.approx(math.log(0.4 / 0.6), abs=1e-4)
@@ -75,7 +75,7 @@ def test_an_lm_that_does_harm_is_not_praised(explain):
 def test_margins_from_nearby_frames_equal_those_of_whole_texts(lm, seed):
     random = np.random.default_rng(seed)
     script = "; _; ␣; _; ".join(random.choice([CLOSE, "a", "b; _; c.1/_.9", "b.45/c.55", "c.6/_.4; a"], 9))
-    decoder = Decoder(LABELS, lm, word_bonus=0.3, token_bonus=0.2)
+    decoder = Decoder(LABELS, {lm: 0.5}, word_bonus=0.3, token_bonus=0.2)
     item, _ = explained(decoder, script, None)
     words = item.result.text.split()
     assert item.changes
@@ -90,15 +90,26 @@ def test_margins_from_nearby_frames_equal_those_of_whole_texts(lm, seed):
 
 def test_a_long_input_is_shown_in_parts_that_end_at_pauses(lm):
     sentence = f"{CLOSE}; ␣; " + "b; ␣; " * 19 + "_; " * 9
-    whole = Utterance("x", frames(sentence * 10 + "_"), "seconds", 0.5)
-    document = Document("x", [whole], text=("ac " + "b " * 19) * 10)
-    items = list(Explainer(Transcriber(Decoder(LABELS, lm)))([document]))
+    whole = Utterance("x", frames(sentence * 10 + "_"), "seconds", 0.5, ("ac " + "b " * 19) * 10)
+    document = Document("x", [whole])
+    items = list(Explainer(Transcriber(Decoder(LABELS, {lm: 0.5})))([document]))
     assert [item.utterance.id for item in items] == [f"x#{number}" for number in range(1, 11)]
     assert {item.utterance.text for item in items} == {"ac" + " b" * 19}
     assert all([change.verdict for change in item.changes] == ["broken"] for item in items)
     assert [item.utterance.start + item.result.words[0].start / 2 for item in items] == [
         25 * n for n in range(10)
     ]
+
+
+def test_a_script_without_spaces_goes_by_characters():
+    labels = ["", "小", "猫", "描", "睡"]
+    utterance = Utterance("x", frames("小; _; 描.6/猫.4; _; 睡", labels), text="小猫睡")
+    [item] = Explainer(Transcriber(Decoder(labels)))([Document("x", [utterance])])
+    assert [(word.text, word.start) for word in item.result.words] == [("小", 0), ("描", 2), ("睡", 4)]
+    assert [[other.text for other in word.alternatives] for word in item.result.words] == [[], ["猫"], []]
+    assert [doubt > 0.1 for doubt in item.doubts] == [False, True, False]
+    assert [(m.written, m.expected, m.cause) for m in item.mistakes] == [("描", "猫", "model")]
+    assert item.edits["wer"][-1].rate == item.edits["cer"][-1].rate == pytest.approx(1 / 3)
 
 
 def test_hotwords_show_as_bonuses():
@@ -116,7 +127,7 @@ def test_hotwords_show_as_bonuses():
     ],
 )
 def test_the_cause_of_an_error(lm, options, reference, cause):
-    _, summary = explained(Decoder(LABELS, lm, **options), CLOSE, reference)
+    _, summary = explained(Decoder(LABELS, {lm: 0.5}, **options), CLOSE, reference)
     assert {name: count for name, count in summary.causes.items() if count} == {cause: 1}
 
 
@@ -124,14 +135,16 @@ def test_the_cause_of_an_error(lm, options, reference, cause):
 def test_a_long_input_is_scored_near_each_change(lm, direction):
     script = "a; ␣; _; _;" * 300 + "b.4/c.6;" + "␣; a; _; _;" * 300
     utterance = Utterance("x", frames(script), text="a " * 300 + "b" + " a" * 300)
-    items = Explainer(Transcriber(Decoder(LABELS, lm, direction=direction)))([Document("x", [utterance])])
+    items = Explainer(Transcriber(Decoder(LABELS, {lm: 0.5}, direction=direction)))(
+        [Document("x", [utterance])]
+    )
     [change] = [change for item in items for change in item.changes]
     assert change.verdict == "fixed"
     assert change.margins["recogniser"] == pytest.approx(math.log(0.4 / 0.6), abs=1e-3)
 
 
 def test_confusions_and_unknown_words(lm):
-    _, summary = explained(Decoder(LABELS, lm), f"{CLOSE}; ␣; b; ␣; {CLOSE}; ␣; c", "ac b ac c")
+    _, summary = explained(Decoder(LABELS, {lm: 0.5}), f"{CLOSE}; ␣; b; ␣; {CLOSE}; ␣; c", "ac b ac c")
     assert summary.confusions == [("ac", "ab", 2)]
     assert summary.additions == [("ac", 2, 2)]
 

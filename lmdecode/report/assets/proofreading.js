@@ -16,7 +16,7 @@ function moveTo(line, word, form = null) {
   const card = cardOf(line);
   if (form) {
     const editor = element("div", "editor", form, sheetView(line));
-    editor.onkeydown = (event) => event.key === "Escape" && !event.isComposing && moveTo(line, word);
+    editor.addEventListener("keydown", (event) => event.key === "Escape" && !event.isComposing && moveTo(line, word));
     card.querySelector(".words").after(editor);
   }
   card.scrollIntoView({ block: card.offsetHeight > innerHeight - 120 ? "start" : "nearest" });
@@ -178,8 +178,11 @@ for (const button of document.querySelectorAll(".find, [data-show]")) {
     byId("query").focus();
   });
 }
-addEventListener("pagehide", keepTyping);
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+document.addEventListener("visibilitychange", keepTyping);
+addEventListener("beforeunload", (event) => {
+  keepTyping();
+  if (unsaved) event.preventDefault();
+});
 // The same report in another tab.
 addEventListener("storage", (event) => {
   const line = lines.find((line) => storageKey(line) === event.key);

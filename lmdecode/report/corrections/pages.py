@@ -13,9 +13,9 @@ from lmdecode.media.pages import read_page
 from lmdecode.media.pages_geometry import Box, bounds, corners
 from lmdecode.media.pages_xml import XmlLine, XmlPage, line_words, parse_page
 from lmdecode.outputs.pages_writing import Reading, Word, filled_xml
-from lmdecode.report.corrections.rows import UNIT, Correction, units
+from lmdecode.report.corrections.rows import Correction
 from lmdecode.report.corrections.splicing import spliced
-from lmdecode.report.differences import stretches
+from lmdecode.report.differences import UNIT, stretches, words_of
 
 _SAME_LINE = 0.5  # the least intersection over union of two boxes of one line
 
@@ -32,8 +32,8 @@ def corrected_page(path: Path, corrections: Sequence[Correction]) -> tuple[str |
         line = page.lines[index]
         old = line.text or ""
         found = list(regex.finditer(UNIT, old))
-        edits = correction.edits([match[0] for match in found])
-        [text] = spliced([old], [(0, *match.span()) for match in found], correction.text, edits)
+        present = [match[0] for match in found]
+        [text] = spliced([old], [(0, *match.span()) for match in found], present, correction.merged(present))
         if (text := correction.text if correction.accepted else " ".join(text.split())) != old:
             readings[index] = Reading(text, _words(page, line, text, correction.accepted))
     return filled_xml(page, readings) if any(readings) else None, placed
@@ -63,7 +63,7 @@ def _words(page: XmlPage, line: XmlLine, text: str, accepted: bool) -> list[Word
         # The file gives its text by the line. ALTO then has one String for all of it.
         whole = bounds(line.polygon) if len(line.polygon) else (0, 0, 0, 0)
         return [Word(text, whole, None)] if page.is_alto else []
-    new = units(text) if all(len(units(word.text)) == 1 for word in old) else text.split()
+    new = words_of(text) if all(len(words_of(word.text)) == 1 for word in old) else text.split()
     words = [Word(word.text, word.box, 1.0) for word in old] if accepted else list(old)
     leftwards = any(unicodedata.bidirectional(char) in ("R", "AL") for char in text)
     for start, end, other in reversed(stretches([word.text for word in old], new)):

@@ -1,24 +1,22 @@
-"""The corrections that a report saves, and the edits by which one changes a text."""
+"""The corrections that a report saves, and what one makes of a text."""
 
 import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import regex
-from rapidfuzz.distance import Editop, Levenshtein
+from rapidfuzz.distance import Levenshtein
 
 from lmdecode.errors import InputError
 from lmdecode.media.pages_geometry import Points
+from lmdecode.report.differences import words_of
 from lmdecode.storage.files import StrPath, read_lines
-from lmdecode.text.scripts import UNSPACED
 
 FORMAT, VERSION = "lmdecode-corrections", 1
-UNIT = rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})\S)+"
-"""A pattern for `regex`: a word, or one character of a script without spaces."""
 _LONGEST = 100_000  # characters; aligning two texts takes the product of their lengths
 
 
@@ -38,28 +36,40 @@ class Correction:
     end: float
     """In seconds."""
 
-    def edits(self, present: Sequence[str]) -> list[Editop]:
-        """From the units that a file has now to those of `text`.
+    def merged(self, present: Sequence[str]) -> list[str]:
+        """The units that a file should have in the place of those it has.
 
         Unless the line is accepted, the file keeps its own words wherever the proofreader changed nothing.
         """
-        wanted = units(self.text)
-        edits = list(Levenshtein.editops(present, wanted))
+        read, wanted = words_of(self.read), words_of(self.text)
         if self.accepted or not present:
-            return edits
-        touched = {_place(edit) for edit in Levenshtein.editops(units(self.read), wanted)}
-        # A unit next to a new one may be aligned as a deletion, and the reverse.
-        near = touched | {place + step for place in touched for step in (-1, 1)}
-        return [edit for edit in edits if _place(edit) in near]
+            return wanted
+        in_file, in_text = _matches(read, present), _matches(read, wanted)
+        origins = {new: old for old, new in in_text.items()}
+        # The units that all three have part them into stretches, which are merged one by one.
+        shared = [
+            (at, in_file[at], in_text[at]) for at in range(len(read)) if at in in_file and at in in_text
+        ]
+        merged: list[str] = []
+        for before, after in pairwise([(-1, -1, -1), *shared, (len(read), len(present), len(wanted))]):
+            old, own, new = (range(start + 1, end) for start, end in zip(before, after, strict=True))
+            if read[old.start : old.stop] == wanted[new.start : new.stop]:
+                merged += present[own.start : own.stop]
+            else:
+                for at in new:
+                    if at in origins and len(own) == len(old):
+                        merged.append(present[own[origins[at] - old.start]])
+                    elif at in origins and len(own) == len(new):  # it has had this correction before
+                        merged.append(present[own[at - new.start]])
+                    else:
+                        merged.append(wanted[at])
+            merged += present[own.stop : own.stop + 1]
+        return merged
 
 
-def _place(edit: Editop) -> int:
-    """Unit i of the new text is at 2i + 1, and the gap before it at 2i."""
-    return 2 * edit.dest_pos + (edit.tag != "delete")
-
-
-def units(text: str) -> list[str]:
-    return regex.findall(UNIT, text)
+def _matches(source: Sequence[str], target: Sequence[str]) -> dict[int, int]:
+    blocks = Levenshtein.opcodes(source, target).as_matching_blocks()
+    return {block.a + offset: block.b + offset for block in blocks for offset in range(block.size)}
 
 
 def read_corrections(path: StrPath) -> list[Correction]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rapidfuzz.distance import Editop
-
-from lmdecode.report.corrections.rows import units
+from lmdecode.report.differences import stretches
 from lmdecode.text.scripts import join_words
 
 Place = tuple[int, int, int]
@@ -14,24 +12,24 @@ Place = tuple[int, int, int]
 def spliced(
     texts: Sequence[str],
     places: Sequence[Place],
-    wanted: str,
-    edits: Sequence[Editop],
+    present: Sequence[str],
+    wanted: Sequence[str],
     escape: Callable[[str], str] = str,
 ) -> list[str]:
-    """`texts` after the edits, which lead from the units at `places` to those of `wanted`."""
+    """`texts` with the units `wanted` for the units `present`, which lie at `places`."""
     if not places:
-        return [escape(wanted), *texts[1:]]
-    new, texts = units(wanted), list(texts)
+        return [join_words(map(escape, wanted)), *texts[1:]]
+    texts = list(texts)
     slots = [[texts[number][start:end]] for number, start, end in places]
-    leading = 0
-    for tag, source, target in edits:
-        if tag == "insert" and source:
-            slots[source - 1].append(escape(new[target]))
-        elif tag == "insert":
-            slots[0].insert(leading, escape(new[target]))
-            leading += 1
+    for start, end, other in stretches(present, wanted):
+        new = list(map(escape, other))
+        if start < end:
+            slots[start:end] = [new[at : at + 1] for at in range(end - start)]
+            slots[end - 1] += new[end - start :]
+        elif start:
+            slots[start - 1] += new
         else:
-            slots[source][leading if source == 0 else 0] = escape(new[target]) if tag == "replace" else ""
+            slots[0][:0] = new
     for (number, start, end), slot in zip(reversed(places), reversed(slots), strict=True):
         texts[number] = texts[number][:start] + join_words(slot) + texts[number][end:]
     return texts

@@ -13,8 +13,9 @@ from rapidfuzz.distance import Levenshtein
 
 from lmdecode.errors import InputError
 from lmdecode.outputs.subtitles import Cue, inert, time_line
-from lmdecode.report.corrections.rows import UNIT, Correction, units
+from lmdecode.report.corrections.rows import Correction
 from lmdecode.report.corrections.splicing import Place, spliced
+from lmdecode.report.differences import UNIT, words_of
 from lmdecode.storage.files import read_lines
 from lmdecode.text.error_rates import comparable
 
@@ -92,10 +93,8 @@ def _apply(blocks: list[_Block], correction: Correction, vtt: bool) -> bool:
             next((at for at, block in enumerate(blocks) if block.start > cue.start), len(blocks)), cue
         )
     elif found:
-        edits = correction.edits(present[found.start : found.stop])
-        texts = spliced(
-            [cue.text for cue in cues], places[found.start : found.stop], correction.text, edits, escape
-        )
+        places, present = places[found.start : found.stop], present[found.start : found.stop]
+        texts = spliced([cue.text for cue in cues], places, present, correction.merged(present), escape)
         for cue, text in zip(cues, texts, strict=True):
             if text != cue.text:
                 lines = [" ".join(line.split()) for line in text.split("\n")]
@@ -114,7 +113,7 @@ def _locate(present: Sequence[str], early: int, late: int, correction: Correctio
     keys = list(map(key, present))
     best, least = None, (math.inf, 0)
     for text in (correction.read, correction.text):
-        wanted = list(map(key, units(text)))
+        wanted = list(map(key, words_of(text)))
         for first, last in product(range(early + 1), range(len(keys) - late, len(keys) + 1)):
             distance = Levenshtein.distance(keys[first:last], wanted)
             # Of two that fit as well the longer is right, since a correction may drop the words at an end.

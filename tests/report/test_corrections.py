@@ -1,0 +1,170 @@
+import json
+
+import pytest
+
+from lmdecode.errors import InputError
+from lmdecode.media.pages import read_page
+from lmdecode.media.pages_xml import line_words, parse_page
+from lmdecode.report.corrections.correcting import correct
+
+ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#"><Layout><Page WIDTH="400" HEIGHT="200">
+<TextLine ID="one" HPOS="0" VPOS="0" WIDTH="400" HEIGHT="40">
+  <String CONTENT="le" HPOS="0" VPOS="0" WIDTH="50" HEIGHT="40" WC="0.9"/><SP/>
+  <String CONTENT="petitchat" HPOS="100" VPOS="0" WIDTH="180" HEIGHT="40" WC="0.2"/><SP/>
+  <String CONTENT="dart" HPOS="300" VPOS="0" WIDTH="100" HEIGHT="40" WC="0.4"/>
+</TextLine>
+<TextLine ID="two" HPOS="0" VPOS="100" WIDTH="400" HEIGHT="40">
+  <String CONTENT="sur la table" HPOS="0" VPOS="100" WIDTH="400" HEIGHT="40" STYLE="bold"/>
+</TextLine>
+</Page></Layout></alto>"""
+PAGE = """<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">
+<Page imageFilename="p.png" imageWidth="400" imageHeight="200"><TextRegion id="r">
+<TextLine id="one"><Coords points="0,0 400,0 400,40 0,40"/>
+<TextEquiv><Unicode>le petitchat dart</Unicode></TextEquiv></TextLine>
+<TextEquiv><Unicode>le petitchat dart</Unicode></TextEquiv></TextRegion></Page></PcGts>"""
+SRT = """1
+00:00:01,000 --> 00:00:03,000
+the night drew
+<i>his sword</i>
+
+2
+00:00:03,000 --> 00:00:06,000
+and road on so the
+
+3
+00:00:06,000 --> 00:00:07,000
+night fell
+
+"""
+LINE = {"line": "one", "read": "le petitchat dart"}
+FIRST = {"read": "the night drew his sword and road on", "offset": 0.8, "duration": 4}
+SECOND = {"id": "p#2", "read": "so the night fell", "offset": 4.8, "duration": 3}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """saved(row, ...) writes a file of corrections."""
+
+    def write(*rows):
+        common = {
+            "format": "lmdecode-corrections",
+            "version": 1,
+            "id": "p#1",
+            "document": "p",
+            "accepted": True,
+        }
+        (tmp_path / "corrections.jsonl").write_text("".join(json.dumps(common | row) + "\n" for row in rows))
+        return tmp_path / "corrections.jsonl"
+
+    return write
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content, encoding="utf-8")
+    return path
+
+
+def texts(path):
+    return [line.text for line in read_page(path).lines]
+
+
+def test_words_keep_or_share_their_boxes(saved, tmp_path, cli):
+    path = put(tmp_path / "p.xml", ALTO)
+    row = LINE | {"text": "le petit chat dart", "accepted": False, "path": str(path)}
+    assert cli("correct", saved(row)).out == f"{path}\n"
+    assert line_words(parse_page(path.read_bytes(), path).lines[0].element) == [
+        ("le", (0, 0, 50, 40), 0.9),
+        ("petit", (100, 0, 200, 40), 1),
+        ("chat", (200, 0, 280, 40), 1),
+        ("dart", (300, 0, 400, 40), 0.4),
+    ]
+    assert 'STYLE="bold"' in path.read_text()
+    correct(saved(row | {"text": "oh le dort"}))
+    assert texts(path) == ["oh le dort", "sur la table"]
+    assert (tmp_path / "p.xml.orig").read_text() == ALTO
+
+
+@pytest.mark.parametrize("content", [ALTO, PAGE])
+@pytest.mark.parametrize("text", ['<b a="1">&amp; ]]>', "", "שלום עולם זה כאן", "小猫睡了"])
+def test_any_text_comes_back_from_the_page(saved, tmp_path, content, text):
+    path = put(tmp_path / "p.xml", content)
+    correct(saved(LINE | {"text": text}), path)
+    assert (texts(path)[0] or "") == text and "petitchat" not in path.read_text("utf-8")
+
+
+def test_a_line_that_was_not_accepted_changes_only_the_corrected_words(saved, tmp_path):
+    path = put(tmp_path / "p.xml", ALTO)
+    row = {"line": "two", "read": "sun lo table", "text": "sun lo grande table", "accepted": False}
+    assert correct(saved(row), path) == [path]
+    assert texts(path)[1] == "sur la grande table"
+    assert correct(saved(row), path) == []
+
+
+def test_a_detected_line_is_found_by_its_place(saved, tmp_path):
+    path = put(tmp_path / "out" / "book" / "0002.xml", ALTO)
+    other = put(tmp_path / "out" / "book" / "0001.xml", ALTO)
+    place = {"document": "book/0002", "path": "/scans/book.pdf", "polygon": [[5, 98], [390, 98], [390, 143]]}
+    correct(saved(LINE | place | {"text": "sous la table"}), tmp_path / "out", output=tmp_path / "new")
+    assert texts(tmp_path / "new" / "book" / "0002.xml") == ["le petitchat dart", "sous la table"]
+    assert path.read_text() == other.read_text() == ALTO
+
+
+def test_subtitles_keep_their_times_styles_and_neighbours(saved, tmp_path):
+    path = put(tmp_path / "talk.srt", "\ufeff" + SRT.replace("\n", "\r\n"))
+    file = saved(FIRST | {"text": "the brave knight drew his sword and rode"})
+    correct(file, path)
+    assert path.read_text() == SRT.replace("night drew", "brave knight drew").replace("road on", "rode")
+    assert correct(file, path) == []
+
+
+def test_a_cue_may_go_and_one_may_come(saved, tmp_path):
+    path = put(tmp_path / "p.srt", SRT)
+    correct(
+        saved(SECOND | {"text": "so"}, {"read": "", "text": "<b>oh", "offset": 0.1, "duration": 0.5}), path
+    )
+    cues = path.read_text("utf-8").strip().split("\n\n")
+    assert cues[0] == "1\n00:00:00,100 --> 00:00:00,600\n<\u2060b>oh"
+    assert cues[2:] == ["3\n00:00:03,000 --> 00:00:06,000\nand road on so"]
+
+
+def test_webvtt_keeps_its_notes_and_settings(saved, tmp_path):
+    content = "WEBVTT\n\nNOTE night\n\nc1\n00:01.000 --> 00:03.000 align:left\n<v Ann>R&amp;D night 小描\n\n"
+    path = put(tmp_path / "p.vtt", content)
+    correct(saved({"read": "R&D night 小描", "text": "R&D <knight> 小猫"}), path)
+    assert path.read_text("utf-8") == content.replace("night 小描", "&lt;knight&gt; 小猫")
+
+
+def test_a_line_with_no_place_is_reported(saved, tmp_path, cli):
+    path = put(tmp_path / "p.srt", SRT)
+    rows = (
+        FIRST | {"read": "quite other speech", "text": "other speech"},
+        SECOND | {"text": "so the knight fell"},
+    )
+    status, _, err = cli("correct", saved(*rows), path)
+    assert status == 0 and "no place in those files for 1 id (p#1)" in err
+    assert path.read_text() == SRT.replace("night fell", "knight fell")
+
+
+@pytest.mark.parametrize(
+    ("row", "target", "output", "message"),
+    [
+        ({"format": "other"}, "p.xml", None, "line 1 is no correction"),
+        ({"version": 2}, "p.xml", None, "upgrade lmdecode"),
+        ({"text": None}, "p.xml", None, "line 1 lacks a value or has a faulty one"),
+        ({"line": "three"}, "p.xml", None, "none of its lines"),
+        ({}, "corrections.jsonl", None, "corrections go into"),
+        ({}, "q.xml", None, "no such file"),
+        ({}, None, None, "name the XML or subtitles"),
+        ({}, "p.xml", "mine.xml", "mine.xml: exists"),
+    ],
+)
+def test_refusals_change_nothing(saved, tmp_path, row, target, output, message):
+    files = [put(tmp_path / name, ALTO) for name in ("p.xml", "mine.xml")]
+    with pytest.raises(InputError, match=message):
+        correct(
+            saved(LINE | {"text": "x"} | row),
+            [tmp_path / target] if target else [],
+            output=output and tmp_path / output,
+        )
+    assert all(file.read_text() == ALTO for file in files)
