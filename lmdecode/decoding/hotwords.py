@@ -23,7 +23,7 @@ Hotwords = Iterable[str] | Mapping[str, float | None]
 DEFAULT_WEIGHT = 6.0
 """That of a short word. A longer phrase has more letters to mishear, and is less like anything else."""
 _WEIGHT_PER_LETTER, _LONGEST_WEIGHT = 1.25, 16.0
-_NEURAL_SHARE = 0.5
+_NEURAL_SHARE = 0.8
 MAX_WEIGHT = 10_000.0
 _KEPT_LISTS = 4
 # Korean attaches particles to a word, so a phrase may end where a syllable begins. This marks the place.
