@@ -1,6 +1,8 @@
 """The `lmdecode` command. Commands import the library inside their functions, so that `--help` is quick."""
 
+import atexit
 import functools
+import gc
 import logging
 import sys
 import warnings
@@ -28,6 +30,8 @@ from lmdecode.cli import (
 from lmdecode.cli.console import show_notices
 from lmdecode.errors import InputError, MissingExtraError
 from lmdecode.storage.files import Protected, paths_among
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -103,6 +107,11 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("lmdecode")
     show_notices()
+    if arguments is None:
+        # Importing torch and transformers makes a million lasting objects. Searching them for cycles, again
+        # and again and then at exit, would take a fifth of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,27 @@ from lmdecode.lm.ngram.model import NgramLM
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@[\w.-]+)?")
 _NGRAM_SUFFIXES = {".arpa", ".bin", ".binary", ".klm", ".lm", ".trie", ".gz", ".xz", ".bz2"}
 
+_opening: dict[Path, Future[NgramLM]] = {}
+
+
+@contextmanager
+def opening_ahead(sources: Iterable[Any]) -> Iterator[None]:
+    """Unpack the bundled n-grams among `sources` on another thread, for a `load_lm` within the block."""
+    bundled = pretrained.BUNDLED_LMS
+    paths = {bundled.get(str(source), source) for source in sources if isinstance(source, str | Path)}
+    paths &= set(bundled.values())
+    with ThreadPoolExecutor(1) as pool:
+        _opening.update({path: pool.submit(NgramLM, path) for path in paths})
+        try:
+            yield
+        finally:
+            for path in paths:
+                _opening.pop(path, None)
+
+
+def _ngram(path: Path) -> NgramLM:
+    return future.result() if (future := _opening.pop(path, None)) else NgramLM(path)
+
 
 def load_lm(source: Any, *, device: str = "cpu") -> LanguageModel:
     """An LM from an n-gram file, a model folder, a hub name, a `kenlm.Model` or an object that is one.
@@ -22,9 +46,9 @@ def load_lm(source: Any, *, device: str = "cpu") -> LanguageModel:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file():
-            return NgramLM(path)
+            return _ngram(path)
         if not path.is_dir() and str(source).lower() in pretrained.BUNDLED_LMS:
-            return NgramLM(pretrained.BUNDLED_LMS[str(source).lower()])
+            return _ngram(pretrained.BUNDLED_LMS[str(source).lower()])
         if not path.is_dir() and not _may_be_hub_name(source):
             bundled = " and ".join(pretrained.BUNDLED_LMS)
             raise InputError(

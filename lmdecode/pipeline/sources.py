@@ -19,6 +19,7 @@ from lmdecode.inputs.labels import Labels, read_labels
 from lmdecode.inputs.media import common_modality, find_media
 from lmdecode.inputs.records import Document, Item, RecognizerInfo, Utterance
 from lmdecode.inputs.references import match_ids, read_texts
+from lmdecode.lm.loading import opening_ahead
 from lmdecode.media.pages import is_page_file
 from lmdecode.pipeline.options import (
     DecodingOptions,
@@ -116,6 +117,14 @@ class Media(Source):
     @property
     def device(self) -> str:
         return self.recognizer.device
+
+    def transcriber(self, decoding: DecodingOptions | None = None) -> Transcriber:
+        # Importing torch and loading the recogniser take longer than unpacking an n-gram, and only one core.
+        options = decoding or self.decoding
+        if (lms := options.lms()) is None and options.decoder is None:
+            lms = pretrained.DECODERS.get(str(self.model), {}).get("lm")
+        with opening_ahead(lms if isinstance(lms, dict) else ()):
+            return super().transcriber(decoding)
 
     def item_batches(self, items: Sequence[Item]) -> Iterator[list[Item]]:
         return media_batches(items, self.run.batch_size, pages=self.segmented)
