@@ -10,6 +10,7 @@ from lmdecode.media.pages_geometry import Points, axes_at
 
 _ELONGATED = 2
 """A box that is less than this many times as long as it is high says nothing of the writing's slope."""
+_STEEP = math.radians(15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class Strip:
     @property
     def length(self) -> float:
         return math.dist(self.start, self.end)
+
+    @property
+    def is_level(self) -> bool:
+        run, rise = self.end - self.start
+        return abs(math.atan2(rise, run)) <= _STEEP
 
     @property
     def up(self) -> Points:

@@ -1,7 +1,6 @@
 """Parting the writing of a page into columns and facing pages, in the order in which they are read."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 import numpy as np
 import numpy.typing as npt
@@ -17,64 +16,10 @@ _OVERHANG = 2.0
 """A line may reach this far across a gutter and still belong to its column,"""
 _OVERHANGING_SHARE = 0.25
 """if no more than this share of the lines do."""
-_COLUMN_WIDTH = 4.0
+COLUMN_WIDTH = 4.0
 """Anything narrower is a cell of a table or the number of an item, and is read with its row."""
 _COLUMN_LINES = 3
 _PAGE_GAP = 2.0
-_FLUSH_LINES = 5
-"""This many lines that start level with one another show the margin of a column."""
-_FUSED_ROWS = 3
-
-
-def parted_at_gutters(strips: Sequence[Strip]) -> list[Strip]:
-    """Where two pages or columns nearly touch, a detector runs some of their lines together. Part those."""
-    parted = list(strips)
-    while found := _fused(parted):
-        x, fused = found
-        halves = [parted[index].between(*ends) for index in fused for ends in ((-np.inf, x), (x, np.inf))]
-        parted = [strip for index, strip in enumerate(parted) if index not in fused] + halves
-    return parted
-
-
-def _fused(strips: Sequence[Strip]) -> tuple[float, list[int]] | None:
-    """A column's margin, and the strips that cross it with no more space around them than any row has.
-
-    A heading or a caption that spans two columns is set off from them.
-    """
-    if len(strips) < 2 * _FLUSH_LINES:
-        return None
-    height = float(np.median([strip.height for strip in strips]))
-    starts, ends = np.array([(strip.start[0], strip.end[0]) for strip in strips]).T / height
-    wide = ends - starts >= _COLUMN_WIDTH
-    for start in np.unique(np.round(starts[wide] * 2) / 2):
-        flush = wide & (np.abs(starts - start) <= 0.5)
-        if flush.sum() < _FLUSH_LINES:
-            continue
-        x = float(np.median(starts[flush]))
-        ys = np.array([np.interp(x * height, *strip.middle.T) for strip in strips]) / height
-        pitch = np.median(np.diff(np.sort(ys[flush])))
-        beside = (ys > ys[flush].min() - 1.5 * pitch) & (ys < ys[flush].max() + 1.5 * pitch)
-        left = wide & beside & (ends < x + 1)
-        crossing = np.minimum(x - starts, ends - x) >= _COLUMN_WIDTH
-        if left.sum() < _FLUSH_LINES or (crossing & beside).sum() > min(left.sum(), flush.sum()):
-            continue
-        fused = []
-        order = np.argsort(ys)
-        for crosses, group in groupby(enumerate(order), key=lambda pair: crossing[pair[1]]):
-            places, run = map(list, zip(*group, strict=True))
-            steps = np.diff(ys[order[max(places[0] - 1, 0) : places[-1] + 2]])
-            from_margin = (starts[run] < np.median(starts[left]) + 1).all()
-            if (
-                crosses
-                and len(run) <= _FUSED_ROWS
-                and from_margin
-                and beside[run].all()
-                and (steps < 1.25 * pitch).all()
-            ):
-                fused += run
-        if fused:
-            return x * height, fused
-    return None
 
 
 def in_columns(strips: Sequence[Strip], *, rtl: bool = False) -> list[list[Strip]]:
@@ -127,7 +72,7 @@ def _gutters(
 def _is_wide(starts: np.ndarray, ends: np.ndarray) -> bool:
     """Whether most of the writing is in strips as long as a column's."""
     lengths = ends - starts
-    return bool(lengths[lengths >= _COLUMN_WIDTH].sum() > lengths.sum() / 2)
+    return bool(lengths[lengths >= COLUMN_WIDTH].sum() > lengths.sum() / 2)
 
 
 def _side_by_side(left: np.ndarray, right: np.ndarray) -> bool:

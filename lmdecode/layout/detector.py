@@ -1,13 +1,16 @@
 """PaddleOCR's text detectors, run by RapidOCR on the model that the user names."""
 
+from functools import partial
+
 import numpy as np
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.layout.boxes import Strip, writing_axes
+from lmdecode.layout.gutters import parted_at_gutters
 from lmdecode.layout.lines import lines_of
 from lmdecode.layout.sampling import Reader, sample
 from lmdecode.media.pages import Line
-from lmdecode.media.pages_geometry import Points
+from lmdecode.media.pages_geometry import Cut, Points, corners
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.onnx import open_session
 
@@ -59,7 +62,8 @@ class Detector:
         quads = list(np.asarray(self._boxes(likelihoods[None, None], size[::-1])[0], np.float64))
         axes = writing_axes(quads)
         strips = traced(likelihoods, quads, axes) if quads else []
-        return [Strip(strip.middle / scale, strip.height / scale) for strip in strips], axes
+        strips = [Strip(strip.middle / scale, strip.height / scale) for strip in strips]
+        return parted_at_gutters(strips, partial(_is_bare, image, axes)), axes
 
     def likelihoods(self, image: Image.Image, size: tuple[int, int]) -> Map:
         """The network's map of where text is, for the image at about that size."""
@@ -70,3 +74,15 @@ class Detector:
         pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR).convert("RGB"))
         batch = self._prepare(np.ascontiguousarray(pixels[:, :, ::-1]))
         return self.session.run(None, {self._input: batch})[0][0, 0]
+
+
+def _is_bare(image: Image.Image, axes: Points, strip: Strip, x: float) -> bool:
+    """Whether the strip has far less contrast near `x`, over a space's width, than on both sides of it."""
+    y, height = np.interp(x, *strip.middle.T), strip.height
+
+    def contrast(x: float, reach: float) -> int:
+        patch = corners((x - reach * height, y - 0.3 * height, x + reach * height, y + 0.3 * height)) @ axes
+        cut = Cut.plan(patch, patch[:2], image.size)
+        return int(np.ptp(np.asarray(cut.image(image).convert("L")))) if cut else 0
+
+    return min(contrast(x + shift * height, 0.12) for shift in (-0.2, 0, 0.2)) < contrast(x, 2) / 2

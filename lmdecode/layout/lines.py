@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from lmdecode.layout.boxes import Strip
-from lmdecode.layout.columns import in_columns, parted_at_gutters
+from lmdecode.layout.columns import in_columns
 from lmdecode.media.pages import Line
 from lmdecode.media.pages_geometry import Points
 
@@ -27,7 +27,7 @@ def lines_of(
     if upside_down:
         strips, axes = [strip.upside_down() for strip in strips], -axes
     lines: list[Line] = []
-    for block, members in enumerate(in_columns(parted_at_gutters(strips), rtl=rtl)):
+    for block, members in enumerate(in_columns(strips, rtl=rtl)):
         for row in sorted(_rows(members), key=_level):
             for run in list(_runs(row))[:: -1 if rtl else 1]:
                 polygon, baseline = _outline(run)
@@ -44,7 +44,7 @@ def _rows(strips: Sequence[Strip]) -> Iterator[list[Strip]]:
     """Chains of strips that continue one another. The closest pairs are linked first."""
     starts, ends = (np.array([getattr(strip, name) for strip in strips]) for name in ("start", "end"))
     heights = np.array([strip.height for strip in strips])
-    level = np.abs(ends - starts).argmax(axis=1) == 0
+    level = np.array([strip.is_level for strip in strips])
     pairs = []
     for first, strip in enumerate(strips):
         height = (heights + strip.height) / 2

@@ -4,7 +4,6 @@ PaddleOCR puts a rectangle round each blot of the map. That drops two lines that
 handwriting, and takes in the neighbours of a line that bends.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -23,7 +22,6 @@ _BRIDGE = 4
 _STRAIGHT = 12
 """A line's middle is a polynomial, with one more degree for each such length."""
 _STEP = 6
-_STEEP = math.radians(15)
 
 Map = npt.NDArray[np.float32]
 
@@ -36,7 +34,7 @@ def traced(likelihoods: Map, quads: Sequence[Points], axes: Points) -> list[Stri
     corner, size = extent.min(axis=0), np.ptp(extent, axis=0).astype(int) + 1
     level = cv2.warpAffine(likelihoods, np.column_stack([axes, -corner]), tuple(size.tolist()))
     # Writing that runs another way than the page's keeps its box.
-    strips = [strip for strip in boxed if abs(math.atan2(*(strip.end - strip.start)[::-1])) > _STEEP]
+    strips = [strip for strip in boxed if not strip.is_level]
     for strip in strips:
         edges = np.array([strip.start, strip.end, strip.end, strip.start]) - corner
         cv2.fillPoly(level, [(edges + np.outer([1, 1, -1, -1], strip.up / 2)).astype(np.int32)], (0,))

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import time
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -51,10 +52,15 @@ def main() -> None:
     for name, path in folders.items():
         recognize(sorted(path.glob("*.xml")), work / f"lines-{name}", None)
 
-    recognizer = lmdecode.Recognizer.load(RECOGNIZER)
+    recognizer, start = lmdecode.Recognizer.load(RECOGNIZER, threads=1), time.process_time()
     untuned = recognizer.decoder("french")
+    loading = time.process_time() - start
     tuned = lmdecode.tune_files([work / f"lines-{name}" for name in DEV], decoder=untuned, threads=1).decoder
-    decodings = {"greedy": {"greedy": True}, "untuned": {"decoder": untuned}, "tuned": {"decoder": tuned}}
+    decodings = {
+        "greedy": {"greedy": True, "decoder": untuned},
+        "untuned": {"decoder": untuned},
+        "tuned": {"decoder": tuned},
+    }
     truths: dict[str, list[str]] = {}
     texts: dict[str, dict[str, list[str]]] = defaultdict(dict)
     seconds: dict[str, float] = defaultdict(float)
@@ -75,10 +81,9 @@ def main() -> None:
         expected = [text for name in names for text in truths[name]]
         found = ([text for name in names for text in column[name]] for column in texts.values())
         row(title, len(expected), *(error_rate(expected, column, "cer") for column in found))
-    print(f"\nFrom scans to greedy text: {reading:.0f} CPU seconds. Untuned weights: {untuned.weights}")
-    for decoding in ("untuned", "tuned"):
-        added = seconds[f"scans, {decoding}"] - seconds["scans, greedy"]
-        print(f"The {decoding} LM adds {added:.1f} s, or {100 * added / reading:.1f}%.")
+    searching = seconds["scans, untuned"] - seconds["scans, greedy"]
+    print(f"\nCPU seconds: {reading:.0f} from scans to greedy text, {loading:.1f} to load the LM,", end=" ")
+    print(f"and {searching:.1f} more to search. The LM adds {100 * (loading + searching) / reading:.1f}%.")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from lmdecode.layout.boxes import Strip
+from lmdecode.layout.gutters import parted_at_gutters
 from lmdecode.layout.lines import lines_of
 from lmdecode.layout.sampling import sample
 from lmdecode.layout.tracing import traced
@@ -47,9 +48,16 @@ def strip(left, right, y):
 def test_a_row_that_runs_over_the_gutter_is_parted_and_a_heading_is_not(space, count):
     ys = [36 * row + space * np.sign(row - 6) for row in range(13)]
     rows = [[strip(0, 800, y)] if y == ys[6] else [strip(0, 395, y), strip(400, 800, y)] for y in ys]
-    found = lines_of([each for row in rows for each in row], LEVEL)
+    found = lines_of(parted_at_gutters([each for row in rows for each in row]), LEVEL)
     assert len(found) == count
     assert [line.polygon[:, 0].min() for line in found].index(400) == (6 if space else 13)
+
+
+@pytest.mark.parametrize(("inked", "count"), [((), 20), ((2, 3, 5), 12)])
+def test_many_rows_are_parted_if_the_paper_between_them_is_bare(inked, count):
+    ends = [strip(left, left + 395, y) for left in (0, 400) for y in (0, 360)]
+    rows = [strip(0, 800, 40 * row) for row in range(1, 9)]
+    assert len(parted_at_gutters(ends + rows, lambda row, x: row.start[1] / 40 not in inked)) == count
 
 
 @pytest.mark.parametrize(("text", "rtl"), [("שלום a", True), ("hello ש", False)])
