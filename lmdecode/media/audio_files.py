@@ -181,7 +181,9 @@ class _Container:
         if self.stated_seconds:
             return self.stated_seconds
         ticks = sum(packet.duration or 0 for packet in self._packets() if packet.stream is self._stream)
-        return float(ticks * self._stream.time_base)
+        counted, told = float(ticks * self._stream.time_base), (self._container.duration or 0) / 1e6
+        # A header that agrees with the count is the more exact, since it leaves out the encoder's padding.
+        return told if 0 <= counted - told < _SLACK_SECONDS else counted
 
     def _packets(self) -> Iterator[Any]:
         import av

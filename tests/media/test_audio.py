@@ -29,7 +29,7 @@ def test_any_format_rate_and_channel_count_gives_the_same_tone(tmp_path, name, r
     assert samples.dtype == np.float32
     assert samples.shape == (16000,)
     assert np.abs(np.fft.rfft(samples)).argmax() == 200
-    assert audio.audio_seconds(tmp_path / name) == pytest.approx(1, abs=0.05)
+    assert audio.audio_seconds(tmp_path / name) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100, 48000])
