@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.records import Channel, Cutting, Excerpt, Item, Signal
+from lmdecode.inputs.records import CHANNEL_MARK, Channel, Cutting, Excerpt, Item, Signal
 from lmdecode.media.audio import audio_channels, audio_seconds, stream_audio
 from lmdecode.media.pages import LINE_MARK
 from lmdecode.media.pauses import cut_at_pauses
@@ -77,7 +77,8 @@ def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
         utterances = _speech(chain(head, blocks), whole, cutting)
     count = 0
     for count, excerpt in enumerate(utterances, 1):
-        yield replace(excerpt, id=f"{item.id}{LINE_MARK}{count}", text=None)
+        side = f"{CHANNEL_MARK}{excerpt.channel}" if item.channel == "each" else ""
+        yield replace(excerpt, id=f"{item.id}{LINE_MARK}{count}{side}", text=None)
     if not count:
         yield whole
 

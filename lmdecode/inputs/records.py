@@ -17,6 +17,8 @@ Signal = npt.NDArray[np.float32]
 Matrix = npt.NDArray[np.floating]
 Unit = Literal["seconds", "pixels", "frames"]
 Channel = int | Literal["each"]
+CHANNEL_MARK = "-channel"
+"""Where channels are kept apart, an utterance's id ends in this and its channel."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from lmdecode.errors import InputError
 from lmdecode.inputs.finding import walk
 from lmdecode.inputs.manifest import Item, NoHeaderError, by_id, plain_suffix, read_manifest, unquoted
+from lmdecode.inputs.records import CHANNEL_MARK
 from lmdecode.inputs.text_lines import line_items, shared_ids
 from lmdecode.inputs.timed_references import TIMED_SUFFIXES, by_channel, timed_items
 from lmdecode.media.pages import LINE_MARK, NotAPageError, is_page_file, read_page
@@ -108,7 +109,9 @@ def _rejoined(found: dict[str, str], expected: Mapping[str, str]) -> dict[str, s
     parts: dict[str, list[str]] = {}
     for key, text in found.items():
         whole, mark, number = key.rpartition(LINE_MARK)
-        parts.setdefault(whole if mark and number.isdecimal() else key, []).append(text)
+        parts.setdefault(whole if mark and number.partition(CHANNEL_MARK)[0].isdecimal() else key, []).append(
+            text
+        )
     return {key: join_words(texts) for key, texts in parts.items()}
 
 

@@ -89,7 +89,10 @@ def audio_channels(path: Any, *, name: object = None) -> int:
 
 
 def read_audio(path: Any, rate: int, **options: Any) -> Samples:
-    """All the blocks of `stream_audio`, joined."""
+    """A file or a sound in memory, as mono float32 samples at `rate` hertz.
+
+    The options are `offset` and `duration`, in seconds, and `channel`, counted from 0.
+    """
     return np.concatenate([np.zeros(0, np.float32), *stream_audio(path, rate, **options)])
 
 

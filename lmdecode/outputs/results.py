@@ -2,9 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-from lmdecode.inputs.records import Unit
+from lmdecode.inputs.records import CHANNEL_MARK, Unit
 from lmdecode.media.pages import Page
 from lmdecode.media.pages_geometry import Box, widen
 from lmdecode.text.scripts import join_words
@@ -49,11 +48,8 @@ class Result:
 
     def speaker(self, segment: Segment) -> str:
         """What comes before a segment's text to name its channel, where channels were kept apart."""
-        return f"[channel {segment.channel}] " if self.has_channels and segment.transcript.text else ""
-
-    @cached_property
-    def has_channels(self) -> bool:
-        return len({segment.channel for segment in self.segments}) > 1
+        apart = segment.id.removeprefix(self.id).endswith(f"{CHANNEL_MARK}{segment.channel}")
+        return f"[channel {segment.channel}] " if apart and segment.transcript.text else ""
 
     @property
     def has_lines(self) -> bool:

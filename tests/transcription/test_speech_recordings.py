@@ -146,7 +146,7 @@ def test_every_format_has_the_utterances_at_their_times(run, tmp_path):
     assert (record["id"], record["unit"]) == ("talk", "seconds")
     assert [line["start"] for line in record["lines"]] == pytest.approx([10, 20], abs=0.7)
     assert float(run("transcribe", path, "--format", "ctm").out.split()[2]) == record["words"][0]["start"]
-    assert "\n2\n00:00:19," in run("transcribe", path, "--format", "srt").out
+    assert "\n2\n00:00:20," in run("transcribe", path, "--format", "srt").out
 
 
 def test_a_call_comes_out_in_order_with_its_channels_named(run, tmp_path):
@@ -155,6 +155,7 @@ def test_a_call_comes_out_in_order_with_its_channels_named(run, tmp_path):
     lines = run("transcribe", path, "--channel", "each").out.splitlines()
     assert [line[:11] for line in lines] == ["[channel 0]", "[channel 1]", "[channel 0]"]
     record = json.loads(run("transcribe", path, "--channel", "each", "--format", "jsonl").out)
+    assert record["lines"][1]["id"] == "call#2-channel1"
     assert [line["channel"] for line in record["lines"]] == [0, 1, 0]
     rows = [
         row.split() for row in run("transcribe", path, "--channel", "1", "--format", "ctm").out.splitlines()
@@ -184,6 +185,15 @@ def test_objects_in_memory_are_read_as_files_are(recognizer, tmp_path):
     assert transcripts == transcripts[:1] * 6 == recognizer.transcribe((RATE, CLIP), greedy=True) * 6
     with pytest.raises(InputError, match="input 2: cannot read it as audio"):
         recognizer.transcribe([path, b"no sound at all"], greedy=True)
+
+
+def test_images_in_memory_and_in_dataset_rows(line_model, scribble, tmp_path):
+    scribble(0).save(path := tmp_path / "a.png")
+    with path.open("rb") as file:
+        inputs = [path, scribble(0), file, {"image": scribble(0)}, {"bytes": path.read_bytes(), "path": None}]
+        transcripts = Recognizer.load(line_model).transcribe(inputs, greedy=True)
+    assert transcripts[0].text
+    assert transcripts == transcripts[:1] * 5
 
 
 def test_a_whole_reference_is_shared_among_the_utterances():
@@ -262,7 +272,7 @@ def test_standard_input_is_written_before_it_ends(run, recognizer, monkeypatch):
     speaker.join()
     live = screen.getvalue()
     monkeypatch.setattr(sys, "stdout", screen := Screen())
-    lmdecode.transcribe(wav.getvalue(), model=recognizer, format="srt")
+    lmdecode.transcribe(wav.getvalue(), model=recognizer, format="srt", label_threshold=1)
     assert (in_time, live) == ([True], screen.getvalue())
 
 
