@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from lmdecode.pipeline.transcribing import decode as decode
     from lmdecode.pipeline.transcribing import transcribe as transcribe
     from lmdecode.pipeline.tuning import tune_files as tune_files
+    from lmdecode.sparse import SparseEmissions as SparseEmissions
     from lmdecode.text.transcript import Span as Span
     from lmdecode.text.transcript import Transcript as Transcript
 
@@ -42,6 +43,7 @@ _HOMES = {
     "Recognizer": "pipeline.recognizer",
     "Result": "outputs.results",
     "Segment": "outputs.results",
+    "SparseEmissions": "sparse",
     "Span": "text.transcript",
     "Transcript": "text.transcript",
     "Utterance": "inputs.records",

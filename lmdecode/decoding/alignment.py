@@ -1,23 +1,33 @@
 """Paths that are not searched for: the likeliest label of each frame, and the best path of a given text."""
 
-from collections import defaultdict
+import warnings
+from bisect import bisect_left
 
 import numpy as np
 
 from lmdecode import _core
-from lmdecode.decoding.emissions import Matrix, log_softmax
+from lmdecode.decoding.emissions import Emissions, Matrix, log_softmax
 from lmdecode.decoding.rendering import Token
+from lmdecode.decoding.text_graph import TextGraph
 from lmdecode.errors import InputError
+from lmdecode.sparse import SparseEmissions
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.writing import decomposed
+
+# Up to this many frames times characters, every path is weighed. Beyond it, only those near the anchors.
+_MOST_UNANCHORED = 2_000_000
+# A text of fewer characters has no room for an unspoken passage.
+_LEAST_WITH_PASSAGE = 40
 
 
-def greedy_path(logits: Matrix, alphabet: Alphabet) -> tuple[list[Token], float]:
+def greedy_path(logits: Emissions, alphabet: Alphabet) -> tuple[list[Token], float]:
     """Its tokens and its own log-probability."""
     if not len(logits):
         return [], 0.0
-    logprobs = log_softmax(logits)
-    path, best = logprobs.argmax(1), logprobs.max(1)
+    if isinstance(logits, SparseEmissions):
+        path, best = logits.best()
+    else:
+        logprobs = log_softmax(logits)
+        path, best = logprobs.argmax(1), logprobs.max(1)
     starts = np.flatnonzero(np.diff(path, prepend=-1))
     ends = [*starts[1:].tolist(), len(path)]
     peaks = np.exp(np.maximum.reduceat(best, starts)).tolist()
@@ -34,54 +44,69 @@ def greedy_path(logits: Matrix, alphabet: Alphabet) -> tuple[list[Token], float]
     return tokens, float(best.sum(dtype=np.float64))
 
 
-def forced_path(logits: Matrix, alphabet: Alphabet, text: str) -> tuple[list[Token], float]:
-    """The tokens of the text's best path, and the log-probability of all its paths."""
-    logprobs = log_softmax(logits)
-    for column, opens in ((alphabet.blank, False), (alphabet.space, True)):
-        alike = [i for i, piece in enumerate(alphabet.pieces) if not piece.text and piece.opens == opens]
-        if len(alike) > 1:
-            logprobs[:, column] = np.logaddexp.reduce(logprobs[:, alike], axis=1)
-    edges, nodes = _graph(alphabet, text)
-    found, score = _core.align(logprobs, alphabet.blank, edges, nodes)
+def forced_path(
+    logits: Emissions, alphabet: Alphabet, text: str, *, may_skip: bool = False
+) -> tuple[list[Token], float]:
+    """The tokens of the text's best path, and the log-probability of all its paths.
+
+    With `may_skip`, a passage that was not spoken gets tokens of no length, and the score is the best path's.
+    """
+    graph = TextGraph(alphabet, text)
+    labels = sorted({alphabet.blank, *(edge[2] for edge in graph.edges)})
+    column = {label: index for index, label in enumerate(labels)}
+    logprobs = _columns(logits, alphabet, labels)
+    edges = [(start, end, column[label]) for start, end, label in graph.edges]
+    long = len(logits) * graph.nodes > _MOST_UNANCHORED
+    anchors = graph.anchors(greedy_path(logits, alphabet)[0]) if long else []
+    spelling = graph.one_spelling() if may_skip and graph.nodes > _LEAST_WITH_PASSAGE else []
+    nodes = [0, *(edge[1] for edge in spelling)]
+    stops = list(filter(graph.between_words, nodes))
+
+    blank = column[alphabet.blank]
+    found, jumps, score = _core.align(logprobs, blank, edges, graph.nodes, stops, anchors)
+    peaks = [peak for label, _, _, peak in found if labels[label] != alphabet.space]
+    if jumps and 3 * sum(peak > 0.5 for peak in peaks) <= len(peaks):  # it is another text altogether
+        found, jumps, score = _core.align(logprobs, blank, edges, graph.nodes, [], anchors)
     if score == -np.inf:
         raise InputError(
-            f"no path through the {len(logits)} frames spells {text!r:.60}; is the text too long for them?"
+            f"no path through the {len(logits)} frames spells {text!r:.60}; "
+            "is the text too long for them, or that of another input?"
         )
+    path = [(labels[label], start, end, peak) for label, start, end, peak in found]
+    for frame, first, last in jumps:
+        skipped = spelling[bisect_left(nodes, first) : bisect_left(nodes, last)]
+        path += [(label, frame, frame, 0.0) for _, _, label in skipped]
+    if jumps:
+        path.sort(key=lambda token: token[1:3])
+        _, first, last = max(jumps, key=lambda jump: jump[2] - jump[1])
+        warnings.warn(
+            f"{sum(last - first for _, first, last in jumps):,} characters of the text are not in the input, "
+            f"such as {graph.text[first:last].strip()[:40]!r}; their words have no length",
+            stacklevel=3,
+        )
+    return _without_extra_spaces(path, alphabet), score
+
+
+def _columns(logits: Emissions, alphabet: Alphabet, labels: list[int]) -> Matrix:
+    """Some labels' log-probabilities. The blank stands for all silent ones, the space for all spaces."""
+    logprobs = logits if isinstance(logits, SparseEmissions) else log_softmax(logits)
+
+    def take(columns: list[int]) -> Matrix:
+        return logprobs.take(columns) if isinstance(logprobs, SparseEmissions) else logprobs.take(columns, 1)
+
+    matrix = take(labels)
+    textless = [label for label, piece in enumerate(alphabet.pieces) if not piece.text]
+    for label, opens in ((alphabet.blank, False), (alphabet.space, True)):
+        alike = [other for other in textless if alphabet.pieces[other].opens == opens]
+        if label is not None and len(alike) > 1:
+            matrix[:, labels.index(label)] = np.logaddexp.reduce(take(alike), axis=1)
+    return matrix
+
+
+def _without_extra_spaces(path: list[Token], alphabet: Alphabet) -> list[Token]:
     tokens: list[Token] = []
-    for token in found:
+    for token in path:
         after_word = tokens and tokens[-1][0] != alphabet.space and not alphabet.pieces[tokens[-1][0]].closes
         if token[0] != alphabet.space or after_word:
             tokens.append(token)
-    return tokens, score
-
-
-def _graph(alphabet: Alphabet, text: str) -> tuple[list[tuple[int, int, int]], int]:
-    """Edges (from, to, label) between the places in a text, which is given a final space."""
-    characters = alphabet.characters
-    fold = characters in (characters.lower(), characters.upper())
-    words = decomposed(text, fold).split()
-    if not alphabet.has_boundaries:
-        words = ["".join(words)] if words else []
-    by_text = defaultdict(list)
-    for label, piece in enumerate(alphabet.pieces):
-        by_text[decomposed(piece.text, fold)].append((label, piece))
-    longest = max(map(len, by_text))
-
-    edges = [] if alphabet.space is None else [(0, 0, alphabet.space)]
-    start = 0
-    for word in words:
-        reached = {0}
-        for first in range(len(word)):
-            for last in range(first + 1, min(first + longest, len(word)) + 1 if first in reached else 0):
-                for label, piece in by_text.get(word[first:last], ()):
-                    if (first == 0 or not piece.opens) and (last == len(word) or not piece.closes):
-                        reached.add(last)
-                        edges.append((start + first, start + last + piece.closes, label))
-                        if piece.opens and start:
-                            edges.append((start - 1, start + last + piece.closes, label))
-        if len(word) not in reached:
-            raise InputError(f"the labels cannot spell {word[max(reached)]!r} in the word {word!r}")
-        start += len(word) + 1
-        if alphabet.space is not None:
-            edges += [(start - 1, start, alphabet.space), (start, start, alphabet.space)]
-    return sorted(edges, key=lambda edge: edge[1]), start + 1
+    return tokens

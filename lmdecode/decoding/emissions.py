@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy.typing as npt
 
 from lmdecode.decoding.padding import items_first, unpadded
 from lmdecode.errors import InputError
+from lmdecode.sparse import SparseEmissions, holds_probabilities, unsound_frame
 from lmdecode.text.alphabet import Alphabet, seems_blank
 
 Matrix = npt.NDArray[np.floating]
+Emissions = Matrix | SparseEmissions
 _NATIVE = (np.dtype(np.float32), np.dtype(np.float16))
 
 
@@ -60,25 +63,23 @@ def as_matrix(emissions: Any, alphabet: Alphabet) -> Matrix:
     return matrix if matrix.strides[1] == matrix.itemsize else np.ascontiguousarray(matrix)
 
 
-def holds_probabilities(matrix: Matrix) -> bool:
-    # NaN compares false throughout, so a damaged frame is found later, by number.
-    if not len(matrix) or matrix.item(0) < 0 or matrix.item(1) < 0 or (matrix < 0).any():
-        return False
-    totals = matrix.sum(1, dtype=np.float32)
-    return bool((totals > 0.9).any()) and not ((abs(totals - 1) > 0.05) & (totals != 0)).any()
-
-
 def logarithm(probabilities: Matrix) -> Matrix:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(probabilities, dtype=np.float32)
 
 
-def as_logits(emissions: Any, alphabet: Alphabet) -> Matrix:
+def as_logits(emissions: Any, alphabet: Alphabet) -> Emissions:
+    """Sparse emissions stay sparse."""
+    if isinstance(emissions, SparseEmissions):
+        if emissions.width == len(alphabet.pieces):
+            return emissions
+        alphabet.check_columns(emissions.width)
+        return replace(emissions, width=len(alphabet.pieces))
     matrix = as_matrix(emissions, alphabet)
     return logarithm(matrix) if holds_probabilities(matrix) else matrix
 
 
-def as_batch(batch: Any, lengths: Any, alphabet: Alphabet) -> list[Matrix]:
+def as_batch(batch: Any, lengths: Any, alphabet: Alphabet) -> list[Emissions]:
     """The items of a list or of a padded array, cut to their lengths."""
     if getattr(batch, "ndim", 3) == 2:
         raise InputError(
@@ -101,14 +102,11 @@ def as_batch(batch: Any, lengths: Any, alphabet: Alphabet) -> list[Matrix]:
     return matrices
 
 
-def log_softmax(logits: Matrix) -> npt.NDArray[np.float32]:
-    values = logits.astype(np.float32)
+def log_softmax(logits: Emissions) -> npt.NDArray[np.float32]:
+    values = np.array(logits, np.float32)
     best = values.max(1, keepdims=True)
     if not np.isfinite(best).all():
-        raise InputError(
-            f"frame {np.isfinite(best).argmin()} holds NaN or +inf, or is -inf for every label; "
-            "did the recogniser overflow?"
-        )
+        raise unsound_frame(int(np.isfinite(best).argmin()))
     values -= best
     values -= np.log(np.exp(values).sum(1, keepdims=True))
     return values

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lmdecode.decoding import fusion
 from lmdecode.decoding.assembly import build_scorer
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.delayed_lm import DelayedLM, Scores
-from lmdecode.decoding.emissions import Matrix
+from lmdecode.decoding.emissions import Emissions
 from lmdecode.decoding.fusion import Fusion, RunningSearch
 from lmdecode.decoding.hotwords import HotwordCompiler, Hotwords
 from lmdecode.decoding.lexicon import Lexicon
@@ -19,6 +19,7 @@ from lmdecode.decoding.native_lm import NativeLM, code_points, utf32
 from lmdecode.decoding.options import Options
 from lmdecode.decoding.rendering import Renderer, Token
 from lmdecode.decoding.weighted_lm import WeightedLM
+from lmdecode.decoding.word_breaks import label_edges
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.direction import to_frame_order
@@ -34,7 +35,7 @@ _CONTEXT_CHARACTERS = 400
 
 
 class Job(NamedTuple):
-    request: Any
+    request: _core.Request
     context: str
     confidence: bool
 
@@ -42,7 +43,7 @@ class Job(NamedTuple):
 class Scored(NamedTuple):
     """A reading and, if there are delayed LMs, their scores of it."""
 
-    reading: Any
+    reading: _core.Reading
     delayed: Scores | None = None
 
 
@@ -52,7 +53,7 @@ class SearchSpace:
     def __init__(self, alphabet: Alphabet, lexicon: Lexicon | None) -> None:
         self.alphabet = alphabet
         self.lexicon = lexicon
-        self.native = _core.Alphabet(alphabet.encoded_pieces())
+        self.native = _core.Alphabet(alphabet.encoded_pieces(), label_edges(alphabet))
         self.constraint = None
         if lexicon:
             self.constraint = build_scorer(
@@ -134,7 +135,7 @@ class Engine:
         return Job(request, self.to_frame_order(context), bool(confidence))
 
     def search(
-        self, matrices: Sequence[Matrix], jobs: Sequence[Job], threads: int | None, numbered: bool
+        self, matrices: Sequence[Emissions], jobs: Sequence[Job], threads: int | None, numbered: bool
     ) -> list[list[Scored]]:
         """The readings of each matrix, best first."""
         if self.fusion is None:
@@ -146,7 +147,7 @@ class Engine:
         results: list[list[Scored]] = [[] for _ in matrices]
         places: dict[RunningSearch, int] = {}
 
-        def begin(i: int) -> tuple[RunningSearch, Matrix]:
+        def begin(i: int) -> tuple[RunningSearch, Emissions]:
             places[running := self.track(jobs[i], i if numbered else None)] = i
             return running, matrices[i]
 
@@ -231,5 +232,5 @@ def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _labels(reading: Any) -> list[int]:
+def _labels(reading: _core.Reading) -> list[int]:
     return [token[0] for token in reading.tokens]

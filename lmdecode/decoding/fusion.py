@@ -14,7 +14,7 @@ import numpy as np
 
 from lmdecode import _core
 from lmdecode.decoding.delayed_lm import DelayedLM
-from lmdecode.decoding.emissions import Matrix
+from lmdecode.decoding.emissions import Emissions
 from lmdecode.decoding.lm_kinds.base import Scores, Stretch
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
@@ -60,7 +60,7 @@ class Prefix(NamedTuple):
 class RunningSearch:
     """One input's search, and the prefixes that its hypotheses' handles name."""
 
-    def __init__(self, search: Any, start: Prefix, item: int | None = None) -> None:
+    def __init__(self, search: _core.Search, start: Prefix, item: int | None = None) -> None:
         self.search = search
         self.start = start
         self.item = item
@@ -69,7 +69,7 @@ class RunningSearch:
         self.prefixes = {0: start}
         self.last_handle = 0
 
-    def push(self, matrix: Matrix) -> None:
+    def push(self, matrix: Emissions) -> None:
         try:
             self.search.push(matrix)
         except InputError as error:
@@ -104,7 +104,7 @@ class Fusion:
     def interval(self) -> int:
         return self.schedule.interval
 
-    def native(self, beam_threshold: float) -> Any:
+    def native(self, beam_threshold: float) -> _core.Fusion:
         schedule = self.schedule
 
         def nats(share: float) -> float:
@@ -124,7 +124,7 @@ class Fusion:
         return Prefix(tuple(lm.start(context) for lm in self._lms), np.zeros(len(self._lms)))
 
     def advance(
-        self, inputs: Iterable[tuple[RunningSearch, Matrix]], *, final: bool
+        self, inputs: Iterable[tuple[RunningSearch, Emissions]], *, final: bool
     ) -> Iterator[list[RunningSearch]]:
         """Search more frames of each input and, if they are `final`, yield the searches as they end.
 
@@ -146,12 +146,14 @@ class Fusion:
             self.step([], ending)
             yield ending
 
-    def run(self, tracks: Sequence[RunningSearch], matrices: Sequence[Matrix], *, final: bool = True) -> None:
+    def run(
+        self, tracks: Sequence[RunningSearch], matrices: Sequence[Emissions], *, final: bool = True
+    ) -> None:
         """`advance`, to its end."""
         for _ in self.advance(zip(tracks, matrices, strict=True), final=final):
             pass
 
-    def _until_asked(self, running: RunningSearch, matrix: Matrix) -> Iterator[bool]:
+    def _until_asked(self, running: RunningSearch, matrix: Emissions) -> Iterator[bool]:
         """Pauses wherever the core has questions. Those frames do not depend on how the input was cut."""
         interval, done = self.interval, 0
         while done < len(matrix):

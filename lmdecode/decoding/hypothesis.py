@@ -46,7 +46,7 @@ class Hypothesis:
     @property
     def word_count(self) -> int:
         """What `word_bonus` multiplies."""
-        return len(self.spelling.split())
+        return self._scored.reading.word_count
 
     @property
     def token_count(self) -> int:
@@ -55,9 +55,8 @@ class Hypothesis:
 
     def word_frames(self) -> list[tuple[str, tuple[int, int]]]:
         """Each word of `spelling`, with its first frame and the frame after its last."""
-        tokens = self._scored.reading.tokens
-        words = self._engine.renderer.native.words(tokens)
-        return [(word, (tokens[first][1], tokens[last - 1][2])) for word, first, last in words]
+        words = self._engine.renderer.native.words(self._scored.reading)
+        return [(word, (start, end)) for word, start, end, _ in words]
 
     def confidence_features(self) -> list[list[float]]:
         """For each word of `spelling`, what a `Calibration` weighs. Search with `confidence=True`."""

@@ -5,7 +5,6 @@ import re
 import string
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,7 @@ _DIGIT, _PUNCTUATION = 1 << 30, 1 << 29
 
 @dataclass(frozen=True)
 class NativeLM:
-    scorer: Any
+    scorer: _core.Scorer
     symbols: Callable[[str], list[int]]
     """A context as the scorer reads it."""
     unit: str

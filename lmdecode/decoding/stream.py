@@ -3,10 +3,10 @@
 import threading
 from typing import Any
 
-from lmdecode.decoding.emissions import as_matrix, holds_probabilities, logarithm
+from lmdecode.decoding.emissions import Emissions, as_logits, as_matrix, logarithm
 from lmdecode.decoding.engine import Engine, Job
-from lmdecode.decoding.rendering import Token
 from lmdecode.errors import InputError
+from lmdecode.sparse import SparseEmissions, holds_probabilities
 from lmdecode.text.transcript import Span, Transcript
 
 
@@ -19,7 +19,6 @@ class Stream:
         self._running = engine.track(job)
         self._lock = threading.Lock()
         self._probabilities = False
-        self._unfinished: list[Token] = []  # settled, but their word may go on
         self._result: Transcript | None = None
 
     def push(self, chunk: Any) -> tuple[list[Span], list[Span]]:
@@ -27,28 +26,27 @@ class Stream:
         with self._lock:
             if self._result is not None:
                 raise InputError("this stream is finished; start another with decoder.stream()")
-            matrix = as_matrix(chunk, self._engine.alphabet)
-            if not self._running.frames:
-                self._probabilities = holds_probabilities(matrix)
-            if self._probabilities:
-                matrix = logarithm(matrix)
+            matrix = self._logits(chunk)
             if self._engine.fusion:
                 self._engine.fusion.run([self._running], [matrix], final=False)
             elif len(matrix):
                 self._running.push(matrix)
             return self._progress()
 
+    def _logits(self, chunk: Any) -> Emissions:
+        if isinstance(chunk, SparseEmissions):
+            return as_logits(chunk, self._engine.alphabet)
+        matrix = as_matrix(chunk, self._engine.alphabet)
+        if not self._running.frames:
+            self._probabilities = holds_probabilities(matrix)
+        return logarithm(matrix) if self._probabilities else matrix
+
     def _progress(self) -> tuple[list[Span], list[Span]]:
-        renderer, pieces = self._engine.renderer, self._engine.alphabet.pieces
-        settled, tentative, boundary = self._running.search.progress()
-        tokens = self._unfinished + settled
-        cut = len(tokens)
-        while cut and not boundary and not pieces[tokens[cut - 1][0]].closes:
-            cut -= 1
-            boundary = pieces[tokens[cut][0]].opens
-        self._unfinished = tokens[cut:]
-        final, rest = renderer.words(tokens[:cut]), renderer.words(self._unfinished + tentative)
-        return renderer.written(final), renderer.written(rest)
+        final, tentative = (
+            self._engine.renderer.written([Span(text, start, end) for text, start, end, _ in words])
+            for words in self._running.search.progress()
+        )
+        return final, tentative
 
     def finish(self) -> Transcript:
         """The whole transcript."""

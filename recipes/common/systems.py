@@ -15,10 +15,15 @@ from recipes.common.tasks import Task
 
 Settings = dict[str, Any]
 Decode = Callable[[np.ndarray], str]
+DecodeAll = Callable[[list[np.ndarray]], list[str]]
 
 BEAMS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 70, 100, 150, 250, 500)
 THRESHOLDS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 35, 50)
 LABEL_THRESHOLDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12)
+
+
+def one_by_one(decode: Decode) -> DecodeAll:
+    return lambda matrices: list(map(decode, matrices))
 
 
 class System(ABC):
@@ -38,6 +43,10 @@ class System(ABC):
     def build(self, settings: Settings) -> Decode:
         """A fresh decoder."""
 
+    def build_batch(self, settings: Settings) -> DecodeAll:
+        """The same with its call for batches, on one thread, or a loop if it has none."""
+        return one_by_one(self.build(settings))
+
     def first_guess(self) -> Settings:
         return self.start
 
@@ -53,7 +62,7 @@ class Lmdecode(System):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        logging.getLogger("lmdecode.decoding.members").setLevel(logging.ERROR)
+        logging.getLogger("lmdecode").setLevel(logging.ERROR)
         self.steps = {"weight": 0.05, "word_bonus": 0.5, "token_bonus": 0.25}
         self.ladders = {"beam_size": BEAMS, "beam_threshold": THRESHOLDS, "label_threshold": LABEL_THRESHOLDS}
         self.start = {
@@ -76,6 +85,10 @@ class Lmdecode(System):
     def build(self, settings: Settings) -> Decode:
         decoder = self.decoder(settings)
         return lambda matrix: decoder.decode(matrix).text
+
+    def build_batch(self, settings: Settings) -> DecodeAll:
+        decoder = self.decoder(settings)
+        return lambda matrices: [result.text for result in decoder.decode_batch(matrices, threads=1)]
 
 
 class CtcBeamDecoder(System):
@@ -150,6 +163,10 @@ class Torchaudio(System):
         return files | {"tokens": tokens, "lm": str(task.lm), "blank_token": "<blank>", "sil_token": space}
 
     def build(self, settings: Settings) -> Decode:
+        decode_all = self.build_batch(settings)
+        return lambda matrix: decode_all([matrix])[0]
+
+    def build_batch(self, settings: Settings) -> DecodeAll:
         import torch
         from torchaudio.models.decoder import ctc_decoder
 
@@ -157,10 +174,15 @@ class Torchaudio(System):
         decoder = ctc_decoder(**self.arguments, **settings)
         labels, has_lexicon = self.task.labels, self.arguments["lexicon"] is not None
 
-        def decode(matrix: np.ndarray) -> str:
-            best = decoder(torch.from_numpy(matrix)[None])[0][0]
+        def decode_all(matrices: list[np.ndarray]) -> list[str]:
+            tensors = list(map(torch.from_numpy, matrices))
+            if len(tensors) == 1:
+                found = decoder(tensors[0][None])
+            else:
+                padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True)
+                found = decoder(padded, torch.tensor(list(map(len, tensors))))
             if has_lexicon:
-                return " ".join(best.words).upper()
-            return "".join(labels[token] for token in best.tokens.tolist())
+                return [" ".join(best.words).upper() for best, *_ in found]
+            return ["".join(labels[token] for token in best.tokens.tolist()) for best, *_ in found]
 
-        return decode
+        return decode_all

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lmdecode.storage.files import read_json, write_json
 from lmdecode.text.error_rates import Metric, error_rate
-from recipes.common.systems import Decode, Settings, System
+from recipes.common.systems import Decode, DecodeAll, Settings, System, one_by_one
 from recipes.common.tasks import Split
 
 # A step is taken only for this many points, so that the search does not follow single errors.
@@ -28,19 +28,23 @@ class Measure(NamedTuple):
 
 def measure(build: Callable[[], Decode], split: Split, metric: Metric, budget: float = 0) -> Measure:
     """The median of runs with a fresh decoder each, repeated until they have taken `budget` seconds."""
+    return measure_batch(lambda: one_by_one(build()), split, metric, budget)
+
+
+def measure_batch(build: Callable[[], DecodeAll], split: Split, metric: Metric, budget: float = 0) -> Measure:
     times: list[float] = []
     while not times or (sum(times) < budget and len(times) < _MOST_RUNS):
         decode = build()
         gc.collect()
         start = time.process_time()
-        texts = [decode(matrix) for matrix in split.emissions]
+        texts = decode(split.emissions)
         times.append(time.process_time() - start)
     return Measure(100 * error_rate(split.references, texts, metric), statistics.median(times))
 
 
-def race(builds: Sequence[Callable[[], Decode]], split: Split, metric: Metric, runs: int) -> list[Measure]:
-    """Like `measure`, with the decoders taking turns, so that a busy moment slows them all alike."""
-    rounds = [[measure(build, split, metric) for build in builds] for _ in range(runs)]
+def race(builds: Sequence[Callable[[], DecodeAll]], split: Split, metric: Metric, runs: int) -> list[Measure]:
+    """Like `measure_batch`, with the decoders taking turns, so that a busy moment slows them all alike."""
+    rounds = [[measure_batch(build, split, metric) for build in builds] for _ in range(runs)]
     return [
         Measure(*map(statistics.median, zip(*column, strict=True))) for column in zip(*rounds, strict=True)
     ]

@@ -1,14 +1,15 @@
-"""Speed at equal error: each side at its fastest setting that comes near the peer's best error rate."""
+"""Speed at equal error: the peer near its best error rate, and lmdecode a little below that."""
 
 from functools import partial
 from typing import NamedTuple
 
-from recipes.common.systems import Lmdecode, Settings, System
+from recipes.common.systems import DecodeAll, Lmdecode, Settings, System, one_by_one
 from recipes.common.trials import Trials, describe, race
 
 MARGIN = 0.1
-"""Error rates this many points apart count as equal."""
-RUNS = 5
+"""On dev the peer may be this many points above its best. lmdecode must be as far below it, so that chance
+leaves it no worse on test."""
+RUNS = 3
 
 
 class Choice(NamedTuple):
@@ -23,22 +24,38 @@ class Choice(NamedTuple):
 
 def choose(peer: System, retune: bool) -> list[Choice]:
     sides = [Trials(Lmdecode(peer.task), afresh=retune), Trials(peer)]
-    limit = sides[1](sides[1].most_accurate()).error + MARGIN
-    return [Choice(trials, trials.most_accurate(), trials.fastest_within(limit)) for trials in sides]
+    best = sides[1](sides[1].most_accurate()).error
+    return [
+        Choice(trials, trials.most_accurate(), trials.fastest_within(limit))
+        for trials, limit in zip(sides, (best - MARGIN, best + MARGIN), strict=True)
+    ]
+
+
+def _single_calls(system: System, settings: Settings) -> DecodeAll:
+    return one_by_one(system.build(settings))
 
 
 def print_equal_error(choices: list[Choice]) -> None:
     task = choices[0].system.task
     rows = [(choice, "most accurate", choice.accurate) for choice in choices]
     rows += [(choice, "fastest", choice.fast) for choice in choices if choice.fast]
-    builds = [partial(choice.system.build, settings) for choice, _, settings in rows]
+    builds = [partial(_single_calls, choice.system, settings) for choice, _, settings in rows]
+    # A peer without a call for batches is not run twice.
+    batched = [row for row in rows[2:] if type(row[0].system).build_batch is not System.build_batch]
+    builds += [partial(choice.system.build_batch, settings) for choice, _, settings in batched]
+    rows += [(choice, "fastest, one batch", settings) for choice, _, settings in batched]
     results = race(builds[:2], task.test, task.metric, 1) + race(builds[2:], task.test, task.metric, RUNS)
     metric = task.metric.upper()
     print(f"| Decoder | Choice | dev {metric} | test {metric} | CPU seconds | Settings |\n|{'---|' * 6}")
     for (choice, kind, settings), (error, seconds) in zip(rows, results, strict=True):
         figures = f"{choice.trials(settings).error:.2f} | {error:.2f} | {seconds:.3f}"
         print(f"| {choice.system.name} | {kind} | {figures} | {describe(settings)} |")
-    if choices[0].fast:
-        print(f"\nAt equal error lmdecode is {results[3].seconds / results[2].seconds:.1f} times as fast.\n")
-    else:
-        print(f"\nNo setting of lmdecode came within {MARGIN} points of the peer's best on dev.\n")
+    if not choices[0].fast:
+        print(f"\nNo setting of lmdecode was {MARGIN} points below the peer's best on dev.\n")
+        return
+    ours, theirs, our_batch, their_batch = [*results[2:], results[3]][:4]
+    print(
+        f"\nAt a test {metric} of {ours.error:.2f} against {theirs.error:.2f}, lmdecode is "
+        f"{theirs.seconds / ours.seconds:.1f} times as fast, and "
+        f"{their_batch.seconds / our_batch.seconds:.1f} times in a batch.\n"
+    )

@@ -59,7 +59,10 @@ def spelling_model(vocabulary):
         return [math.log(probability(("  " + word)[at : at + 2], c)) for at, c in enumerate(word + " ")]
 
     mean = -statistics.fmean(value for word in vocabulary for value in logprobs(word))
-    return lambda word: sum(value - max(mean - 1.2, 0) for value in logprobs(word)) / 2
+    usual = int(2 * statistics.fmean(len(word) + 1 for word in vocabulary))
+    return lambda word: (
+        sum(value - max(mean - 1.2, 0) for value in logprobs(word)) / 2 - 1.5 * max(len(word) - usual, 0)
+    )
 
 
 def digit_limit(before):
@@ -87,3 +90,10 @@ def lm_score(lm, text, spelling=None, context="", ends=True):
         read += unit + " " * (lm.unit == "word")
         total += logprob
     return total + (lm.finish([state])[0] if ends else 0)
+
+
+def splittings(text):
+    """Every way to cut a text into words. A space always cuts."""
+    for cuts in itertools.product(["", " "], repeat=len(text)):
+        if cuts[:1] != (" ",):
+            yield tuple("".join(map(str.__add__, cuts, text)).split())

@@ -7,6 +7,7 @@
 #include "search/alignment.h"
 #include "search/parallel.h"
 #include "search/scorers.h"
+#include "search/splitting.h"
 
 namespace fuzzing {
 namespace {
@@ -86,7 +87,14 @@ class Case {
       const auto node = static_cast<uint32_t>(edges.size());
       edges.push_back({node, node + 1, token.label});
     }
-    if (frames < 100) align(rows(0, frames), 0, edges, static_cast<uint32_t>(edges.size() + 2), poll);
+    TextGraph graph = {edges, static_cast<uint32_t>(edges.size() + 2)};
+    for (uint32_t node = 0; node < graph.nodes; node += 1 + random.below(5)) {
+      graph.stops.push_back(node);
+      if (random.one_in(4)) graph.anchors.push_back({node, node});
+    }
+    if (frames < 100) align(rows(0, random.below(frames + 1)), 0, graph, poll);
+    std::vector<Token> given = readings[0].tokens;
+    split_words(*settings_, request_, given);
     return outcome;
   }
 
@@ -126,11 +134,12 @@ class Case {
 
   std::vector<Piece> make_pieces() {
     std::vector<Piece> pieces = {{}, {"t"}};
-    const bool subwords = random_.one_in(2);
+    const bool subwords = random_.one_in(2), unspaced = random_.one_in(3);
     for (uint64_t left = random_.pick({0, 3, 6, 20, 70}); left > 0; --left) {
       Piece piece{snippet(subwords ? 3 : 1), subwords && random_.one_in(3), subwords && random_.one_in(9)};
       if (random_.one_in(12)) piece.text = random_.pick({"'", "\xc3\xa9", "Z"});
       if (piece.text.find_first_of(" \n") != piece.text.npos) piece = {"", !random_.one_in(4)};
+      if (unspaced) piece.left = Edge(random_.below(3)), piece.right = Edge(random_.below(3));
       pieces.push_back(piece);
     }
     return pieces;

@@ -7,6 +7,7 @@ namespace lmdecode {
 void bind_neural(nanobind::module_& module);
 void bind_ngram(nanobind::module_& module);
 void bind_ngram_building(nanobind::module_& module);
+void bind_scorers(nanobind::module_& module);
 void bind_search(nanobind::module_& module);
 
 }  // namespace lmdecode

@@ -19,5 +19,6 @@ NB_MODULE(_core, module) {
   lmdecode::bind_neural(module);
   lmdecode::bind_ngram(module);
   lmdecode::bind_ngram_building(module);
+  lmdecode::bind_scorers(module);
   lmdecode::bind_search(module);
 }

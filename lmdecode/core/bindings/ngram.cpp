@@ -48,7 +48,8 @@ class State {
   const Model& model_;
 };
 
-nb::tuple score(const Model& model, const nb::list& states, const std::vector<WordId>& words) {
+nb::typed<nb::tuple, nb::typed<nb::list, float>, nb::typed<nb::list, nb::bytes>> score(
+    const Model& model, const nb::list& states, const std::vector<WordId>& words) {
   if (states.size() != words.size()) throw InputError("score() needs as many units as states");
   nb::list logprobs, next_states;
   for (size_t i = 0; i < words.size(); ++i) {

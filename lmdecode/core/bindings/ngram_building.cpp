@@ -80,11 +80,11 @@ struct Estimator {
 void bind_estimation(nb::module_& module) {
   module.attr("MAX_NGRAM_ORDER") = kMaxOrder;
   nb::enum_<Method>(module, "Smoothing")
-      .value("kneser-ney", Method::kKneserNey)
-      .value("witten-bell", Method::kWittenBell)
+      .value("kneser_ney", Method::kKneserNey)
+      .value("witten_bell", Method::kWittenBell)
       .value("interpolation", Method::kInterpolation)
       .value("additive", Method::kAdditive)
-      .value("maximum-likelihood", Method::kMaximumLikelihood)
+      .value("maximum_likelihood", Method::kMaximumLikelihood)
       .value("uniform", Method::kUniform);
 
   nb::class_<EstimationReport>(module, "EstimationReport")

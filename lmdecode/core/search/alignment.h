@@ -7,15 +7,26 @@
 
 namespace lmdecode::search {
 
-struct Alignment {
-  std::vector<Token> tokens;  // of the best path
-  double score;               // the sum over all paths; kImpossible if there is none
+struct TextGraph {
+  // Each is (from, to, label), with from <= to, in order of `to`. Paths run from node 0 to one of the last
+  // two.
+  std::vector<std::array<uint32_t, 3>> edges;
+  uint32_t nodes;
+  // A path may jump from one of these nodes to a later one, at a cost, over text that was not spoken.
+  std::vector<uint32_t> stops = {};
+  // Each is (frame, node), and both rise. The path is taken to pass near them.
+  std::vector<std::array<uint32_t, 2>> anchors = {};
 };
 
-// Each edge is (from, to, label), with from <= to, in order of `to`. Paths run from node 0 to one of the last
-// two nodes. `emissions` are float32 log-probabilities, and `blank` is the column of all silent labels
-// together.
-Alignment align(const Emissions& emissions, Label blank, const std::vector<std::array<uint32_t, 3>>& edges,
-                uint32_t nodes, const Poll& poll);
+struct Alignment {
+  std::vector<Token> tokens;  // of the best path
+  // Each is (frame, from, to): the path jumps between those nodes just before that frame.
+  std::vector<std::array<uint32_t, 3>> jumps;
+  // The sum over all paths without jumps or, if the best path jumps, its score. kImpossible without a path.
+  double score;
+};
+
+// `emissions` are dense float32 log-probabilities, and `blank` is the column of all silent labels together.
+Alignment align(const Emissions& emissions, Label blank, const TextGraph& graph, const Poll& poll);
 
 }  // namespace lmdecode::search

@@ -21,6 +21,7 @@ Alphabet::Alphabet(std::vector<Piece> pieces) : pieces_(std::move(pieces)), spac
       continue;
     }
     representatives_.push_back(label);
+    unspaced_ |= piece.left == Edge::kUnspaced || piece.right == Edge::kUnspaced;
     const auto characters =
         std::count_if(piece.text.begin(), piece.text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
     splits_characters_ |= valid_utf8(piece.text) != piece.text;
@@ -35,7 +36,7 @@ std::vector<Word> Alphabet::words(const std::vector<Token>& tokens) const {
   for (uint32_t i = 0; i < tokens.size(); ++i) {
     const Label label = tokens[i].label;
     if (label != space_) {
-      if (!in_word || pieces_[label].opens) words.push_back({"", i, i});
+      if (!in_word || pieces_[label].opens || tokens[i].split) words.push_back({"", i, i});
       words.back().text += pieces_[label].text;
       words.back().last = i + 1;
     }

@@ -24,6 +24,7 @@ class Assembler final : public Scorer {
     size_ = sizeof(State) + inner_->size();
     append_headroom_ = kAtomsAtOnce * inner_->append_headroom();
     close_headroom_ = inner_->close_headroom();
+    reads_words_ = inner_->reads_words();
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {

@@ -6,6 +6,8 @@ namespace {
 
 constexpr Trace::Id kUnrecorded = UINT32_MAX;
 constexpr int kTidyInterval = 128;
+constexpr int kMostPrefetches = 24;
+constexpr double kPrefetchThreshold = 8;
 // What a frame costs when the lexicon allows none of its labels.
 constexpr double kSkippedFrame = 1e-12;
 
@@ -73,6 +75,7 @@ Beam::Beam(const Settings& settings, const Request& request)
 void Beam::advance(const Frame& frame) {
   divisor_ *= frame.total;
   if (frame.count > 0) {
+    if (frame.count > 1 || beam_.size() > 1) prefetch(frame);
     if (frame.count > 1 || frame.blank > 0 || !advance_in_place(frame)) expand(frame);
     resting_ = false;
   } else if (!resting_) {
@@ -81,6 +84,22 @@ void Beam::advance(const Frame& frame) {
   }
   if (divisor_ > 0x1p500) divisor_ *= 0x1p-500, exponent_ -= 500;
   if (++clock_ % kTidyInterval == 0) tidy();
+}
+
+// An n-gram's look-ups mostly wait for memory, so those that are likely to come are started together.
+void Beam::prefetch(const Frame& frame) {
+  double floor = kImpossible;
+  for (const Hypothesis& hypothesis : beam_) floor = std::max(floor, hypothesis.score);
+  floor -= std::min(settings_.beam_threshold, kPrefetchThreshold);
+  int left = kMostPrefetches;
+  for (const Candidate* c = frame.candidates; c != frame.candidates + frame.count; ++c) {
+    for (const Hypothesis& hypothesis : beam_) {
+      if (hypothesis.score + c->log_probability < floor) continue;
+      if (hypothesis.token.label == c->label && hypothesis.held > hypothesis.blank) continue;
+      objective_.prefetch(state(hypothesis), c->label, hypothesis.in_word);
+      if (--left == 0) return;
+    }
+  }
 }
 
 // With one candidate, all hypotheses often just hold it or all just take it. Returns false otherwise.
@@ -104,7 +123,7 @@ bool Beam::advance_in_place(const Frame& frame) {
     return true;
   }
   const bool may_merge = beam_.size() > 1 && alphabet_.ambiguous() && !settings_.scores_labels;
-  if (taking < beam_.size() || may_merge || settings_.lexicon) return false;
+  if (taking < beam_.size() || may_merge || settings_.lexicon || objective_.finds_breaks()) return false;
   for (Hypothesis& hypothesis : beam_) {
     const double gain =
         objective_.extend(state(hypothesis), token.label, hypothesis.in_word, Objective::ignore);
@@ -126,7 +145,8 @@ void Beam::expand(const Frame& frame) {
   reach += settings_.token_bonus + objective_.headroom();
   for (const Candidate* c = frame.candidates; c != end && reach + c->log_probability >= cutoff.within_beam;
        ++c) {
-    branch(frame, *c, cutoff);
+    branch<false>(frame, *c, cutoff);
+    if (objective_.finds_breaks()) branch<true>(frame, *c, cutoff);
   }
 
   bool alive = beam_.size() > parents_.size();
@@ -170,28 +190,33 @@ void Beam::stay(const Frame& frame, Cutoff& cutoff) {
   }
 }
 
-// The paths that add the candidate's label.
+// The paths that add the candidate's label, after an unwritten break if `kSplit`.
+template <bool kSplit>
 void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff) {
   const Label label = candidate.label;
   const bool space = label == alphabet_.space();
   const double factor = candidate.probability * token_factor_;
-  const double reach = candidate.log_probability + settings_.token_bonus + objective_.headroom(label);
-  const Token token = new_token(candidate, frame);
+  const double reach = candidate.log_probability + settings_.token_bonus +
+                       (kSplit ? objective_.headroom() : objective_.headroom(label));
+  Token token = new_token(candidate, frame);
+  token.split = kSplit;
   for (size_t i = 0; i < parents_.size(); ++i) {
     const double bound = parents_[i].score + reach;
     if (bound < cutoff.within_threshold) continue;
     const Hypothesis& parent = beam_[i];
     const double mass = (parent.token.label == label ? parents_[i].blank : parents_[i].mass) * factor;
     if (mass == 0 || (space && !parent.in_word)) continue;
+    if (kSplit && !alphabet_.may_split(parent.token.label, label)) continue;
 
-    const uint64_t key = child_key(parent, alphabet_.extend_hash(parent.text, label, parent.in_word), label);
+    const uint64_t key =
+        child_key(parent, alphabet_.extend_hash(parent.text, label, parent.in_word, kSplit), label, kSplit);
     if (const uint32_t same_key = table_.find(key); same_key != KeyTable::kAbsent) {
       Hypothesis& known = beam_[same_key];
       const bool was_dead = known.mass() == 0;
       if (mass > known.mass()) {
         // The frames of the tokens are those of the heaviest paths.
         if (same_key < parents_.size()) parent_node(same_key);
-        known.token = token, known.parent = parent_node(i), known.rivals = Trace::kRoot;
+        known.token = with_split(token, parent), known.parent = parent_node(i), known.rivals = Trace::kRoot;
       }
       known.held += mass;
       known.score = rough_log(known.mass()) + known.bias;
@@ -201,7 +226,8 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
     if (bound < cutoff.within_beam) continue;
 
     const uint32_t state = copy_state(parent.state);
-    const double gain = objective_.extend(&pool_[state], label, parent.in_word, Objective::ignore);
+    double gain = kSplit ? objective_.split(&pool_[state], Objective::ignore) : 0;
+    gain += objective_.extend(&pool_[state], label, parent.in_word, Objective::ignore);
     if (gain == kImpossible || rough_log(mass) + parent.bias + gain < cutoff.within_beam) {
       free_states_.push_back(state);
       continue;
@@ -217,15 +243,15 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
 // The hypothesis's state has been extended already.
 void Beam::become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass,
                         double gain) {
-  hypothesis.text = alphabet_.extend_hash(hypothesis.text, token.label, hypothesis.in_word);
-  hypothesis.key = child_key(hypothesis, hypothesis.text, token.label);
+  hypothesis.text = alphabet_.extend_hash(hypothesis.text, token.label, hypothesis.in_word, token.split);
+  hypothesis.key = child_key(hypothesis, hypothesis.text, token.label, token.split);
   hypothesis.blank = 0;
   hypothesis.held = mass;
   hypothesis.bias += gain;
   hypothesis.score = rough_log(mass) + hypothesis.bias;
   hypothesis.recent = hypothesis.recent << 32 | (token.label + 1);
   hypothesis.signature = 0;
-  hypothesis.token = token;
+  hypothesis.token = with_split(token, hypothesis);
   hypothesis.parent = parent;
   hypothesis.rivals = Trace::kRoot;
   hypothesis.length += 1;

@@ -40,6 +40,7 @@ class Beam {
   // Adds the scores for ending the text here. No frame may follow.
   void finish();
 
+  bool finds_breaks() const { return objective_.finds_breaks(); }
   int clock() const { return clock_; }
   std::vector<Hypothesis>& hypotheses() { return beam_; }
   const Hypothesis& best() const;
@@ -75,16 +76,24 @@ class Beam {
 
   char* state(const Hypothesis& hypothesis) { return &pool_[hypothesis.state]; }
   uint32_t copy_state(uint32_t from);
-  uint64_t child_key(const Hypothesis& parent, uint64_t text, Label label) const {
-    return mix((settings_.scores_labels ? parent.key : text) * 0x9e3779b97f4a7c15, label + 1);
+  uint64_t child_key(const Hypothesis& parent, uint64_t text, Label label, bool split) const {
+    return mix((settings_.scores_labels ? parent.key + split : text) * 0x9e3779b97f4a7c15, label + 1);
   }
   Token new_token(const Candidate& candidate, const Frame& frame) const {
-    return {candidate.label, clock_, clock_ + 1, candidate.probability / frame.total};
+    return {candidate.label, false, clock_, clock_ + 1, candidate.probability / frame.total};
+  }
+  // Where breaks are not searched for, there is one wherever there may be.
+  Token with_split(Token token, const Hypothesis& parent) const {
+    if (alphabet_.unspaced() && !objective_.finds_breaks())
+      token.split = alphabet_.may_split(parent.token.label, token.label);
+    return token;
   }
 
+  void prefetch(const Frame& frame);
   bool advance_in_place(const Frame& frame);
   void expand(const Frame& frame);
   void stay(const Frame& frame, Cutoff& cutoff);
+  template <bool kSplit>
   void branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff);
   void become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass, double gain);
   Trace::Id parent_node(size_t index);

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "errors.h"
+#include "ngram/bits.h"
 
 namespace lmdecode::search {
 namespace {
@@ -12,13 +13,14 @@ namespace {
 // Frames are read in blocks, so that the CPU can overlap their arithmetic.
 constexpr size_t kBlockFrames = 64;
 constexpr size_t kBlockCandidates = 512;
+// The CPU's own prefetching stops at every page, which short rows soon reach.
+constexpr size_t kBytesAhead = 4096;
 
 }  // namespace
 
 FrameReader::FrameReader(const Alphabet& alphabet, float threshold)
     : alphabet_(alphabet),
       threshold_(threshold),
-      scratch_(scratch_size(alphabet.size()), -std::numeric_limits<float>::infinity()),
       candidates_(new Candidate[kBlockCandidates + alphabet.size()]) {
   frames_.reserve(kBlockFrames);
 }
@@ -26,11 +28,19 @@ FrameReader::FrameReader(const Alphabet& alphabet, float threshold)
 const std::vector<Frame>& FrameReader::read(const Emissions& emissions, size_t first, size_t clock) {
   const Softmax softmax = choose_softmax(emissions);
   const size_t count = std::min(kBlockFrames, emissions.frames - first);
+  if (!emissions.sparse)
+    scratch_.resize(scratch_size(emissions.labels), -std::numeric_limits<float>::infinity());
+  const size_t row_bytes = emissions.labels * (emissions.half ? 2 : 4);
+  const size_t rows_ahead = emissions.sparse ? 0 : kBytesAhead / row_bytes;
   frames_.clear();
   for (size_t i = 0, used = 0; i < count && used <= kBlockCandidates; ++i) {
+    if (const size_t ahead = first + i + rows_ahead; rows_ahead && ahead < emissions.frames) {
+      for (size_t at = 0; at < row_bytes; at += 64) ngram::prefetch_memory(emissions.row(ahead) + at);
+    }
     Candidate* out = &candidates_[used];
-    const Selection selection =
-        softmax(emissions.row(first + i), emissions.labels, threshold_, scratch_.data(), out);
+    const Selection selection = emissions.sparse ? sparse_softmax(emissions, first + i, threshold_, out)
+                                                 : softmax(emissions.row(first + i), emissions.labels,
+                                                           threshold_, scratch_.data(), out);
     if (std::isnan(selection.total)) {
       throw InputError("frame " + std::to_string(clock + i) +
                        " holds NaN or +inf, or is -inf for every label; did the recogniser overflow?");
@@ -58,10 +68,11 @@ Frame FrameReader::gather(Candidate* candidates, Selection selection) const {
     }
   }
   if (frame.count == 0 && frame.blank != 1) frame = {candidates, 0, 1, frame.total / frame.blank};
-  if (frame.count > 1) {
-    std::sort(candidates, candidates + frame.count,
-              [](const Candidate& a, const Candidate& b) { return a.log_probability > b.log_probability; });
-  }
+  const auto likelier = [](const Candidate& a, const Candidate& b) {
+    return a.log_probability > b.log_probability;
+  };
+  if (frame.count == 2 && likelier(candidates[1], candidates[0])) std::swap(candidates[0], candidates[1]);
+  if (frame.count > 2) std::sort(candidates, candidates + frame.count, likelier);
   return frame;
 }
 

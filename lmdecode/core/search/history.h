@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include "ngram/model.h"
@@ -29,9 +30,18 @@ class History {
     return model_->score(state, word, next) * kLn10;
   }
 
+  void prefetch(const Cell* state, ngram::WordId word) const { model_->prefetch(state, word); }
+
   float advance(Cell* state, ngram::WordId word) const {
     Cell before[2 * ngram::kMaxOrder];
-    std::copy_n(state, model_->state_size(), before);
+    // Two copies of a fixed size, which may overlap, are quicker than a call of memmove.
+    if (const size_t cells = model_->state_size(); cells >= 4 && cells <= 8) {
+      std::memcpy(before, state, 16), std::memcpy(before + cells - 4, state + cells - 4, 16);
+    } else if (cells > 8 && cells <= 16) {
+      std::memcpy(before, state, 32), std::memcpy(before + cells - 8, state + cells - 8, 32);
+    } else {
+      std::copy_n(state, cells, before);
+    }
     return model_->score(before, word, state) * kLn10;
   }
 

@@ -14,6 +14,7 @@ class LexiconScorer final : public Scorer {
         spellings_(std::move(spellings)) {
     for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
     size_ = sizeof(State);
+    reads_words_ = true;
   }
 
   void start(void* memory, const Symbols& context, bool) const override {

@@ -11,9 +11,10 @@ namespace lmdecode::search {
 // The scorers' states lie end to end in one block.
 class Objective {
  public:
-  // For searching, models of weight 0 are left out and the delayed LMs are estimated. For accounting, the
-  // models are the first terms, in order.
-  enum class Use { kSearch, kAccounting };
+  // For searching, models of weight 0 are left out and the delayed LMs are estimated. For splitting a given
+  // text into words, the delayed LMs are left out too. For accounting, the models are the first terms, in
+  // order.
+  enum class Use { kSearch, kSplitting, kAccounting };
 
   Objective(const Settings& settings, const Request& request, Use use);
   Objective(const Objective&) = delete;
@@ -26,6 +27,9 @@ class Objective {
     return piece.opens || piece.closes ? boundary_headroom_ : letter_headroom_;
   }
   double headroom() const { return boundary_headroom_; }
+  // Whether the breaks in scripts without spaces are searched for, as they are for a word LM or a lexicon.
+  // Otherwise each character is a word, which earns no bonus.
+  bool finds_breaks() const { return finds_breaks_; }
 
   void start(char* state) const;
 
@@ -46,6 +50,18 @@ class Objective {
     return total;
   }
 
+  // An unwritten break, which comes before extend().
+  template <class Note>
+  double split(char* state, Note note) const {
+    double total = finds_breaks_ ? word_bonus_ : 0;
+    for (const Term& term : terms_) {
+      const double gain = term.reads_words ? term.scorer->close(state + term.offset, false) : 0;
+      note(&term - terms_.data(), gain);
+      total += term.weight * gain;
+    }
+    return total;
+  }
+
   template <class Note>
   double finish(char* state, Note note) const {
     double total = 0;
@@ -55,6 +71,11 @@ class Objective {
       total += term.weight * gain;
     }
     return total;
+  }
+
+  void prefetch(const char* state, Label label, bool in_word) const {
+    const bool closes = in_word && alphabet_[label].opens;
+    for (const Term& term : terms_) term.scorer->prefetch(state + term.offset, label, closes);
   }
 
   static void ignore(ptrdiff_t, double) {}
@@ -80,13 +101,14 @@ class Objective {
     double weight;
     size_t offset;
     const Symbols* context;
+    bool reads_words;
   };
 
   size_t add(const Scorer& scorer, double weight, const Symbols* context);
 
   const Alphabet& alphabet_;
   double word_bonus_;
-  bool sentence_boundaries_;
+  bool sentence_boundaries_, finds_breaks_;
   std::vector<Term> terms_;
   size_t state_size_ = 0;
   double letter_headroom_, boundary_headroom_;

@@ -30,12 +30,13 @@ Reading account(const Settings& settings, const Request& request, std::vector<To
   objective.start(state.data());
   bool in_word = false;
   for (const Token& token : tokens) {
+    const bool opens = token.label != alphabet.space() && (!in_word || alphabet[token.label].opens);
+    reading.word_count += opens || (token.split && objective.finds_breaks());
+    if (token.split) reading.score += objective.split(state.data(), note);
     reading.score += objective.extend(state.data(), token.label, in_word, note);
     if (request.confidence) {
       if (in_word) note_unknown();
-      if (token.label != alphabet.space() && (!in_word || alphabet[token.label].opens)) {
-        reading.unknown.push_back(false);
-      }
+      if (opens || token.split) reading.unknown.push_back(false);
       note_unknown();
     }
     in_word = alphabet.in_word_after(token.label);

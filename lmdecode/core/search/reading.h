@@ -17,6 +17,7 @@ struct Posteriors {
 struct Reading {
   std::vector<Token> tokens;
   std::string text;
+  uint32_t word_count = 0;  // of those that earn the bonus
   double acoustic = 0;
   std::vector<double> parts;  // the unweighted score of each model
   double score = 0;           // without the delayed LMs

@@ -26,6 +26,8 @@ class Scorer {
   // About the most that one call gains.
   float append_headroom() const { return append_headroom_; }
   float close_headroom() const { return close_headroom_; }
+  // Whether it judges whole words. Only then is it told, by close(), of breaks that are not written.
+  bool reads_words() const { return reads_words_; }
 
   // The context is history and is not scored. Unless it ends in kBreak, the text continues its last word.
   virtual void start(void* state, const Symbols& context, bool begins_sentence) const = 0;
@@ -33,6 +35,8 @@ class Scorer {
   // Ends a word. `written` tells a space label from a boundary that is part of another label.
   virtual float close(void* state, bool written) const = 0;
   virtual float finish(void* state, bool ends_sentence) const = 0;
+  // Starts loading the memory that the next label will need. `closes` says that it ends the word first.
+  virtual void prefetch(const void* /*state*/, Label /*label*/, bool /*closes*/) const {}
 
   // Equal for states that give the same gains from now on.
   virtual uint64_t signature(const void* state) const = 0;
@@ -44,6 +48,7 @@ class Scorer {
  protected:
   size_t size_ = 0;
   float append_headroom_ = 0, close_headroom_ = 0;
+  bool reads_words_ = false;
 };
 
 }  // namespace lmdecode::search

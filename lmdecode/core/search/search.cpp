@@ -31,7 +31,7 @@ void Search::push(const Emissions& emissions, const Poll& poll) {
     const std::vector<Frame>& frames = reader_.read(emissions, done, beam_.clock());
     for (const Frame& frame : frames) {
       beam_.advance(frame);
-      work += emissions.labels / 32 + 1 + frame.count * beam_.hypotheses().size();
+      work += (emissions.sparse ? 0 : emissions.labels / 32) + 1 + frame.count * beam_.hypotheses().size();
       if (work > 100'000) poll(), work = 0;
     }
     done += frames.size();
@@ -40,17 +40,27 @@ void Search::push(const Emissions& emissions, const Poll& poll) {
 
 Search::Progress Search::progress() {
   const Alphabet& alphabet = *settings_->alphabet;
-  auto [settled, node] = beam_.settle();
-  const Hypothesis& best = beam_.best();
-  Progress progress = {std::move(settled), beam_.trace().tokens(best.parent, node), true};
-  if (best.length) progress.tentative.push_back(best.token);
+  const Trace& trace = beam_.trace();
+  const auto begins_word = [&](const Token& token) {
+    return token.split || (token.label != alphabet.none() && alphabet[token.label].opens);
+  };
+  const auto [settled, node] = beam_.settle();
+  unfinished_.insert(unfinished_.end(), settled.begin(), settled.end());
+  bool boundary = true;
   for (const Hypothesis& hypothesis : beam_.hypotheses()) {
-    Label next = hypothesis.token.label;
-    for (Trace::Id id = hypothesis.parent; id != node; id = beam_.trace().node(id).parent) {
-      next = beam_.trace().node(id).token.label;
-    }
-    progress.boundary &= next != alphabet.none() && alphabet[next].opens;
+    Token next = hypothesis.token;
+    for (Trace::Id id = hypothesis.parent; id != node; id = trace.node(id).parent)
+      next = trace.node(id).token;
+    boundary &= begins_word(next);
   }
+  auto cut = unfinished_.end();
+  while (cut != unfinished_.begin() && !boundary && !alphabet[cut[-1].label].closes)
+    boundary = begins_word(*--cut);
+  Progress progress = {{unfinished_.begin(), cut}, {cut, unfinished_.end()}};
+  unfinished_ = progress.tentative;
+  const Hypothesis& best = beam_.best();
+  for (const Token& token : trace.tokens(best.parent, node)) progress.tentative.push_back(token);
+  if (best.length) progress.tentative.push_back(best.token);
   return progress;
 }
 
@@ -68,8 +78,12 @@ std::vector<Reading> Search::readings() {
     KeyTable texts;
     for (const Hypothesis& hypothesis : finals) {
       uint64_t text = hypothesis.text;
-      if (const Alphabet& alphabet = *settings_->alphabet; alphabet.splits_characters()) {
-        text = std::hash<std::string>()(alphabet.text(beam_.trace().tokens(beam_.record(hypothesis))));
+      if (alphabet().splits_characters()) {
+        const std::vector<Token> tokens = beam_.trace().tokens(beam_.record(hypothesis));
+        text = std::hash<std::string>()(alphabet().text(tokens));
+        if (beam_.finds_breaks()) {
+          for (const Word& word : alphabet().words(tokens)) text = mix(text, word.text.size());
+        }
       }
       const uint32_t first = texts.insert(text, static_cast<uint32_t>(distinct));
       if (first == distinct) {
@@ -105,7 +119,7 @@ std::vector<Reading> Search::readings() {
                               if (texts.insert(settings_->alphabet->text(tokens)).second) {
                                 add(std::move(tokens), finals[start], acoustic_gap, direct);
                               }
-                              return readings.size() < request_.readings && --paths > 0;
+                              return readings.size() < request_.readings && (direct || --paths > 0);
                             });
   }
   if (request_.confidence)

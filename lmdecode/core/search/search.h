@@ -14,12 +14,12 @@ class Search {
  public:
   Search(std::shared_ptr<const Settings> settings, Request request);
 
+  const Alphabet& alphabet() const { return *settings_->alphabet; }
   void push(const Emissions& emissions, const Poll& poll);
 
   struct Progress {
-    std::vector<Token> settled;    // since the last call; no later frame changes them
+    std::vector<Token> settled;    // whole words, since the last call; no later frame changes them
     std::vector<Token> tentative;  // the rest of the best hypothesis
-    bool boundary;                 // whether a word boundary is sure to follow the settled tokens
   };
   Progress progress();
 
@@ -40,6 +40,7 @@ class Search {
   FrameReader reader_;
   Beam beam_;
   DelayedFusion fusion_{*settings_, beam_};
+  std::vector<Token> unfinished_;  // settled, but their word may go on
   bool finished_ = false;
 };
 

@@ -126,6 +126,21 @@ bool has_avx2() {
 
 }  // namespace
 
+Selection sparse_softmax(const Emissions& emissions, size_t frame, float threshold, Candidate* out) {
+  const auto& [starts, columns, logprobs, rest] = *emissions.sparse;
+  const int64_t first = starts[frame], last = starts[frame + 1];
+  const float best = *std::max_element(logprobs + first, logprobs + last);
+  const auto absent = static_cast<float>(static_cast<int64_t>(emissions.labels) - (last - first));
+  Selection selection = {0, absent > 0 ? absent * std::exp(std::min(rest[frame] - best, 0.0f)) : 0};
+  for (int64_t i = first; i < last; ++i) {
+    const float difference = logprobs[i] - best, probability = std::exp(difference);
+    selection.total += probability;
+    if (difference >= std::max(-threshold, kLowest))
+      out[selection.count++] = {columns[i], probability, difference};
+  }
+  return selection;
+}
+
 Softmax choose_softmax(const Emissions& emissions) {
 #ifdef LMDECODE_AVX2
   static const bool wide = has_avx2() && !std::getenv("LMDECODE_PORTABLE");

@@ -3,15 +3,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace lmdecode::search {
 
-// Rows of logits or log-probabilities, each contiguous.
+// Frame t has the entries from starts[t] to starts[t + 1]. Each of its other labels has the value rest[t].
+struct SparseRows {
+  const int64_t* starts;
+  const uint32_t* columns;
+  const float *logprobs, *rest;
+};
+
+// Rows of logits or log-probabilities, each contiguous, or else sparse ones.
 struct Emissions {
   const char* data;
   size_t frames, labels;
   ptrdiff_t stride;  // bytes from one frame to the next
   bool half;         // float16, not float32
+  std::optional<SparseRows> sparse = {};
 
   const char* row(size_t frame) const { return data + static_cast<ptrdiff_t>(frame) * stride; }
 };
@@ -35,6 +44,9 @@ using Softmax = Selection (*)(const char* row, size_t labels, float threshold, f
                               Candidate* out);
 
 inline size_t scratch_size(size_t labels) { return labels + 8; }
+
+// The same for a frame of sparse emissions. The labels that are left out count only in the total.
+Selection sparse_softmax(const Emissions& emissions, size_t frame, float threshold, Candidate* out);
 
 // The fastest version that this CPU runs. The variable LMDECODE_PORTABLE forces the plain one.
 Softmax choose_softmax(const Emissions& emissions);

@@ -31,11 +31,13 @@ SpellingModel::SpellingModel(std::u32string_view text, const Vocabulary& vocabul
 
   const size_t classes = std::min<size_t>(unseen + 1, kClasses);
   table_ = estimate(counts, std::vector<float>(kClasses, 1.0f / static_cast<float>(classes)));
-  double cost = 0, total = 0;
+  double cost = 0, total = 0, words = 0;
   for (size_t i = 0; i < table_.size(); ++i) {
     table_[i] = std::log(table_[i]);
     cost -= counts[i] * table_[i], total += counts[i];
+    if (i % kClasses == kEnd) words += counts[i];
   }
+  longest_usual_ = static_cast<uint32_t>(2 * total / std::max(words, 1.0));
   const float rare = std::accumulate(among_rare_.begin(), among_rare_.end(), 0.0f);
   for (float& value : among_rare_) {
     const float share = std::log(value / rare);

@@ -25,6 +25,8 @@ class SpellingModel {
 
   // The most that a letter of no word costs.
   float foreign() const { return foreign_; }
+  // Twice the mean length of a word, its end included.
+  uint32_t longest_usual() const { return longest_usual_; }
 
  private:
   static constexpr int kOrder = 3, kBits = 5;
@@ -40,6 +42,7 @@ class SpellingModel {
   std::vector<float> table_;
   std::vector<float> among_rare_;  // the rare letters share one class, and each has a part of it
   float foreign_;
+  uint32_t longest_usual_;
 };
 
 }  // namespace lmdecode::search

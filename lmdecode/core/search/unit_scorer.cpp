@@ -62,6 +62,12 @@ class UnitScorer final : public Scorer {
     return ends_sentence ? refund + history_.end(history_of(state)) : refund;
   }
 
+  void prefetch(const void* memory, Label label, bool closes) const override {
+    const State& state = *static_cast<const State*>(memory);
+    if (state.held != kNothing || (!closes && spellings_[label].empty())) return;
+    history_.prefetch(history_of(state), id(closes ? space_ : spellings_[label][0] & ~kKinds));
+  }
+
   uint64_t signature(const void* memory) const override {
     const State& state = *static_cast<const State*>(memory);
     return History::signature(history_of(state)) + (uint64_t{state.held} << 32) +

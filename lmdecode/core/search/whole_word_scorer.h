@@ -31,6 +31,7 @@ class WholeWordScorer : public Scorer {
   WholeWordScorer(ModelPointer model, Spellings spellings)
       : history_(std::move(model)), spellings_(std::move(spellings)) {
     size_ = sizeof(State) + history_.size();
+    reads_words_ = true;
   }
 
   // The state after a context that is read but not paid for.

@@ -8,6 +8,9 @@
 namespace lmdecode::search {
 namespace {
 
+// An extra charge, without which a whole sentence of a script without spaces could pass for one unknown word.
+constexpr float kLetterOfLongWord = -1.5f;
+
 std::vector<float> unigrams(const ngram::Model& model, const std::vector<ngram::WordId>& ids) {
   std::vector<float> scores;
   scores.reserve(ids.size());
@@ -25,6 +28,7 @@ struct WordState {
   Unforeseen unforeseen;
   // The least that beginning the word costs if it is unknown. A number's first digit pays for that itself.
   float entry = Unforeseen::kWord;
+  uint32_t length = 0;  // in letters, up to the longest usual one
 };
 
 class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
@@ -44,10 +48,17 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
     state.past = hash_history(state);
   }
 
+  void prefetch(const void* memory, Label, bool closes) const override {
+    const WordState& state = *static_cast<const WordState*>(memory);
+    if (!closes || state.node == Vocabulary::kOutside) return;
+    const ngram::WordId id = vocabulary_[state.node].word;
+    if (id != Vocabulary::kNoWord) history_.prefetch(history_of(state), id);
+  }
+
   uint64_t signature(const void* memory) const override {
     const WordState& state = *static_cast<const WordState*>(memory);
-    const uint32_t recent =
-        state.letters + (state.unforeseen.signature() << 16) + ngram::load<uint32_t>(&state.entry);
+    const uint32_t recent = state.letters + (state.length << 10) + (state.unforeseen.signature() << 17) +
+                            ngram::load<uint32_t>(&state.entry);
     return (uint64_t{state.past + recent} << 32) + state.node;
   }
 
@@ -82,6 +93,10 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
       state.letters = 0;
     } else {
       state.spelled += std::max(spelling_.advance(state.letters, letter), limit);
+      if (state.length < spelling_.longest_usual())
+        ++state.length;
+      else
+        state.spelled += kLetterOfLongWord;
     }
     state.node = vocabulary_.child(state.node, letter);
     float estimate = std::max(unknown_, state.entry) + state.spelled;

@@ -6,7 +6,6 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from lmdecode import _core
 from lmdecode.errors import InputError
@@ -19,7 +18,7 @@ from lmdecode.storage.files import Protected, StrPath, paths_among
 
 logger = logging.getLogger(__name__)
 
-SMOOTHINGS = tuple(_core.Smoothing.__members__)
+SMOOTHINGS = tuple(name.replace("_", "-") for name in _core.Smoothing.__members__)
 _DEFAULT_ORDERS = {"word": 4, "char": 6, "subword": 5}
 _LEAST_MEMORY = 1_000_000
 
@@ -92,7 +91,7 @@ def train_ngram(
             raise InputError(f"{_names(paths)}: has no text to train on; write a sentence a line")
         if vocabulary_size and not splitter:
             estimator.limit_vocabulary(vocabulary_size)
-        method = _core.Smoothing[smoothing]
+        method = _core.Smoothing[smoothing.replace("-", "_")]
         report = estimator.write(file, binary, method, thresholds, alpha or 1.0, held_out)
     _tell(estimator, report, unit, output)
     return Path(output)
@@ -142,7 +141,7 @@ def _listed_words(path: StrPath, unit: str, labels: Sequence[str] | StrPath | No
     return normalizer(words) if normalizer else words
 
 
-def _add(estimator: Any, block: str, path: StrPath) -> None:
+def _add(estimator: _core.NgramEstimator, block: str, path: StrPath) -> None:
     try:
         estimator.add(block)
     except InputError as error:
@@ -153,7 +152,9 @@ def _names(paths: Sequence[StrPath]) -> str:
     return ", ".join(map(str, paths)) or "the list of files"
 
 
-def _tell(estimator: Any, report: Any, unit: str, output: StrPath) -> None:
+def _tell(
+    estimator: _core.NgramEstimator, report: _core.EstimationReport, unit: str, output: StrPath
+) -> None:
     if orders := ", ".join(map(str, report.fallback_orders)):
         warnings.warn(
             f"the counts leave the Kneser-Ney discounts of order {orders} undefined, as is usual for "

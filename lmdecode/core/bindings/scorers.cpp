@@ -1,0 +1,55 @@
+#include "search/scorers.h"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "bindings/bindings.h"
+#include "search/assembler.h"
+#include "search/hotwords.h"
+
+namespace nb = nanobind;
+
+namespace lmdecode {
+namespace {
+
+using namespace search;
+
+// Long texts arrive as UTF-32.
+std::u32string code_points(const nb::bytes& text) {
+  std::u32string codes(text.size() / sizeof(char32_t), 0);
+  std::memcpy(codes.data(), text.c_str(), codes.size() * sizeof(char32_t));
+  return codes;
+}
+
+}  // namespace
+
+void bind_scorers(nb::module_& module) {
+  module.attr("BREAK") = kBreak;
+  nb::class_<Scorer>(module, "Scorer");
+  module.def("word_scorer", [](ModelPointer model, const nb::bytes& words, std::vector<ngram::WordId> ids,
+                               Spellings spellings) {
+    return word_scorer(std::move(model), code_points(words), std::move(ids), std::move(spellings));
+  });
+  module.def("unlisted_word_scorer", &unlisted_word_scorer);
+  module.def("unit_scorer", &unit_scorer);
+  module.def("lexicon_scorer", [](const nb::bytes& words, Spellings spellings) {
+    return lexicon_scorer(code_points(words), std::move(spellings));
+  });
+  module.def("assembler", [](std::shared_ptr<const Scorer> inner, const std::vector<nb::bytes>& texts,
+                             std::vector<AtomRange> ranges) {
+    std::vector<std::string> bytes;
+    for (const nb::bytes& text : texts) bytes.emplace_back(text.c_str(), text.size());
+    return assembler(std::move(inner), std::move(bytes), std::move(ranges));
+  });
+  nb::class_<Hotwords, Scorer>(module, "Hotwords")
+      .def("__init__", [](Hotwords* self, const nb::bytes& phrases, const std::vector<float>& weights,
+                          Spellings spellings) {
+        new (self) Hotwords(code_points(phrases), weights, std::move(spellings));
+      });
+}
+
+}  // namespace lmdecode
