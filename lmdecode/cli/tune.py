@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 @with_option_groups
 def tune_command(
-    inputs: Annotated[list[Path], Argument(help="A dev set: anything that `transcribe` or `decode` takes.")],
+    inputs: Annotated[list[Path], Argument(help="A sample: anything that `transcribe` or `decode` takes.")],
     output: Annotated[Path, Option("--output", "-o", help="The decoder folder to write.", metavar="DIR")],
     model: ModelOptions,
     emissions: EmissionsOptions,
@@ -34,7 +34,7 @@ def tune_command(
         str | None, Option(help="Count errors as `score --normalize` does.", metavar="english")
     ] = None,
 ) -> None:
-    """Fit the weights and bonuses on a dev set, and save the decoder."""
+    """Fit the weights and bonuses to a sample, with or without references, and save the decoder."""
     from lmdecode.pipeline.tuning import tune_files
 
     tuned = tune_files(inputs, model, emissions, decoding, run, output, references, metric, normalize)

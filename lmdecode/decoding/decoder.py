@@ -17,6 +17,7 @@ from lmdecode.decoding.engine import Engine, Foundation, Job, Scored
 from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.decoding.lexicon import Lexicon, LexiconSource
+from lmdecode.decoding.misfit import MisfitWatch
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
 from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.stream import Stream
@@ -93,6 +94,8 @@ class Decoder:
         chosen = choose_bonuses([member.term for member in members], foundation.alphabet, **bonuses)
         options = Options(**(asdict(options) | chosen._asdict()))
         self._bonuses = bonuses
+        # With a lexicon, the user has said what the words are.
+        self._watch = MisfitWatch([] if foundation.lexicon else members)
         self._foundation = foundation
         self._members = members
         self._options = options
@@ -166,9 +169,7 @@ class Decoder:
         """The best text for a (frames, labels) matrix of logits, log-probabilities or probabilities."""
         engine = self._engine
         job = engine.job(hotwords, context, confidence)
-        return engine.transcript(
-            engine.search([as_logits(emissions, engine.alphabet)], [job], 1, False)[0][0]
-        )
+        return engine.transcript(self._found([as_logits(emissions, engine.alphabet)], [job], 1, False)[0][0])
 
     def nbest(
         self,
@@ -182,7 +183,7 @@ class Decoder:
         """Up to `n` distinct texts, best first."""
         engine = self._engine
         job = engine.job(hotwords, context, confidence, check_count("n", n, MAX_BEAM))
-        return self._listed(engine.search([as_logits(emissions, engine.alphabet)], [job], 1, False)[0], job)
+        return self._listed(self._found([as_logits(emissions, engine.alphabet)], [job], 1, False)[0], job)
 
     def decode_batch(
         self,
@@ -344,6 +345,8 @@ class Decoder:
         decoder._assemble(foundation, members, options, bonuses, calibration, device)
         if other_lms:
             decoder._announce()
+        elif [m.weight > 0 for m in members] == [m.weight > 0 for m in self._members]:
+            decoder._watch = self._watch
         return decoder
 
     def save(self, folder: StrPath) -> None:
@@ -417,7 +420,14 @@ class Decoder:
             jobs = [engine.job(a, b, c, n) for a, b, c in zip(*columns, strict=True)]
         else:
             jobs = [engine.job(hotwords, context, confidence, n)] * len(matrices)
-        return engine.search(matrices, jobs, threads, True), jobs
+        return self._found(matrices, jobs, threads, True), jobs
+
+    def _found(
+        self, matrices: Sequence[Any], jobs: Sequence[Job], threads: int | None, numbered: bool
+    ) -> list[list[Scored]]:
+        found = self._engine.search(matrices, jobs, threads, numbered)
+        self._watch.read(self._engine, found)
+        return found
 
     def _listed(self, scored: list[Scored], job: Job) -> list[Transcript]:
         if job.confidence:

@@ -4,7 +4,6 @@ An LM charges for every letter, so alone it deletes text. The bonuses pay back w
 text, and leave it to say only which text is likelier. recipes/panel measures the rule.
 """
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import harmonic_mean
@@ -19,23 +18,29 @@ from lmdecode.text.forms import case_of
 
 Kind = Literal["speech", "writing", "subwords"]
 
-# A recogniser of subwords has learnt much of the language itself. Written text is full of capitals, marks and
-# broken words, of which an LM of characters knows more than one of words.
+# Readers of writing are less sure of each letter than recognisers of speech. A recogniser of subwords has
+# learnt much of the language itself.
 _WEIGHTS: dict[Kind, dict[str, float]] = {
-    "speech": {"word": 0.6, "char": 0.45, "token": 0.45},
-    "writing": {"word": 0.55, "char": 0.65, "token": 0.4},
-    "subwords": {"word": 0.25, "char": 0.2, "token": 0.2},
+    "speech": {"word": 0.65, "char": 0.45, "token": 0.45},
+    "writing": {"word": 0.75, "char": 0.7, "token": 0.4},
+    "subwords": {"word": 0.3, "char": 0.2, "token": 0.2},
 }
-_HALVING = 0.1
-"""The share of unknown words at which a word n-gram gets half the weight."""
+_HALVING = 0.2
+"""The share of unknown words at which a word n-gram gets half the weight, which is the least."""
+_TOGETHER = 1.2
+"""LMs mostly agree, so several get only this much more weight in all than the best would alone."""
 _TYPICAL_LETTER, _TYPICAL_IDEOGRAPH = 1.0, 4.0
 """In nats, for an LM that cannot be measured."""
 # Long words are the rare ones, so labels are paid more than their mean cost, and words give the excess back.
-_PER_LABEL, _PER_WORD = 1.4, -1.5
+_PER_LABEL, _PER_WORD = 1.15, -1.2
 _MOST_PER_WORD = 2.0
 """More would cut words in two."""
-_FAINT_LETTER = 1.0
+_FAINT_LETTER = 1.3
 """A reader that is unsure which of many letters it sees puts the blank first. This is paid on top."""
+_FULL_WEIGHT = 0.35
+"""Below this total that payment fades, so that a weight of 0 equals no LM."""
+_WORD_LENGTH = 5.5
+"""In characters, with the space."""
 
 
 class Term(NamedTuple):
@@ -58,19 +63,29 @@ class _Labels(NamedTuple):
     """Of the mean label in running text, in characters."""
 
 
-def choose_weight(lm: LanguageModel, alphabet: Alphabet, among: int = 1, unit: str | None = None) -> float:
-    """The weight of one of `among` LMs. They mostly agree, so each gets less than it would alone.
-
-    `unit` is how the decoder reads the LM, whose words may turn out to be the labels.
-    """
+def choose_weight(lm: LanguageModel, alphabet: Alphabet, unit: str | None = None) -> float:
+    """For an LM on its own. `unit` is how the decoder reads it, since its words may be the labels."""
     unit = "token" if lm.unit == "word" and unit == "token" else lm.unit
-    weight = _WEIGHTS[_describe(alphabet).kind][unit]
-    # An LM's own default is for a speech recogniser that writes letters.
-    if (stated := traits(lm).default_weight) is not None:
-        weight *= stated / _WEIGHTS["speech"][lm.unit]
-    elif isinstance(lm, NgramLM) and unit == "word":
-        weight /= 1 + profile(lm).unseen / _HALVING
-    return round(weight / math.sqrt(among), 3)
+    weight = _WEIGHTS[_describe(alphabet).kind][unit] * own_preference(lm)
+    if isinstance(lm, NgramLM) and unit == "word":
+        weight /= 1 + min(profile(lm).unseen / _HALVING, 1)
+    return round(weight, 3)
+
+
+def own_preference(lm: LanguageModel) -> float:
+    """An LM's stated weight over the usual one. It is stated for a speech recogniser that writes letters."""
+    stated = traits(lm).default_weight
+    return 1.0 if stated is None else stated / _WEIGHTS["speech"][lm.unit]
+
+
+def shared(alone: Sequence[float]) -> list[float]:
+    """The weights of LMs that work together, from those that they would have alone."""
+    share = min(1.0, _TOGETHER * max(alone) / sum(alone)) if sum(alone) > 0 else 1.0
+    return [round(weight * share, 3) for weight in alone]
+
+
+def has_subwords(alphabet: Alphabet) -> bool:
+    return _describe(alphabet).kind == "subwords"
 
 
 def choose_bonuses(
@@ -92,9 +107,9 @@ def choose_bonuses(
     pairs = zip(terms, costs, strict=True)
     token = _PER_LABEL * sum(term.weight * (typical if cost is None else cost) for term, cost in pairs)
     if labels.kind == "writing":
-        token += _FAINT_LETTER * min(1, total / 0.25)
+        token += _FAINT_LETTER * min(1, total / _FULL_WEIGHT)
     word = _PER_WORD * total * alphabet.has_boundaries
-    labels_a_word = max(1, 5.5 / labels.length)
+    labels_a_word = max(1, _WORD_LENGTH / labels.length)
     if word_bonus is not None:
         token = max(0, token - max(0, word_bonus - word) / labels_a_word)
     elif token_bonus is not None and alphabet.has_boundaries:

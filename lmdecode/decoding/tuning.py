@@ -17,6 +17,7 @@ from lmdecode.decoding.decoder import BatchContext, Decoder
 from lmdecode.decoding.defaults import choose_weight
 from lmdecode.decoding.emissions import as_batch
 from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.decoding.self_tuning import tune_without_references
 from lmdecode.errors import InputError
 from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Metric, comparable, count_errors, units
@@ -38,7 +39,7 @@ Pool = dict[str, tuple[int, list[float]]]
 def tune(
     decoder: Decoder,
     emissions: Iterable[Any],
-    references: Iterable[str],
+    references: Iterable[str] | None = None,
     *,
     metric: Metric = "wer",
     context: BatchContext = None,
@@ -47,10 +48,16 @@ def tune(
 ) -> Decoder:
     """A decoder whose LM weights and bonuses minimise `metric`, with calibrated confidences.
 
+    Without `references` they are estimated from the emissions, and the confidences are left as they are.
     With `normalize="english"`, errors are counted as leaderboards count them.
     """
     alphabet = decoder.alphabet
-    matrices, references = as_batch(emissions, None, alphabet), list(references)
+    matrices = as_batch(emissions, None, alphabet)
+    if references is None:
+        return tune_without_references(
+            decoder, matrices, lambda trial, n: trial.hypotheses(matrices, n, None, threads, context=context)
+        )
+    references = list(references)
     if len(matrices) != len(references) or not matrices:
         raise InputError(
             f"tuning needs a reference for each input; got {len(references)} for {len(matrices)}"

@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from lmdecode.decoding.defaults import Term, choose_weight
+from lmdecode.decoding.defaults import Term, choose_weight, shared
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.decoding.native_lm import NativeLM, compile_ngram
@@ -61,7 +61,6 @@ def gather(
 ) -> list[WeightedLM]:
     """`known` are members for the same alphabet and lexicon, whose work is reused."""
     sources = listed(lm)
-    among = sum(weight != 0 for _, weight in sources)
     members: list[WeightedLM] = []
     for source, weight in sources:
         old = next((member for member in known if _is_source(source, member)), None)
@@ -71,10 +70,17 @@ def gather(
         for number in range(2, len(taken) + 2):
             name = f"{base}#{number}" if name in taken else name
         adapter = old.adapter if old else _adapt(model, name, alphabet, lexicon)
-        value = choose_weight(model, alphabet, among, adapter.unit) if weight is None else weight
-        value = check_weight(f"the weight of {name}", value)
-        members.append(WeightedLM(name, model, value, adapter, weight is None))
-    return members
+        given = 0.0 if weight is None else check_weight(f"the weight of {name}", weight)
+        members.append(WeightedLM(name, model, given, adapter, weight is None))
+    if not any(member.chosen for member in members):
+        return members
+    alone = [choose_weight(m.lm, alphabet, m.adapter.unit) * (m.given != 0) for m in members]
+    return [
+        replace(member, weight=check_weight(f"the weight of {member.name}", weight))
+        if member.chosen
+        else member
+        for member, weight in zip(members, shared(alone), strict=True)
+    ]
 
 
 def _is_source(source: Any, member: WeightedLM) -> bool:

@@ -28,7 +28,7 @@ class Tuned:
     decoder: Decoder
     metric: Metric
     error_rates: dict[str, float]
-    """On the dev set: "greedy", "before" and "tuned"."""
+    """On the dev set: "greedy", "before" and "tuned". Empty if it has no references."""
 
 
 @with_keywords
@@ -58,7 +58,8 @@ def tune_files(
     measure: Metric = (
         "cer" if (metric or "").lower() == "cer" or (not metric and source.info.images) else "wer"
     )
-    documents = labelled_documents(source, references)
+    documents = labelled_documents(source, references, required=False)
+    labelled = any(line.text is not None for document in documents for line in document.utterances)
 
     # A line's context is the result for the line before, never its reference.
     matrices, texts, contexts, before = [], [], [], []
@@ -67,16 +68,16 @@ def tune_files(
             raise InputError(result.error)
         transcripts = [segment.transcript for segment in result.segments]
         for line, utterance in enumerate(document.utterances):
-            if utterance.text is not None:
+            if utterance.text is not None or not labelled:
                 matrices.append(utterance.emissions)
-                texts.append(utterance.text)
+                texts.append(utterance.text or "")
                 contexts.append(transcriber.context_after(document, transcripts[:line]))
                 before.append(transcripts[line].text)
-    logger.info("tuning on %d utterances", len(texts))
+    logger.info("tuning on %d utterances%s", len(texts), "" if labelled else ", which have no references")
     tuned = tune(
         transcriber.decoder,
         matrices,
-        texts,
+        texts if labelled else None,
         metric=measure,
         context=contexts,
         threads=run.threads,
@@ -84,6 +85,8 @@ def tune_files(
     )
     if output:
         tuned.save(output)
+    if not labelled:
+        return Tuned(tuned, measure, {})
 
     after = [
         segment.transcript.text

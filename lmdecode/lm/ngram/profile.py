@@ -10,7 +10,8 @@ from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN
 from lmdecode.text.orthography import is_special
 
-_COMMON_UNITS = 20_000
+_COMMON = 3e-6
+"""Rarer units hardly change the mean length."""
 _CONTEXT = 2.0
 """What context saves on a word, in nats."""
 # A walk scores every unit at each step.
@@ -70,12 +71,14 @@ def _walk(lm: NgramLM) -> tuple[float, Floats]:
     steps = min(max(_LOOKUPS // size, _FEWEST_STEPS), _MOST_STEPS)
     state = start = lm.start()
     cost, totals = 0.0, np.zeros(size)
+    # The files of one model may list its units in different orders.
+    order = np.argsort(lm.words) if lm.words else np.arange(size)
     # These draws are as good as random, and the same with every version of NumPy.
     for draw in (np.arange(1, steps + 1) ** 2 * 0.6180339887 % 1).tolist():
         shares = _next_shares(lm, state)
         cost += _entropy(shares)
         totals += shares
-        unit = min(int(np.searchsorted(shares.cumsum(), draw)), size - 1)
+        unit = int(order[min(np.searchsorted(shares[order].cumsum(), draw), len(order) - 1)])
         state = start if unit == end else lm.native.score([state], [unit])[1][0]
     return cost / steps, totals / steps
 
@@ -84,7 +87,7 @@ def _length(lm: NgramLM, shares: Floats) -> float | None:
     if lm.unit == "char":
         return 1.0
     words = lm.words or []
-    common = np.argsort(-shares[: len(words)], kind="stable")[:_COMMON_UNITS].tolist()
+    common = np.flatnonzero(shares[: len(words)] >= _COMMON).tolist()
     if not (common := [index for index in common if words[index] and not is_special(words[index])]):
         return None
     return float(np.average([len(words[index]) for index in common], weights=shares[common])) + (

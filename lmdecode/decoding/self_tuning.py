@@ -1,0 +1,84 @@
+"""Fitting a decoder's weights and bonuses to emissions that have no references.
+
+An LM deserves weight as far as it explains the text and the recogniser doubts it. Both can be seen without
+knowing the right answer, and so can text going missing. recipes/panel measures the rule.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lmdecode.decoding.alignment import greedy_path
+from lmdecode.decoding.decoder import Decoder
+from lmdecode.decoding.defaults import choose_weight, has_subwords, own_preference, shared
+from lmdecode.decoding.emissions import Matrix
+from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.errors import InputError
+
+Search = Callable[[Decoder, int], list[list[Hypothesis]]]
+"""The n best hypotheses of each input."""
+
+_FEWEST_CHARACTERS = 200
+_SCALE = 3.5
+"""The weight is this, times the share of the text that the LM explains, times the cube root of the doubt."""
+_LARGEST_WEIGHT = 1.0
+# A recogniser of subwords has learnt much of the language itself, unless it doubts as much as this.
+_UNLEARNED, _LEAST_SUBWORD_SHARE = 0.18, 0.25
+_SHORTEST = 0.98
+"""Recognisers drop more than they add, so a text shorter than this share of their own has lost words."""
+_BONUS_STEPS = np.arange(0, 3.01, 0.1).round(1).tolist()
+_LIST_LENGTH = 12
+
+logger = logging.getLogger(__name__)
+
+
+def tune_without_references(decoder: Decoder, matrices: Sequence[Matrix], search: Search) -> Decoder:
+    if not decoder.lms:
+        raise InputError("without references there is nothing to tune but an LM; give one, or references")
+    alphabet = decoder.alphabet
+    own = [greedy_path(matrix, alphabet)[0] for matrix in matrices]
+    length = sum(len(alphabet.write(token[0] for token in path)[0].strip()) for path in own)
+    if length < _FEWEST_CHARACTERS:
+        logger.warning(
+            "%d characters are too few to tune on, so nothing changed; give more, or pass --references",
+            length,
+        )
+        return decoder
+    # What the user gave is no evidence, so the result does not depend on it.
+    names = list(decoder.lms)
+    usual = shared([choose_weight(lm, alphabet) for lm in decoder.lms.values()])
+    start = decoder.replace(weights=dict(zip(names, usual, strict=True)), word_bonus=None, token_bonus=None)
+    doubt = 1 - float(np.mean([peak for path in own for *_, peak in path]))
+    need = _SCALE * max(doubt, 1e-3) ** (1 / 3)
+    if has_subwords(alphabet):
+        need *= min(max(doubt / _UNLEARNED, _LEAST_SUBWORD_SHARE), 1)
+    best = [found[0] for found in search(start, 1) if found[0].spelling]
+    weights = []
+    for name, lm in decoder.lms.items():
+        share = _explained(best, name)
+        logger.info(
+            "%s explains %.0f%% of the text; the recogniser's doubt is %.1f%%", name, 100 * share, 100 * doubt
+        )
+        weights.append(min(need * share * own_preference(lm), _LARGEST_WEIGHT))
+    tuned = start.replace(weights=dict(zip(names, shared(weights), strict=True)))
+    token_bonus = _keeping_length(search(tuned, _LIST_LENGTH), tuned.token_bonus, _SHORTEST * length)
+    return tuned.replace(word_bonus=tuned.word_bonus, token_bonus=token_bonus)
+
+
+def _explained(texts: Sequence[Hypothesis], name: str) -> float:
+    """How much less an LM charges for the texts than their own letter frequencies do, from 0 to 1."""
+    counts = np.array(list(Counter("".join(f"{text.spelling} " for text in texts)).values()))
+    blind = float(-counts @ np.log(counts / counts.sum())) if texts else 0.0
+    return min(max(1 + sum(text.scores[name] for text in texts) / blind, 0), 1) if blind else 0.0
+
+
+def _keeping_length(lists: Sequence[Sequence[Hypothesis]], token_bonus: float, wanted: float) -> float:
+    """The least token bonus, from this one up, at which the best texts are as long as wanted or can be."""
+    rows = [[(h.score, h.token_count, len(h.spelling)) for h in found] for found in lists]
+
+    def length(step: float) -> float:
+        return min(wanted, sum(max(row, key=lambda h: h[0] + step * h[1])[2] for row in rows))
+
+    return round(token_bonus + max(_BONUS_STEPS, key=length), 2)
