@@ -77,6 +77,10 @@ def train_command(
             metavar="LANGUAGE",
         ),
     ] = "auto",
+    direction: Annotated[
+        str | None,
+        Option(help="N-gram: rtl counts the text as it stands on the page, for decoding with rtl."),
+    ] = None,
 ) -> None:
     """Train an n-gram or neural language model on text."""
     ngram = _given(
@@ -87,6 +91,7 @@ def train_command(
         vocabulary=vocabulary,
         tokenizer=tokenizer,
         memory=memory,
+        direction=direction,
     )
     neural = _given(
         preset=preset,

@@ -30,3 +30,17 @@ def test_a_line_is_decoded_aligned_and_boosted_in_reading_order(line):
     assert result.words[0].end == len(emissions) - 1
     assert decoder.align(emissions, line).text == line
     assert decoder.decode(emissions, hotwords={line: 2}).score == pytest.approx(result.score + 2, abs=1e-4)
+
+
+def test_an_lm_is_trained_in_the_order_of_the_frames(cli, tmp_path):
+    (tmp_path / "text.txt").write_text("سال 1402 بود\n" * 10, "utf-8")
+    assert (
+        cli("lm", "train", tmp_path / "text.txt", "-o", tmp_path / "lm.arpa", "--direction", "rtl").status
+        == 0
+    )
+    shown = to_frame_order("سال 1402 بود")
+    labels = ["", "ش", *sorted(set(shown))]
+    emissions = said(labels, [{"ش": 0.6, "س": 0.4} if char == "س" else char for char in shown])
+    assert (
+        Decoder(labels, {tmp_path / "lm.arpa": 0.5}, direction="rtl").decode(emissions).text == "سال 1402 بود"
+    )

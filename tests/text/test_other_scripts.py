@@ -73,6 +73,7 @@ def test_bytes_become_characters(write):
     stream = decoder.stream()
     settled = [word.text for frame in emissions for word in stream.push(frame[None])[0]]
     assert "".join(settled) == "ça𠮷田"
+    assert decoder.align(emissions, "ça 𠮷田 ধন্য").tokens == result.tokens
 
 
 def test_bytes_that_make_no_character_are_replaced_as_python_does():
@@ -166,6 +167,23 @@ def test_a_character_lm_of_composed_text_reads_its_parts(tmp_path, text, right, 
     assert list(result.scores.values())[1] == pytest.approx(lm_score(lm, text), abs=1e-3)
 
 
+def test_an_initial_jamo_is_not_pruned_as_an_unknown_character(tmp_path):
+    lm = train(tmp_path, "lm.arpa", ["좋은 아침"] * 10, unit="char", order=3)
+    parts = decomposed("좋은 아침")
+    labels = ["", *sorted(set(parts))]
+    emissions = said(labels, [{char: 0.9, "": 0.1} for char in parts])
+    assert Decoder(labels, {lm: 1}, beam_threshold=3, **PLAIN).decode(emissions).text == parts
+
+
+@every_form
+def test_a_word_lm_of_an_unspaced_script_reads_bytes(tmp_path, write):
+    lm = train(tmp_path, "lm.arpa", ["橋 を 渡る", "箸 を 使う"] * 5, order=3)
+    decoder, emissions = Decoder(byte_labels(write), {lm: 1}), bytewise(write, ("箸", "橋"), "を渡る")
+    result = decoder.decode(emissions)
+    assert result.text == "".join(word.text for word in result.words) == "橋を渡る"
+    assert result.scores["lm.arpa"] > -3
+
+
 @pytest.mark.parametrize("unit", ["word", "char"])
 @pytest.mark.parametrize("ends", [True, False])
 def test_an_lm_in_python_sees_whole_characters(tmp_path, unit, ends):
@@ -179,7 +197,7 @@ def test_an_lm_in_python_sees_whole_characters(tmp_path, unit, ends):
 def test_lm_text_is_written_for_turkish_and_for_byte_labels(tmp_path):
     turkish = train(tmp_path, "tr.arpa", ["Işık İki"], labels=["", " ", *"ıişk"])
     in_bytes = train(tmp_path, "bytes.arpa", ["The Ёж, 邝!"], labels=byte_labels(in_fallback))
-    mixed = train(tmp_path, "forms.arpa", ["việt"])
+    mixed = train(tmp_path, "forms.arpa", ["việt", decomposed("việt")])
     found = [{word for word in NgramLM(path).words if word[0] != "<"} for path in (turkish, in_bytes, mixed)]
     assert found == [{"ışık", "iki"}, {"the", "ёж", "邝"}, {"việt"}]
     assert decomposed("việt") in NgramLM(mixed)

@@ -2,6 +2,7 @@
 // combining mark turns into another. These are charged at once but held out of the n-gram state until the
 // next unit. Digits, and units that the model lacks, are priced within the limits of unforeseen.h.
 #include <map>
+#include <utility>
 
 #include "search/history.h"
 #include "search/scorers.h"
@@ -37,6 +38,13 @@ class UnitScorer final : public Scorer {
       takes_marks_.resize(std::max<size_t>(takes_marks_.size(), base + size_t{1}));
       takes_marks_[base] = true;
     }
+    hopes_.assign(takes_marks_.size(), foreign_);
+    // A longer part is listed after the one that it grows from.
+    for (auto step = compositions.rbegin(); step != compositions.rend(); ++step) {
+      const Symbol base = (*step)[0], composed = (*step)[2];
+      const float own = is_part(composed) ? hopes_[composed] : history_.model().unigram(id(composed)) * kLn10;
+      hopes_[base] = std::max(hopes_[base], own);
+    }
     size_ = sizeof(State) + history_.size();
   }
 
@@ -57,8 +65,7 @@ class UnitScorer final : public Scorer {
 
   float finish(void* memory, bool ends_sentence) const override {
     State& state = *static_cast<State*>(memory);
-    const float refund =
-        state.held != kNothing && state.held == space_ ? -state.charged : (release(state), 0);
+    const float refund = state.held != kNothing && state.held == space_ ? -state.charged : release(state);
     return ends_sentence ? refund + history_.end(history_of(state)) : refund;
   }
 
@@ -86,22 +93,38 @@ class UnitScorer final : public Scorer {
     return symbol < history_.model().vocabulary_size() ? symbol : ngram::kUnknown;
   }
 
-  void release(State& state) const {
-    if (state.held != kNothing) history_.advance(history_of(state), id(state.held));
-    state.held = kNothing;
+  // Whether it only begins characters, as an initial jamo does. Until it is released or completed, it is
+  // charged as the likeliest of those; as an unknown unit it would fall out of the beam.
+  bool is_part(Symbol symbol) const {
+    return symbol < takes_marks_.size() && symbol >= history_.model().vocabulary_size() &&
+           takes_marks_[symbol];
+  }
+
+  float least(State& state, Symbol flagged) const {
+    const bool unknown = id(flagged & ~kKinds) == ngram::kUnknown;
+    return state.unforeseen.add(flagged, unknown ? foreign_ : Unforeseen::kNoLimit);
+  }
+
+  float release(State& state) const {
+    if (state.held == kNothing) return 0;
+    const Symbol held = std::exchange(state.held, kNothing);
+    const float logprob = history_.advance(history_of(state), id(held));
+    return is_part(held) ? std::max(logprob, least(state, held)) - state.charged : 0;
   }
 
   float hold(State& state, Symbol symbol, float limit = Unforeseen::kNoLimit) const {
     state.held = symbol;
+    if (is_part(symbol)) return state.charged = hopes_[symbol];
     return state.charged = std::max(history_.peek(history_of(state), id(symbol)), limit);
   }
 
   float add_space(State& state) const {
+    const float owed = is_part(state.held) ? release(state) : 0;
     state.unforeseen.add_space();
-    if (!state.in_word || space_ == kNothing) return 0;
+    if (!state.in_word || space_ == kNothing) return owed;
     state.in_word = false;
     release(state);
-    return hold(state, space_);
+    return owed + hold(state, space_);
   }
 
   float add(State& state, Symbol flagged) const {
@@ -110,14 +133,17 @@ class UnitScorer final : public Scorer {
     if (state.held != kNothing && !compositions_.empty()) {
       if (const auto found = compositions_.find({state.held, symbol}); found != compositions_.end()) {
         const float refund = -state.charged;
-        return refund + hold(state, found->second);
+        const bool completes = is_part(state.held) && !is_part(found->second);
+        return refund +
+               hold(state, found->second, completes ? least(state, found->second) : Unforeseen::kNoLimit);
       }
     }
-    release(state);
-    const float limit =
-        state.unforeseen.add(flagged, id(symbol) == ngram::kUnknown ? foreign_ : Unforeseen::kNoLimit);
-    if (symbol < takes_marks_.size() && takes_marks_[symbol]) return hold(state, symbol, limit);
-    return std::max(history_.advance(history_of(state), id(symbol)), limit);
+    const float owed = release(state);
+    if (symbol < takes_marks_.size() && takes_marks_[symbol]) {
+      return owed + hold(state, symbol, is_part(symbol) ? 0 : least(state, flagged));
+    }
+    const float limit = least(state, flagged);
+    return owed + std::max(history_.advance(history_of(state), id(symbol)), limit);
   }
 
   float feed(State& state, const Symbols& symbols) const {
@@ -133,6 +159,7 @@ class UnitScorer final : public Scorer {
   float foreign_;
   std::map<std::pair<Symbol, Symbol>, Symbol> compositions_;
   std::vector<bool> takes_marks_;
+  std::vector<float> hopes_;  // by part
 };
 
 }  // namespace

@@ -15,6 +15,8 @@ from lmdecode.lm.ngram.files import describe, is_binary_name, writing_model
 from lmdecode.lm.ngram.sizes import parse_amount
 from lmdecode.lm.ngram.units import load_tokenizer
 from lmdecode.storage.files import Protected, StrPath, paths_among
+from lmdecode.text.direction import to_frame_order
+from lmdecode.text.forms import composed
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,7 @@ def train_ngram(
     tokenizer: StrPath | None = None,
     labels: Sequence[str] | StrPath | None = None,
     numbers: str = "auto",
+    direction: str = "ltr",
     memory: int | str = "1G",
     on_progress: Callable[[str], None] | None = None,
 ) -> Path:
@@ -50,6 +53,8 @@ def train_ngram(
     Protected(paths_among([paths, dev, vocabulary, tokenizer])).refuse(output)
     _check_unit(unit, vocabulary_size, vocabulary, tokenizer)
     _check_smoothing(smoothing, alpha, dev)
+    if direction not in ("ltr", "rtl"):
+        raise InputError(f"--direction is ltr or rtl, not {direction!r}")
     default_order = 1 if smoothing == "uniform" else _DEFAULT_ORDERS[unit]
     thresholds = _thresholds(default_order if order is None else order, prune)
     if (memory_bytes := parse_amount(memory, "--memory")) < _LEAST_MEMORY:
@@ -57,14 +62,19 @@ def train_ngram(
     report_stage = on_progress or (lambda stage: None)
     normalizer = normalizer_for(labels, unit, numbers)
 
+    def written(text: str) -> str:
+        # Two forms of a word would share out its counts. A character model may be meant to count the parts.
+        text = composed(text) if unit == "word" and labels is None else text
+        return to_frame_order(text) if direction == "rtl" else text
+
     splitter = load_tokenizer(tokenizer) if tokenizer else None
     if unit == "subword" and splitter is None:
         report_stage("learning subwords")
         lines = read_text(paths, normalizer=normalizer_for(labels, unit, numbers))
-        splitter = subwords.train_tokenizer(lines, vocabulary_size or subwords.DEFAULT_SIZE)
+        splitter = subwords.train_tokenizer(map(written, lines), vocabulary_size or subwords.DEFAULT_SIZE)
 
     def blocks(path: StrPath) -> Iterator[str]:
-        for block in read_blocks(path, characters=unit == "char", normalizer=normalizer):
+        for block in map(written, read_blocks(path, characters=unit == "char", normalizer=normalizer)):
             yield subwords.spell_in_tokens(splitter, block) if splitter else block
 
     held_out = "\n".join(block for path in as_paths(dev or []) for block in blocks(path))
@@ -80,7 +90,7 @@ def train_ngram(
         if splitter:
             estimator.close_vocabulary(" ".join(sorted(splitter.get_vocab())))
         elif vocabulary:
-            estimator.close_vocabulary(_listed_words(vocabulary, unit, labels))
+            estimator.close_vocabulary(written(_listed_words(vocabulary, unit, labels)))
         for path in paths:
             for block in blocks(path):
                 report_stage(f"reading {Path(path).name}: {estimator.words:,} {unit}s")
