@@ -77,13 +77,14 @@ class Renderer:
         return words
 
     def _alternatives(
-        self, rivals: Sequence[tuple[int, str, float]], words: int
+        self, rivals: Sequence[tuple[int, str, float, int, int]], words: int
     ) -> list[tuple[Alternative, ...]]:
         found: list[tuple[Alternative, ...]] = [()] * words
-        for word, text, probability in rivals:
+        for word, text, probability, before, after in rivals:
             if self.lexicon:
                 text = " ".join(self.lexicon.written(part) or part for part in text.split())
-            found[word] += (Alternative(to_reading_order(text) if self.right_to_left else text, probability),)
+            text = to_reading_order(text) if self.right_to_left else text
+            found[word] += (Alternative(text, probability, before, after),)
         return found
 
     @staticmethod
@@ -101,5 +102,15 @@ def _words_in_reading_order(words: list[Span]) -> list[Span]:
             entries = list(run)
             votes = Counter(owners[place] for place, char in entries if char.isalnum())
             owner = votes.most_common(1)[0][0] if votes else owners[entries[0][0]]
-            found.append(replace(words[owner], text="".join(char for _, char in entries)))
-    return found
+            found.append((owner, "".join(char for _, char in entries)))
+    places = {owner: place for place, (owner, _) in enumerate(found)}
+
+    def turned(other: Alternative, owner: int) -> Alternative:
+        reach = range(owner - other.before, owner + other.after + 1)
+        steps = [places[index] - places[owner] for index in reach if index in places]
+        return replace(other, before=-min(steps), after=max(steps))
+
+    return [
+        replace(words[at], text=text, alternatives=tuple(turned(a, at) for a in words[at].alternatives))
+        for at, text in found
+    ]

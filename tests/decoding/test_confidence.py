@@ -43,6 +43,28 @@ def test_a_rival_may_drop_split_or_join_words():
     assert found("a; _.2/␣.8; b") == [{"ab": 0.2}, {"ab": 0.2}]
 
 
+def test_an_alternative_says_which_neighbours_it_replaces():
+    def found(script, labels=LABELS, **options):
+        words = Decoder(labels, **options).decode(frames(script, labels), confidence=True).words
+        return [{other.text: (other.before, other.after) for other in word.alternatives} for word in words]
+
+    assert found("a; _.2/␣.8; b") == [{"ab": (0, 1)}, {"ab": (1, 0)}]
+    assert found("א; _.2/␣.8; ב", ["", " ", "א", "ב"], direction="rtl") == [{"בא": (0, 1)}, {"בא": (1, 0)}]
+    # A rival that changes a word and joins the next two is two alternatives.
+    assert found("a.6/b.4; ␣; c; _.4/␣.6; a") == [{"b": (0, 0)}, {"ca": (0, 1)}, {"ca": (1, 0)}]
+
+
+def test_a_reading_that_is_crowded_out_stays_an_alternative():
+    # This LM's hypotheses never merge, so those of the first word must give way to those of the last.
+    emissions = frames("a.8/b.2; ␣; c; a; ␣; a.6/b.4; ␣; c")
+    decoder = Decoder(
+        LABELS, {TableLM({}): 1}, beam_size=2, word_bonus=0, token_bonus=0, calibration=POSTERIOR
+    )
+    assert not any(reading.text.startswith("b") for reading in decoder.nbest(emissions, 50))
+    first = decoder.decode(emissions, confidence=True).words[0]
+    assert rivals(first) == {"b": 0.2 * 0.6 / (0.8 + 0.2 * 0.6)}
+
+
 def test_no_more_than_five_alternatives():
     [word] = Decoder(LABELS).decode(frames("a.5/b.3/c.2; _; a.5/b.3/c.2"), confidence=True).words
     assert len(word.alternatives) == 5

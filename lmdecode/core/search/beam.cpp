@@ -62,6 +62,7 @@ Beam::Beam(const Settings& settings, const Request& request)
       objective_(settings, request, Objective::Use::kSearch),
       token_factor_(std::exp(settings.token_bonus)),
       keeps_rivals_(request.readings > 1 || request.confidence),
+      keeps_crowded_out_(request.readings == 1 && request.confidence),
       recombination_margin_(settings.fusion || std::isinf(settings.beam_threshold) ? -kImpossible : 0),
       pool_(objective_.state_size()),
       probabilities_(alphabet_.size() + 2) {

@@ -100,6 +100,7 @@ class Beam {
 
   void recombine(double margin);
   void keep_best();
+  void keep_as_rivals();
   void sweep(double cutoff);
   void rescale(double mass);
   void tidy();
@@ -109,6 +110,9 @@ class Beam {
   const Objective objective_;
   const double token_factor_;
   const bool keeps_rivals_;
+  // Whether those that find no place in the beam become rivals too. Their gaps ignore what the LMs would have
+  // made of the words that follow, which does for alternatives but not for the order of an n-best list.
+  const bool keeps_crowded_out_;
   // Hypotheses with equal signatures are recombined in every frame, unless that is off or left to fusion.
   const double recombination_margin_;
 

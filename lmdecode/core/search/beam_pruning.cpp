@@ -80,7 +80,23 @@ void Beam::keep_best() {
       hypothesis.score = kImpossible;
     }
   }
+  if (keeps_crowded_out_) keep_as_rivals();
   sweep(kImpossible);
+}
+
+// Each dropped hypothesis joins the best survivor that ends in the same two labels.
+void Beam::keep_as_rivals() {
+  table_.clear();
+  for (uint32_t i = 0; i < beam_.size(); ++i) {
+    if (beam_[i].score == kImpossible) continue;
+    uint32_t& leader = table_.insert(mix(beam_[i].recent, 1), i);
+    if (beam_[i].score > beam_[leader].score) leader = i;
+  }
+  for (Hypothesis& hypothesis : beam_) {
+    if (hypothesis.score > kImpossible) continue;
+    const uint32_t leader = table_.find(mix(hypothesis.recent, 1));
+    if (leader != KeyTable::kAbsent) merge(hypothesis, beam_[leader]);
+  }
 }
 
 // By a power of two, which loses no bits.

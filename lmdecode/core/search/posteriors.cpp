@@ -11,11 +11,11 @@ namespace lmdecode::search {
 namespace {
 
 // Detours that cost more are ignored. Those that branch off another matter only if they are likely.
-constexpr double kLowestGap = -12, kLowestNestedGap = -4;
+constexpr double kLowestGap = -12, kLowestNestedGap = -6;
 // So is one that would add less than this share to the doubt about each word that it touches.
-constexpr float kLeastShare = 0.01f;
+constexpr float kLeastShare = 0.002f;
 constexpr size_t kMostAlternatives = 5;
-constexpr float kLeastAlternative = 0.001f;
+constexpr float kLeastAlternative = 0.0001f;
 // The most nodes visited for the detours that end at one token, and the most cells in one comparison.
 constexpr int kMostSteps = 1500;
 constexpr size_t kMostCells = 1 << 18;
@@ -91,18 +91,8 @@ class Tally {
     compare(
         last - first, rivals.size(), [&](size_t i, size_t j) { return first[i].text == rivals[j].text; },
         [&](size_t lost, size_t kept, size_t rival_from, size_t rival_to) {
-          const bool paired = kept - lost == rival_to - rival_from;
-          std::string all;
-          for (size_t j = rival_from; !paired && j < rival_to; ++j) {
-            all += (j > rival_from ? " " : "") + rivals[j].text;
-          }
-          for (size_t i = lost; i < kept; ++i) {
-            const std::string& text = paired ? rivals[rival_from + i - lost].text : all;
-            const auto word = static_cast<uint32_t>(first - words_.begin() + i);
-            if (text == words_[word].text) continue;
-            result_.words[word] -= posterior;
-            note_rival(rivals_[word], text, posterior);
-          }
+          const size_t offset = first - words_.begin();
+          add_stretch(offset + lost, offset + kept, rivals, rival_from, rival_to, posterior);
         });
   }
 
@@ -110,26 +100,64 @@ class Tally {
     for (uint32_t word = 0; word < rivals_.size(); ++word) {
       Rivals& rivals = rivals_[word];
       std::stable_sort(rivals.begin(), rivals.end(),
-                       [](const auto& a, const auto& b) { return a.second > b.second; });
+                       [](const auto& a, const auto& b) { return a.posterior > b.posterior; });
       rivals.resize(std::min(rivals.size(), kMostAlternatives));
-      for (auto& [text, posterior] : rivals) {
+      for (auto& [text, posterior, before, after] : rivals) {
         if (posterior < kLeastAlternative) break;
-        result_.alternatives.emplace_back(word, std::move(text), std::min(posterior, 1.0f));
+        result_.alternatives.emplace_back(word, std::move(text), std::min(posterior, 1.0f), before, after);
       }
     }
     return std::move(result_);
   }
 
  private:
-  using Rivals = std::vector<std::pair<std::string, float>>;
+  struct Rival {
+    std::string text;
+    float posterior;
+    uint32_t before, after;
+  };
+  using Rivals = std::vector<Rival>;
 
-  static void note_rival(Rivals& rivals, const std::string& text, float posterior) {
-    for (auto& [known, sum] : rivals) {
-      if (known != text) continue;
-      sum += posterior;
+  // The words [from, to) against rivals. Where both readings part words at one time, so do the alternatives.
+  void add_stretch(size_t from, size_t to, const std::vector<Word>& rivals, size_t rival_from,
+                   size_t rival_to, float posterior) {
+    size_t i = from + 1, j = rival_from + 1;
+    while (i < to && j < rival_to) {
+      const int32_t our_end = path_[words_[i - 1].last - 1].end, our_start = path_[words_[i].first].start;
+      const int32_t end = tokens_[rivals[j - 1].last - 1].end, start = tokens_[rivals[j].first].start;
+      if (std::max(our_end, end) <= std::min(our_start, start)) {
+        add_group(from, i, rivals, rival_from, j, posterior);
+        from = i++, rival_from = j++;
+      } else {
+        ++(our_start < start ? i : j);
+      }
+    }
+    add_group(from, to, rivals, rival_from, rival_to, posterior);
+  }
+
+  void add_group(size_t from, size_t to, const std::vector<Word>& rivals, size_t rival_from, size_t rival_to,
+                 float posterior) {
+    std::string text;
+    for (size_t j = rival_from; j < rival_to; ++j) text += (j > rival_from ? " " : "") + rivals[j].text;
+    for (size_t word = from; word < to; ++word) {
+      if (text == words_[word].text) continue;
+      result_.words[word] -= posterior;
+      // Each of several words that are dropped can be dropped by itself.
+      const auto before = static_cast<uint32_t>(text.empty() ? 0 : word - from);
+      const auto after = static_cast<uint32_t>(text.empty() ? 0 : to - 1 - word);
+      note_rival(rivals_[word], text, posterior, before, after);
+    }
+  }
+
+  // A text keeps the reach that it has in its likeliest detour.
+  static void note_rival(Rivals& rivals, const std::string& text, float posterior, uint32_t before,
+                         uint32_t after) {
+    for (Rival& known : rivals) {
+      if (known.text != text) continue;
+      known.posterior += posterior;
       return;
     }
-    if (rivals.size() < 4 * kMostAlternatives) rivals.emplace_back(text, posterior);
+    if (rivals.size() < 4 * kMostAlternatives) rivals.push_back({text, posterior, before, after});
   }
 
   const Alphabet& alphabet_;

@@ -10,8 +10,9 @@ namespace lmdecode::search {
 // Posteriors are shares of the probability of all the hypotheses that the search kept.
 struct Posteriors {
   std::vector<float> tokens, words;
-  // A word's index, a rival text for it, and that text's posterior. A word's likeliest comes first.
-  std::vector<std::tuple<uint32_t, std::string, float>> alternatives;
+  // A word's index, a rival text for it, that text's posterior, and how many words before and after the word
+  // it replaces too. A word's likeliest comes first.
+  std::vector<std::tuple<uint32_t, std::string, float, uint32_t, uint32_t>> alternatives;
 };
 
 struct Reading {
