@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from lmdecode.pipeline.transcribing import decode as decode
     from lmdecode.pipeline.transcribing import transcribe as transcribe
     from lmdecode.pipeline.tuning import tune_files as tune_files
+    from lmdecode.report.corrections.correcting import correct as correct
+    from lmdecode.report.explaining import Report as Report
+    from lmdecode.report.explaining import explain as explain
     from lmdecode.sparse import SparseEmissions as SparseEmissions
     from lmdecode.text.transcript import Span as Span
     from lmdecode.text.transcript import Transcript as Transcript
@@ -41,6 +44,7 @@ _HOMES = {
     "LanguageModel": "lm.contract",
     "NgramLM": "lm.ngram.model",
     "Recognizer": "pipeline.recognizer",
+    "Report": "report.explaining",
     "Result": "outputs.results",
     "Segment": "outputs.results",
     "SparseEmissions": "sparse",
@@ -48,7 +52,9 @@ _HOMES = {
     "Transcript": "text.transcript",
     "Utterance": "inputs.records",
     "adapt": "adaptation.adapting",
+    "correct": "report.corrections.correcting",
     "decode": "pipeline.transcribing",
+    "explain": "report.explaining",
     "read_utterances": "pipeline.sources",
     "transcribe": "pipeline.transcribing",
     "read_labels": "inputs.labels",

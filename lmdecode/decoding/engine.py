@@ -32,6 +32,8 @@ HORIZON = 512
 # A lexicon may allow none of a frame's likely labels, so it gets to try less likely ones.
 _LEXICON_MARGIN = 10.0
 _CONTEXT_CHARACTERS = 400
+# Comparing every reading of an n-best list with every other would take quadratic time.
+_RIVALS = 32
 
 
 class Job(NamedTuple):
@@ -205,8 +207,10 @@ class Engine:
         return scored
 
     def compare(self, scored: Sequence[Scored], index: int) -> None:
-        """Give one reading the posteriors that the list implies."""
-        self.renderer.native.compare([s.reading for s in scored], [self.total(s) for s in scored], index)
+        """Give one reading the posteriors that it and the best of the list imply."""
+        rivals = [*scored[:_RIVALS], *scored[max(index, _RIVALS) : index + 1]]
+        readings, totals = [s.reading for s in rivals], [self.total(s) for s in rivals]
+        self.renderer.native.compare(readings, totals, min(index, _RIVALS))
 
     def account(self, tokens: Sequence[Token], acoustic: float, job: Job) -> Scored:
         """All the scores of a path that was not found by searching."""

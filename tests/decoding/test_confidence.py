@@ -70,6 +70,14 @@ def test_no_more_than_five_alternatives():
     assert len(word.alternatives) == 5
 
 
+def test_every_reading_of_a_long_list_has_confidences():
+    emissions = frames("a.7/b.3; ␣; c; ␣; " + "a.5/b.5; _; " * 6)
+    readings = Decoder(LABELS, beam_size=128, calibration=POSTERIOR).nbest(emissions, 128, confidence=True)
+    first, certain, _ = readings[-1].words
+    assert len(readings) == 128 and first.text == "b" and first.confidence < 0.3
+    assert first.alternatives[0].text == "a" and certain.confidence > 0.99
+
+
 def test_the_lms_count(toy):
     emissions = frames("a; b.5/c.5")
     assert Decoder(LABELS, toy).decode(emissions, confidence=True).words[0].confidence > 0.6

@@ -9,11 +9,10 @@ import pytest
 import soundfile
 from axe_playwright_python.sync_playwright import Axe
 
-from lmdecode import Decoder, Recognizer, read_utterances, transcribe
+from lmdecode import Decoder, Recognizer, explain, read_utterances, transcribe
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.inputs.manifest import read_manifest
 from lmdecode.media.pages import read_page
-from lmdecode.report.explaining import explain
 from tests.decoding.toys import LABELS, frames
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from lmdecode.recognizers.transcription import Transcriber
 
+import lmdecode
 from lmdecode import Decoder
 from lmdecode.inputs.records import Document, Utterance
 from lmdecode.report.analysis import Explainer
-from lmdecode.report.explaining import explain as explain_files
 from lmdecode.report.summary import paired_p_value, summarize
 from tests.decoding.toys import LABELS, TableLM, frames, unigrams
 
@@ -55,7 +55,7 @@ def test_each_lm_is_credited_with_the_changes_that_it_brings(tmp_path):
     np.savez(tmp_path / "x.npz", x=frames("; ␣; ".join(scripts)))
     (tmp_path / "x.tsv").write_text("id\ttext\nx\tab ba cb\n")
     decoder = Decoder(LABELS, weights)
-    report = explain_files(tmp_path / "x.npz", decoder=decoder, references=tmp_path / "x.tsv")
+    report = lmdecode.explain(tmp_path / "x.npz", decoder=decoder, references=tmp_path / "x.tsv")
     assert [(step.name, step.detail) for step in report.findings.steps] == [
         ("Recogniser alone", "(3 errors)"),
         ("With first.arpa", "(2 errors, 1 fewer)"),
