@@ -266,7 +266,7 @@ class Decoder:
         if not isinstance(text, str):
             raise InputError(f"the text to align is a string, not {text!r:.60}")
         tokens, score = forced_path(
-            as_logits(emissions, engine.alphabet), engine.alphabet, engine.to_frame_order(text)
+            as_logits(emissions, engine.alphabet), engine.alphabet, engine.to_frame_order(text), may_skip=True
         )
         scored = engine.account(tokens, score, engine.job(hotwords, context, False))
         return engine.transcript(scored, engine.renderer.unconstrained())

@@ -46,7 +46,7 @@ class HotwordCompiler:
         self._scale = 1 + _NEURAL_SHARE * neural_weight
         self._alphabet = alphabet
         self._to_frame_order = to_frame_order
-        self._recent: list[tuple[Any, Any]] = []
+        self._recent: list[tuple[Any, _core.Scorer | None]] = []
 
     @cached_property
     def _speller(self) -> Speller:
@@ -58,7 +58,7 @@ class HotwordCompiler:
         korean = _INITIAL_JAMO.search(self._speller.key(self._alphabet.characters))
         return [" ", _SYLLABLE] if korean or self._alphabet.spells_bytes else [" "]
 
-    def __call__(self, hotwords: Hotwords | None) -> Any:
+    def __call__(self, hotwords: Hotwords | None) -> _core.Scorer | None:
         if hotwords is None:
             return None
         if isinstance(hotwords, str):
@@ -72,7 +72,7 @@ class HotwordCompiler:
         self._recent = [(hotwords.copy(), automaton), *self._recent[: _KEPT_LISTS - 1]]
         return automaton
 
-    def _compile(self, hotwords: dict[str, float | None]) -> Any:
+    def _compile(self, hotwords: dict[str, float | None]) -> _core.Scorer | None:
         for phrase, weight in hotwords.items():
             if not isinstance(phrase, str) or "\0" in phrase:
                 raise InputError(f"a hotword is a string, not {phrase!r:.60}")

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
-from typing import Any
+from itertools import groupby, zip_longest
 
+from lmdecode import _core
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.text.alphabet import Alphabet
@@ -16,12 +16,14 @@ from lmdecode.text.transcript import Alternative, Span, Spans, Transcript
 
 Token = tuple[int, int, int, float]
 """A label, its first frame, the frame after its last, and its peak probability."""
+Word = tuple[str, int, int, bool]
+"""As the labels spell it, with its frames, and whether it follows the word before without a space."""
 
 
 @dataclass(frozen=True)
 class Renderer:
     alphabet: Alphabet
-    native: Any
+    native: _core.Alphabet
     lexicon: Lexicon | None
     right_to_left: bool
     calibration: Calibration
@@ -29,41 +31,34 @@ class Renderer:
     def unconstrained(self) -> "Renderer":
         return replace(self, lexicon=None) if self.lexicon else self
 
-    def transcript(self, reading: Any, text: str, score: float, scores: dict[str, float]) -> Transcript:
+    def transcript(
+        self, reading: _core.Reading, text: str, score: float, scores: dict[str, float]
+    ) -> Transcript:
         if self.lexicon or self.right_to_left:
             words, tokens = self.spans(reading)
-            return Transcript(" ".join(word.text for word in words), score, scores, words, tokens)
+            joined = {start for _, start, _, unspaced in self.native.words(reading) if unspaced}
+            text = "".join(word.text if word.start in joined else " " + word.text for word in words)
+            return Transcript(text.removeprefix(" "), score, scores, words, tokens)
         return Transcript._deferred(text, score, scores, partial(self.spans, reading))
 
-    def words(self, tokens: Sequence[Token]) -> list[Span]:
-        """In frame order, and as the labels spell them."""
-        return [
-            Span(text, tokens[first][1], tokens[last - 1][2])
-            for text, first, last in self.native.words(tokens)
-        ]
+    def words(self, words: Sequence[Word]) -> list[Span]:
+        return self.written([Span(text, start, end) for text, start, end, _ in words])
 
-    def spans(self, reading: Any) -> Spans:
+    def spans(self, reading: _core.Reading) -> Spans:
         raw, pieces = reading.tokens, self.alphabet.pieces
         confidences, of_words = self.native.confidences(reading, tuple(vars(self.calibration).values()))
-        if of_words:
-            bounds, alternatives = (
-                self.native.words(raw),
-                self._alternatives(reading.alternatives, len(of_words)),
-            )
-            words = [
-                Span(text, raw[first][1], raw[last - 1][2], confidence, others)
-                for (text, first, last), confidence, others in zip(
-                    bounds, of_words, alternatives, strict=True
-                )
-            ]
-        else:
-            words, confidences = self.words(raw), [None] * len(raw)
+        bounds = self.native.words(reading)
+        alternatives = self._alternatives(reading.alternatives, len(bounds))
+        words = [
+            Span(text, start, end, confidence, others)
+            for (text, start, end, _), confidence, others in zip_longest(bounds, of_words, alternatives)
+        ]
         texts = [pieces[token[0]].text or " " for token in raw]
         if self.alphabet.spells_bytes:
             texts = completed_by_each(texts)
         tokens = [
             Span(text, start, end, confidence, (), label)
-            for (label, start, end, _), text, confidence in zip(raw, texts, confidences, strict=True)
+            for (label, start, end, _), text, confidence in zip_longest(raw, texts, confidences)
         ]
         return self.written(words), self._in_reading_order(tokens) if self.right_to_left else tokens
 

@@ -42,11 +42,8 @@ class Stream:
         return logarithm(matrix) if self._probabilities else matrix
 
     def _progress(self) -> tuple[list[Span], list[Span]]:
-        final, tentative = (
-            self._engine.renderer.written([Span(text, start, end) for text, start, end, _ in words])
-            for words in self._running.search.progress()
-        )
-        return final, tentative
+        final, tentative = self._running.search.progress()
+        return self._engine.renderer.words(final), self._engine.renderer.words(tentative)
 
     def finish(self) -> Transcript:
         """The whole transcript."""

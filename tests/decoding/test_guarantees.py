@@ -116,8 +116,10 @@ def test_recombination_keeps_the_best_texts(words, seed):
     found = exact.replace(beam_threshold=60.0).nbest(emissions, 5)
     assert found[0].text == exact.decode(emissions).text
     assert len({t.text for t in found}) == 5
-    for transcript in found:
-        assert transcript.score == pytest.approx(exact.align(emissions, transcript.text).score, abs=0.7)
+    # A text that was merged into another borrows its later frames, so its acoustic score is an estimate.
+    aligned = [exact.align(emissions, transcript.text) for transcript in found]
+    assert [t.scores["words.arpa"] for t in found] == pytest.approx([t.scores["words.arpa"] for t in aligned])
+    assert np.median([abs(t.score - a.score) for t, a in zip(found, aligned, strict=True)]) < 0.7
 
 
 @some

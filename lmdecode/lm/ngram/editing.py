@@ -4,7 +4,6 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -101,7 +100,7 @@ def prune_ngram(
 
 
 def _most_that_fit(
-    pruner: Any, counts: range, size: int, trial: Path, decimals: int | None, model: StrPath
+    pruner: _core.NgramPruner, counts: range, size: int, trial: Path, decimals: int | None, model: StrPath
 ) -> int:
     """A number of n-grams whose file comes just under `size`. Files grow almost in proportion to it."""
 
@@ -138,7 +137,7 @@ def _check_output(output: StrPath, decimals: int | None) -> None:
         raise InputError(f"--decimals is from 1 to {_ALL_DECIMALS}, and only for an ARPA file")
 
 
-def _kind(tables: Any, model: StrPath) -> tuple[str, str, str | None]:
+def _kind(tables: _core.NgramTables, model: StrPath) -> tuple[str, str, str | None]:
     """A model's unit, its token for a space, and its tokenizer."""
     words = tables.word_list.decode(errors="replace").split("\0")[:-1]
     tokenizer = _tokenizer_of(model)
@@ -150,7 +149,7 @@ def _tokenizer_of(model: StrPath) -> str | None:
     return "\n".join(read_lines(tokenizer_path(model))) if tokenizer_path(model).is_file() else None
 
 
-def _write(tables: Any, output: StrPath, decimals: int | None, tokenizer: str | None) -> None:
+def _write(tables: _core.NgramTables, output: StrPath, decimals: int | None, tokenizer: str | None) -> None:
     with writing_model(output, tokenizer=tokenizer) as file:
         if is_binary_name(output):
             _core.write_probing(tables, file)
@@ -158,7 +157,7 @@ def _write(tables: Any, output: StrPath, decimals: int | None, tokenizer: str | 
             _core.write_arpa(tables, file, decimals or _ALL_DECIMALS)
 
 
-def _save(tables: Any, output: StrPath, decimals: int | None, tokenizer: str | None) -> Path:
+def _save(tables: _core.NgramTables, output: StrPath, decimals: int | None, tokenizer: str | None) -> Path:
     _write(tables, output, decimals, tokenizer)
     logger.info("wrote %s", describe(output, tables.counts))
     return Path(output)

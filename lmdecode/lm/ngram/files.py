@@ -32,14 +32,14 @@ _COMPRESSORS: dict[str, Callable[..., Any]] = {
 _CHUNK_BYTES = 1 << 20
 
 
-def open_model(path: StrPath) -> Any:
+def open_model(path: StrPath) -> _core.NgramModel:
     """The native model of a KenLM binary, which is mapped, or of an ARPA file."""
     if _first_bytes(path).startswith(_BINARY):
         return _core.map_ngram_model(Path(path), _shown(path))
     return read_arpa(path).model(_shown(path))
 
 
-def read_arpa(path: StrPath) -> Any:
+def read_arpa(path: StrPath) -> _core.NgramTables:
     """The native tables of an ARPA file, plain or compressed."""
     start = _first_bytes(path)
     if start.startswith(_BINARY):

@@ -4,6 +4,7 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from lmdecode import _core
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.lm.contract import Unit
 from lmdecode.storage.files import StrPath, read_lines
@@ -33,7 +34,7 @@ def guess_unit(words: Sequence[str]) -> Unit:
     return "char" if len(long) <= len(sample) * (0.5 if has_space else 0.05) else "word"
 
 
-def probe_unit(native: Any) -> Unit:
+def probe_unit(native: _core.NgramModel) -> Unit:
     """The unit of a model without a word list, from the strings that it knows."""
     if native.index(SPACE):
         return "char"
