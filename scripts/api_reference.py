@@ -95,7 +95,10 @@ def reference() -> str:
     blocks = ["# API reference", "Made from the docstrings by `python scripts/api_reference.py`."]
     seen: set[int] = set()
     for package in map(import_module, PACKAGES):
-        values = {name: getattr(package, name) for name in sorted(package.__all__, key=str.lower)}
+        values = {
+            name: getattr(package, name)
+            for name in sorted({*package.__all__, *package._HOMES}, key=lambda name: (name.lower(), name))
+        }
         new = {name: value for name, value in values.items() if id(value) not in seen}
         seen |= set(map(id, new.values()))
         blocks += [

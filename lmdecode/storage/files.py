@@ -74,6 +74,7 @@ def read_lines(path: StrPath) -> Iterator[str]:
 
 
 def read_json(path: StrPath) -> Any:
+    """The content of a JSON file, plain or compressed."""
     try:
         return json.loads("\n".join(read_lines(path)))
     except json.JSONDecodeError as error:
@@ -97,10 +98,12 @@ def read_versioned(path: StrPath, kind: str, version: int) -> dict[str, Any]:
 
 
 def write_json(path: StrPath, content: Any) -> None:
+    """Write the file whole or not at all."""
     write_text(path, json.dumps(content, ensure_ascii=False, indent=2) + "\n")
 
 
 def write_text(path: StrPath, text: str, *, alone: bool = False) -> None:
+    """Write a UTF-8 file whole or not at all, as `atomic_file` does."""
     with atomic_file(path, alone=alone) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
 
