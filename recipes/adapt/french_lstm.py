@@ -5,8 +5,7 @@ import logging
 import random
 from pathlib import Path
 
-from lmdecode.lm import train_neural_lm
-from lmdecode.lm.corpus import normalizer_for, read_text
+from lmdecode.lm import normalizer_for, read_text, train_neural_lm
 
 COPISTE_LINES = 4000  # fr-lines begins with about this many lines of Copiste's training prose
 HELD_OUT = slice(300, 400)

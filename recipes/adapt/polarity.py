@@ -5,8 +5,7 @@ import random
 import statistics
 from pathlib import Path
 
-from lmdecode.lm import Classifier, adapt_lm, train_classifier, train_neural_lm
-from lmdecode.lm.corpus import read_text
+from lmdecode.lm import Classifier, adapt_lm, read_text, train_classifier, train_neural_lm
 from lmdecode.lm.neural.architecture import KINDS, PRESETS
 
 TEST_EXAMPLES = 1000

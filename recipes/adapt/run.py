@@ -6,11 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lmdecode import Recognizer, Transcript, tune
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.lm import adapt_lm
-from lmdecode.lm.corpus import read_text
-from lmdecode.text.error_rates import error_rate
+from lmdecode import Recognizer, Transcript, error_rate, read_manifest, tune
+from lmdecode.lm import adapt_lm, read_text
 
 
 def transcripts(manifest: Path) -> list[str]:

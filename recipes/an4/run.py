@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from lmdecode import Recognizer, tune
-from lmdecode.lm.corpus import read_text
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.recognizers.bilstm.trainer import train_recognizer
-from lmdecode.storage.files import read_lines, write_text
+from lmdecode import Recognizer, read_lines, train_recognizer, tune, write_text
+from lmdecode.lm import read_text, train_ngram
 from recipes.common.corpora import Row, argument_parser, prepare
 from recipes.common.results import Table, recognize
 

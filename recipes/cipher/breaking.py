@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode import NgramLM
-from lmdecode.lm.perplexity import score_lines
+from lmdecode.lm import score_lines
 
 SYMBOLS = string.ascii_lowercase + " "
 LETTERS = SPACE = len(SYMBOLS) - 1

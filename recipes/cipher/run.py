@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lmdecode import NgramLM
-from lmdecode.lm.corpus import normalizer_for, read_text
-from lmdecode.lm.ngram.training import train_ngram
+from lmdecode.lm import normalizer_for, read_text, train_ngram
 from recipes.cipher.breaking import (
     LETTERS,
     SPACE,

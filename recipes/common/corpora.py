@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from lmdecode.storage.files import write_text
+from lmdecode import write_text
 
 PARTS = ("train", "dev", "test")
 

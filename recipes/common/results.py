@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmdecode import Decoder, Recognizer, Transcript
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.text.error_rates import Metric, error_rate
+from lmdecode import Decoder, Metric, Recognizer, Transcript, error_rate, read_manifest
 
 
 class Part(NamedTuple):

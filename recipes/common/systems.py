@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lmdecode import Decoder, NgramLM, tune
-from lmdecode.storage.files import write_text
+from lmdecode import Decoder, NgramLM, tune, write_text
 from recipes.common.tasks import Task
 
 Settings = dict[str, Any]

@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmdecode import NgramLM, Recognizer
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.storage.files import atomic_file, read_json, read_lines, write_json, write_text
-from lmdecode.text.error_rates import Metric
+from lmdecode import Metric, NgramLM, Recognizer, atomic_file, read_json, read_lines, write_json, write_text
+from lmdecode.lm import train_ngram
 
 RECOGNIZER = "facebook/wav2vec2-base-960h"
 

@@ -9,8 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from lmdecode.storage.files import read_json, write_json
-from lmdecode.text.error_rates import Metric, error_rate
+from lmdecode import Metric, error_rate, read_json, write_json
 from recipes.common.systems import Decode, DecodeAll, Settings, System, one_by_one
 from recipes.common.tasks import Split
 

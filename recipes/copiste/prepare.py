@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.media.pages import read_page
-from lmdecode.recognizers.bilstm.synthesis import MANIFEST, synthesize
-from lmdecode.storage.files import read_json
-from lmdecode.text.error_rates import comparable
+from lmdecode import comparable, read_json, read_manifest, read_page, synthesize
+from lmdecode.recognizers.bilstm.synthesis import MANIFEST
 from recipes.common.corpora import Row, prepare, write_manifest
 
 FONTS = [

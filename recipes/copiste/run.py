@@ -4,13 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from lmdecode import Decoder, Recognizer, pretrained, tune
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.lm.ngram.editing import mix_ngrams, prune_ngram
-from lmdecode.lm.ngram.training import train_ngram
+from lmdecode import (
+    Decoder,
+    Recognizer,
+    pretrained,
+    read_json,
+    read_manifest,
+    train_recognizer,
+    tune,
+    write_text,
+)
+from lmdecode.lm import mix_ngrams, prune_ngram, train_ngram
 from lmdecode.recognizers.bilstm.model import Model
-from lmdecode.recognizers.bilstm.trainer import train_recognizer
-from lmdecode.storage.files import read_json, write_text
 from recipes.common.corpora import argument_parser
 from recipes.common.results import Part, Table, recognize, tune_rescoring
 from recipes.copiste.prepare import extra_lines, prepare_copiste

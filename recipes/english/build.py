@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from lmdecode import spell_numbers
+from lmdecode.lm import mix_ngrams, prune_ngram, train_ngram
 from lmdecode.lm.corpus import read_blocks
-from lmdecode.lm.ngram.editing import mix_ngrams, prune_ngram
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.text.numbers import spell_numbers
 
 LABELS = ["", " ", *"abcdefghijklmnopqrstuvwxyz'"]
 NGRAMS = "2M"

@@ -4,10 +4,8 @@ import random
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.media.pages import read_page
-from lmdecode.recognizers.bilstm.synthesis import MANIFEST, synthesize
-from lmdecode.storage.files import read_lines, write_text
+from lmdecode import read_lines, read_manifest, read_page, synthesize, write_text
+from lmdecode.recognizers.bilstm.synthesis import MANIFEST
 from recipes.common.corpora import Row, write_manifest
 from recipes.handwriting.conventions import conventional
 

@@ -4,10 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.lm.corpus import read_text
-from lmdecode.media.pages import read_page
-from lmdecode.storage.files import write_text
+from lmdecode import read_manifest, read_page, write_text
+from lmdecode.lm import read_text
 from recipes.handwriting.conventions import conventional
 from recipes.handwriting.prepare import DEV_COLLECTIONS, TEST_COLLECTIONS
 

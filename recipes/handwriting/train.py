@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from lmdecode import Recognizer
-from lmdecode.recognizers.bilstm.trainer import train_recognizer
+from lmdecode import Recognizer, train_recognizer
 from recipes.common.corpora import argument_parser
 from recipes.copiste.prepare import FONTS
 from recipes.handwriting.prepare import prepare_lines

@@ -5,11 +5,8 @@ import logging
 from itertools import islice
 from pathlib import Path
 
-from lmdecode.lm import train_neural_lm
-from lmdecode.lm.corpus import read_text
+from lmdecode.lm import evaluate, fit_weights, read_text, train_neural_lm, train_ngram
 from lmdecode.lm.neural.architecture import KINDS, PRESETS
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.lm.perplexity import evaluate, fit_weights
 
 
 def main() -> None:

@@ -3,9 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lmdecode.lm.corpus import read_text
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.lm.perplexity import evaluate
+from lmdecode.lm import evaluate, read_text, train_ngram
 
 CORPORA = {"Penn Treebank": "ptb", "WikiText-2": "wikitext2"}
 ORDERS = (1, 2, 3, 4, 5)

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from shlex import quote
 
-from lmdecode.lm.corpus import read_text
+from lmdecode.lm import read_text
 
 OURS = f"{quote(sys.executable)} -m lmdecode lm train --order 4"
 # build_binary reads from a pipe, so that KenLM is not charged for storing the ARPA file.

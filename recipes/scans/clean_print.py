@@ -7,8 +7,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.text.error_rates import count_errors
+from lmdecode import count_errors, read_manifest
 from recipes.scans.common import decode, recognize, row
 
 FONTS = ("DejaVuSerif.ttf", "DejaVuSans.ttf")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import lmdecode
-from lmdecode.text.error_rates import error_rate
+from lmdecode import error_rate
 from recipes.scans.common import DETECTOR, MODELS, RECOGNIZER, decode, recognize, row
 
 DEV = ("sand", "vivien")

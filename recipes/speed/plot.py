@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
-from lmdecode.storage.files import atomic_file
+from lmdecode import atomic_file
 from recipes.common.trials import Measure
 
 _COLORS = {"lmdecode": "#0072b2", "ctc-beam-decoder": "#d55e00", "torchaudio": "#009e73"}

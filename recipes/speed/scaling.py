@@ -2,9 +2,8 @@
 
 from itertools import islice
 
-from lmdecode.lm.corpus import read_text
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.storage.files import write_text
+from lmdecode import write_text
+from lmdecode.lm import read_text, train_ngram
 from recipes.common import tasks
 from recipes.speed.footprint import watch
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lmdecode import Decoder
-from lmdecode.storage.files import read_json
+from lmdecode import Decoder, read_json
 from recipes.common.timing import best_seconds
 
 PERIOD = 18_000

@@ -12,10 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from lmdecode import Decoder
-from lmdecode.text.error_rates import error_rate
-from lmdecode.training.muon import Muon
-from lmdecode.training.task import Task
+from lmdecode import Decoder, Muon, Task, error_rate
 from recipes.common.tasks import Split
 
 WEIGHTS = "model.safetensors"

@@ -8,12 +8,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import load_file
 
-from lmdecode import Decoder
-from lmdecode.lm.corpus import read_text
-from lmdecode.lm.ngram.subwords import train_tokenizer
-from lmdecode.storage.files import write_json
-from lmdecode.text.error_rates import error_rate
-from lmdecode.training.loop import fit
+from lmdecode import Decoder, error_rate, fit, write_json
+from lmdecode.lm import read_text, train_tokenizer
 from recipes.common import tasks
 from recipes.common.systems import CtcBeamDecoder
 from recipes.speed.equal_error import choose, print_equal_error
