@@ -19,6 +19,8 @@ from lmdecode.outputs.results import Result, Segment, word_boxes
 _TYPE_SIZE = 0.8
 """The height of a PDF's invisible text, as a share of its line's."""
 _GENTLE = math.radians(15)
+_FLATTENING = 0.8
+"""The most of a line's rise or fall that its text leaves out, in line heights."""
 
 
 def _page_of(result: Result) -> Page:
@@ -74,10 +76,14 @@ def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
     spans = [(word.start * segment.frame_size, word.end * segment.frame_size) for word in words]
     spans = widen(spans, sum(len(word.text) for word in words))
     origin, along, height = cut.straightened()
-    # Readers break slanted words apart, so a word on a gentle slope is set square with the page.
+    # Readers break slanted words apart and shuffle those of a sloping line. So on a gentle slope, words are
+    # set square with the page, and as near to one level as keeps them on their ink.
     angle = math.atan2(along[1], along[0])
     square = round(angle / (math.pi / 2)) * math.pi / 2
     across, down = axes_at(square if abs(angle - square) < _GENTLE else angle)
+    fall = (along @ down) * cut.size[0]
+    spared = np.clip(fall, -_FLATTENING * height, _FLATTENING * height) * down
+    origin, along = origin + spared / 2, along - spared / cut.size[0]
 
     def run(text: str, start: float, end: float) -> tuple[str, np.ndarray]:
         length, up = max(end - start, 1) * (along @ across) * across, -_TYPE_SIZE * height * down
