@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.inputs.labels import read_labels
+from lmdecode.inputs.labels import Labels, read_labels
 from lmdecode.recognizers.backend import Modality, ModelFiles, Signal
 from lmdecode.recognizers.defaults import paddle_direction
 from lmdecode.sparse import SparseEmissions
@@ -105,14 +105,12 @@ def _labels(path: Path, session: Any, given: StrPath | None, columns: int) -> li
         raise InputError(
             f"{path}: does not list its labels; pass the model's dictionary file as --dictionary"
         )
-    if not 0 <= columns - len(listed) <= 2:
+    if len(labels := Labels(listed).fitted(columns, blank=0).labels) != columns:
         raise InputError(
             f"{source}: lists {len(listed):,} labels, but {path.name} has {columns:,} columns; "
             "pass the dictionary that it was trained with as --dictionary"
         )
-    if len(listed) == columns:
-        return ["", *listed[1:]]
-    return [*([] if listed[0] == "" else [""]), *listed, " "][:columns]
+    return ["", *labels[1:]]
 
 
 def _exported_dictionary(path: Path) -> list[str]:
