@@ -12,21 +12,32 @@ from typing import Literal, NamedTuple
 from lmdecode.decoding.options import MAX_TOKEN_BONUS, MAX_WEIGHT, check_weight
 from lmdecode.lm.contract import LanguageModel, traits
 from lmdecode.lm.ngram.model import NgramLM
-from lmdecode.lm.ngram.profile import profile
+from lmdecode.lm.ngram.profile import USUAL_UNSEEN, profile
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.forms import case_of
 
 Kind = Literal["speech", "writing", "subwords"]
 
-# Readers of writing are less sure of each letter than recognisers of speech. A recogniser of subwords has
-# learnt much of the language itself.
-_WEIGHTS: dict[Kind, dict[str, float]] = {
-    "speech": {"word": 0.65, "char": 0.45, "token": 0.45},
-    "writing": {"word": 0.75, "char": 0.7, "token": 0.4},
-    "subwords": {"word": 0.3, "char": 0.2, "token": 0.2},
+
+class _Rule(NamedTuple):
+    """The weights for a kind of labels."""
+
+    word: float
+    char: float
+    token: float
+    halving: float
+    """The share of unknown words at which a word LM gets half its weight."""
+    stated: float
+    """What an LM's own `default_weight` is multiplied by."""
+
+
+# Readers of writing are less sure of each letter than recognisers of speech, so even a poor LM helps them. A
+# recogniser of subwords has learnt much of the language itself.
+_RULES: dict[Kind, _Rule] = {
+    "speech": _Rule(0.75, 0.35, 0.4, 0.09, 1.0),
+    "writing": _Rule(0.75, 0.7, 0.4, 0.2, 1.0),
+    "subwords": _Rule(0.3, 0.2, 0.2, 0.2, 0.45),
 }
-_HALVING = 0.2
-"""The share of unknown words at which a word n-gram gets half the weight, which is the least."""
 _TOGETHER = 1.2
 """LMs mostly agree, so several get only this much more weight in all than the best would alone."""
 _TYPICAL_LETTER, _TYPICAL_IDEOGRAPH = 1.0, 4.0
@@ -66,16 +77,13 @@ class _Labels(NamedTuple):
 def choose_weight(lm: LanguageModel, alphabet: Alphabet, unit: str | None = None) -> float:
     """For an LM on its own. `unit` is how the decoder reads it, since its words may be the labels."""
     unit = "token" if lm.unit == "word" and unit == "token" else lm.unit
-    weight = _WEIGHTS[_describe(alphabet).kind][unit] * own_preference(lm)
-    if isinstance(lm, NgramLM) and unit == "word":
-        weight /= 1 + min(profile(lm).unseen / _HALVING, 1)
-    return round(weight, 3)
-
-
-def own_preference(lm: LanguageModel) -> float:
-    """An LM's stated weight over the usual one. It is stated for a speech recogniser that writes letters."""
-    stated = traits(lm).default_weight
-    return 1.0 if stated is None else stated / _WEIGHTS["speech"][lm.unit]
+    rule = _RULES[_describe(alphabet).kind]
+    if (stated := traits(lm).default_weight) is not None:
+        return round(stated * rule.stated, 3)
+    if unit != "word":
+        return rule.char if unit == "char" else rule.token
+    unseen = profile(lm).unseen if isinstance(lm, NgramLM) else USUAL_UNSEEN
+    return round(rule.word / (1 + unseen / rule.halving), 3)
 
 
 def shared(alone: Sequence[float]) -> list[float]:

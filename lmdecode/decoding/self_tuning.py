@@ -12,20 +12,25 @@ import numpy as np
 
 from lmdecode.decoding.alignment import greedy_path
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.defaults import choose_weight, has_subwords, own_preference, shared
+from lmdecode.decoding.defaults import choose_weight, has_subwords, shared
 from lmdecode.decoding.emissions import Matrix
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.errors import InputError
+from lmdecode.lm.contract import traits
 
 Search = Callable[[Decoder, int], list[list[Hypothesis]]]
 """The n best hypotheses of each input."""
 
 _FEWEST_CHARACTERS = 200
-_SCALE = 3.5
-"""The weight is this, times the share of the text that the LM explains, times the cube root of the doubt."""
-_LARGEST_WEIGHT = 1.0
+_SCALE = 2.2
+"""The weight of a good LM is this times the cube root of the recogniser's doubt."""
+_GOOD = 0.6
+"""The share of a text that a good LM explains."""
+_FUSSY = 0.03
+"""With less doubt than this, a recogniser is helped only by an LM that is good."""
+_USUAL_WEIGHT, _LARGEST_WEIGHT = 0.5, 1.0
 # A recogniser of subwords has learnt much of the language itself, unless it doubts as much as this.
-_UNLEARNED, _LEAST_SUBWORD_SHARE = 0.18, 0.25
+_UNLEARNED, _LEAST_SUBWORD_SHARE = 0.17, 0.25
 _SHORTEST = 0.98
 """Recognisers drop more than they add, so a text shorter than this share of their own has lost words."""
 _BONUS_STEPS = np.arange(0, 3.01, 0.1).round(1).tolist()
@@ -54,6 +59,7 @@ def tune_without_references(decoder: Decoder, matrices: Sequence[Matrix], search
     need = _SCALE * max(doubt, 1e-3) ** (1 / 3)
     if has_subwords(alphabet):
         need *= min(max(doubt / _UNLEARNED, _LEAST_SUBWORD_SHARE), 1)
+    strictness = 1 + _FUSSY / (doubt + _FUSSY / 3)
     best = [found[0] for found in search(start, 1) if found[0].spelling]
     weights = []
     for name, lm in decoder.lms.items():
@@ -61,7 +67,8 @@ def tune_without_references(decoder: Decoder, matrices: Sequence[Matrix], search
         logger.info(
             "%s explains %.0f%% of the text; the recogniser's doubt is %.1f%%", name, 100 * share, 100 * doubt
         )
-        weights.append(min(need * share * own_preference(lm), _LARGEST_WEIGHT))
+        preference = (traits(lm).default_weight or _USUAL_WEIGHT) / _USUAL_WEIGHT
+        weights.append(min(need * (share / _GOOD) ** strictness * preference, _LARGEST_WEIGHT))
     tuned = start.replace(weights=dict(zip(names, shared(weights), strict=True)))
     token_bonus = _keeping_length(search(tuned, _LIST_LENGTH), tuned.token_bonus, _SHORTEST * length)
     return tuned.replace(word_bonus=tuned.word_bonus, token_bonus=token_bonus)

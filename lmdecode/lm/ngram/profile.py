@@ -12,6 +12,12 @@ from lmdecode.text.orthography import is_special
 
 _COMMON = 3e-6
 """Rarer units hardly change the mean length."""
+USUAL_UNSEEN = 0.05
+_MOST_UNSEEN = 0.2
+_CLOSED_VOCABULARY = 1000
+"""A model of fewer words is made for a closed domain, and its counts say nothing of new text."""
+_ZIPF = 1500
+"""Of general text, about this many words in V lie outside a vocabulary of V."""
 _CONTEXT = 2.0
 """What context saves on a word, in nats."""
 # A walk scores every unit at each step.
@@ -96,8 +102,10 @@ def _length(lm: NgramLM, shares: Floats) -> float | None:
 
 
 def _unseen(lm: NgramLM, shares: Floats) -> float:
-    """Good and Turing's estimate: new words are about as common as those that were seen once."""
+    """New words are about as common as those seen once (Good and Turing), and more so in another domain."""
     listed = np.delete(shares, [lm.native.index(unit) for unit in (UNKNOWN, BEGIN)])
     listed = listed[listed > 1e-30]
-    rarest = listed[listed <= 1.3 * np.quantile(listed, 0.05)].sum() if len(listed) else 0.0
-    return float(rarest + shares[lm.native.index(UNKNOWN)])
+    if len(listed) < _CLOSED_VOCABULARY:
+        return USUAL_UNSEEN
+    rarest = listed[listed <= 1.3 * np.quantile(listed, 0.05)].sum() + shares[lm.native.index(UNKNOWN)]
+    return min(max(float(rarest), _ZIPF / len(listed)), _MOST_UNSEEN)
