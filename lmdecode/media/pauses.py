@@ -26,7 +26,8 @@ _RECENT = 64
 _SPEECH, _CLEAR_SPEECH = 0.5, 0.85
 _ENOUGH_SPEECH, _CLEAR_COUNTS = 16, 5
 """A stretch is speech once it has so many hops of it. A clear one counts for several."""
-_NOTHING, _SILENT, _LOUD = -90.0, -60.0, -30.0
+_SILENT, _LOUD = -60.0, -30.0
+_STEADY, _STEADY_BLOCKS = 2.0, 4
 _CONTRAST = 12.0
 """How far sound stands above the quietest recent hop, unless it is loud; and quiet below the speech."""
 
@@ -39,6 +40,23 @@ class Stretch(NamedTuple):
     """If not, it is a sound that the detector does not know for speech: noise, music, song or a whisper."""
 
 
+def _steady(samples: Samples, block: int) -> int:
+    """How many samples at the start are an even noise, as loud and as bright throughout.
+
+    Networks normalise what they are given, so a little hiss beside the speech changes how all of it is read.
+    """
+    blocks = samples[: len(samples) // block * block].reshape(-1, block)
+    if len(blocks) < _STEADY_BLOCKS:
+        return 0
+    levels = 10 * np.log10(
+        np.stack([np.square(x).mean(axis=1) for x in (blocks, np.diff(blocks))], 1) + 1e-12
+    )
+    differs = (np.abs(levels - np.median(levels[:_STEADY_BLOCKS], axis=0)) > _STEADY).any(axis=1)
+    count = int(differs.argmax()) if differs.any() else len(blocks)
+    # The block that differs is still part noise.
+    return min(count + 1, len(blocks)) * block if count >= _STEADY_BLOCKS else 0
+
+
 class Cutter:
     """Finds the stretches that are not silent. They do not depend on the size of the blocks."""
 
@@ -49,8 +67,8 @@ class Cutter:
         self._speech_level: float | None = None
         self._probability = 0.0
         self._held, self._dropped = np.zeros(0, np.float32), 0
-        # In hops: the present, the end of the last stretch, and the open one's start and last sound.
-        self._now = self._end = self._heard = 0
+        # In hops: the present, the end of the last stretch, and the open one's first speech and last sound.
+        self._now = self._end = self._onset = self._heard = 0
         self._start: int | None = None
         self._speech = self._sound = 0  # how much of each the open stretch has
 
@@ -67,15 +85,20 @@ class Cutter:
     @property
     def unfinished(self) -> Stretch | None:
         """The stretch that is going on. Once it is speech its start stays, but it may end a look-back ago."""
-        return None if self._start is None else self._stretch(self._start, self._now)
+        return None if self._start is None else self._stretch(self._start, self._now, ended=False)
 
     def _sample(self, hop: int) -> int:
         return round(hop * self._hop)
 
-    def _stretch(self, start: int, end: int) -> Stretch:
+    def _stretch(self, start: int, end: int, *, ended: bool) -> Stretch:
         first, last = self._sample(start), self._sample(end)
-        samples = self._held[first - self._dropped : last - self._dropped].copy()
-        return Stretch(first, samples, self._speech >= _ENOUGH_SPEECH)
+        samples, block = self._held[first - self._dropped : last - self._dropped], round(self._hop / 2)
+        if self._speech and self._onset > start:
+            lead = _steady(samples[: self._sample(self._onset) - first], block)
+            first, samples = first + lead, samples[lead:]
+        if self._speech and ended and end >= self._heard + _AFTER:
+            samples = samples[: len(samples) - _steady(samples[: len(samples) // 4 : -1], block)]
+        return Stretch(first, samples.copy(), self._speech >= _ENOUGH_SPEECH)
 
     def _step(self, probability: float, level: float) -> Iterator[Stretch]:
         self._levels.append(level)
@@ -97,10 +120,8 @@ class Cutter:
             yield from self._look_for_end((self._now - self._start) * HOP_SECONDS)
 
     def _begin_speech(self) -> Iterator[Stretch]:
-        onset = self._now - 1
+        onset = self._onset = self._now - 1
         start = max(self._end, self._widened(onset - _BEFORE, onset - _MARGIN))
-        while start < onset - 1 and self._levels[start - self._now] < _NOTHING:
-            start += 1
         if self._start is not None:
             if self._end < self._start >= onset - _LEAD:
                 return
@@ -124,7 +145,7 @@ class Cutter:
         step, quiet = (1 if limit > edge else -1), (self._speech_level or 0) - _CONTRAST
         while edge != limit:
             age = self._now - min(edge, edge + step)
-            if not (0 < age <= len(self._levels) and _NOTHING < self._levels[-age] < quiet):
+            if not (0 < age <= len(self._levels) and self._levels[-age] < quiet):
                 break
             edge += step
         return edge
@@ -132,7 +153,7 @@ class Cutter:
     def _close(self, end: int) -> list[Stretch]:
         assert self._start is not None
         worth = end > self._start and (self._speech or self._sound >= _SHORTEST)
-        stretches = [self._stretch(self._start, end)] if worth else []
+        stretches = [self._stretch(self._start, end, ended=True)] if worth else []
         self._start, self._end, self._speech, self._sound = None, end, 0, 0
         return stretches
 

@@ -8,9 +8,9 @@ from lmdecode.inputs.records import Signal
 from lmdecode.recognizers.backend import Backend
 from lmdecode.text.alphabet import Alphabet
 
-MIN_PROBABILITY = 0.9
-MIN_CHARACTERS = 4
-MIN_CHARACTERS_PER_SECOND = 1.0
+_LEAST_CHARACTERS = 4
+_ENOUGH = ((1.0, 0.9), (5.0, 0.75))
+"""Characters a second, and their mean probability. A model's guesses at music are both few and unsure."""
 
 
 class WordTest:
@@ -29,8 +29,8 @@ class WordTest:
         best = matrix.argmax(axis=1)
         written = self._lengths[best]
         characters = written[np.diff(best, prepend=-1) != 0].sum()
-        if characters < max(
-            MIN_CHARACTERS, MIN_CHARACTERS_PER_SECOND * len(signal) / self._backend.resolution
-        ):
+        if characters < _LEAST_CHARACTERS:
             return False
-        return bool(np.exp(matrix.max(axis=1)[written > 0]).mean() >= MIN_PROBABILITY)
+        pace = characters * self._backend.resolution / len(signal)
+        probability = np.exp(matrix.max(axis=1)[written > 0]).mean()
+        return any(pace >= least and probability >= sure for least, sure in _ENOUGH)
