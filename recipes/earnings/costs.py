@@ -12,15 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from lmdecode import pretrained
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.media.audio import read_audio
+from lmdecode import read_audio, read_manifest
 from recipes.earnings.recordings import RATE, joined
+from recipes.earnings.run import MODELS
 
 CLIP = Path(__file__).parents[2] / "examples/clip.flac"
 PIPELINE = f"""
 import sys, soundfile, transformers
-pipe = transformers.pipeline("automatic-speech-recognition", "{pretrained.SPEECH}")
+pipe = transformers.pipeline("automatic-speech-recognition", "{MODELS["wav2vec2"]}")
 print(pipe(soundfile.read(sys.argv[1], dtype="float32")[0])["text"])
 """
 TRANSCRIBE = ["-m", "lmdecode", "transcribe"]
@@ -69,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=("first-result", "memory"))
     parser.add_argument("data", type=Path, nargs="?", help="the data folder, for memory")
-    parser.add_argument("--model", default=pretrained.SPEECH, help="for memory")
+    parser.add_argument("--model", default=MODELS["wav2vec2"], help="for memory")
     parser.add_argument("--runs", type=int, default=3, help="for first-result; the least time counts")
     arguments = parser.parse_args()
     if arguments.measure == "first-result":

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lmdecode import Recognizer, pretrained
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.media.audio import read_audio
-from recipes.earnings.run import word_error_rate
+from lmdecode import Recognizer, read_audio, read_manifest
+from recipes.earnings.run import MODELS, word_error_rate
 
 RATE = 16_000
 NOISES = (0, 0.003, 0.03)
@@ -38,7 +36,7 @@ def use_bfloat16(recognizer: Recognizer) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--model", default=pretrained.SPEECH)
+    parser.add_argument("--model", default=MODELS["wav2vec2"])
     parser.add_argument("--first", type=int, default=0, help="the first clip to take")
     parser.add_argument("--every", type=int, default=1, help="take only every n-th clip")
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a CPU that has it")
@@ -70,7 +68,6 @@ def main() -> None:
 
     for name, text in {
         "clips alone": lambda: files(*clips),
-        "clips alone, 10 ms later": lambda: files(*(np.pad(clip, (RATE // 100, 0)) for clip in clips)),
         "one file": lambda: files(call),
         "live": live,
     }.items():

@@ -5,20 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
+import lmdecode
+from lmdecode import error_rate, normalize_english, read_manifest
+from lmdecode.lm import train_ngram
 
-from lmdecode import Decoder, Recognizer, pretrained
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.inputs.records import RecognizerInfo
-from lmdecode.lm.ngram.training import train_ngram
-from lmdecode.recognizers.defaults import build_decoder
-from lmdecode.storage.files import read_json, read_lines, write_json
-from lmdecode.text.english import normalize_english
-from lmdecode.text.error_rates import error_rate
-from recipes.common.tasks import write_split
-
-MODELS = {"wav2vec2": pretrained.SPEECH, "parakeet": "nvidia/parakeet-ctc-0.6b"}
-TERMS = list(read_lines(Path(__file__).with_name("terms.txt")))
+MODELS = {"wav2vec2": "facebook/wav2vec2-base-960h", "parakeet": "nvidia/parakeet-ctc-0.6b"}
+NEURAL = "HuggingFaceTB/SmolLM2-135M"
+TERMS = Path(__file__).with_name("terms.txt").read_text(encoding="utf-8").splitlines()
 
 
 def word_error_rate(references: Sequence[str], texts: Sequence[str]) -> float:
@@ -45,53 +38,41 @@ def terms_found(references: Sequence[str], texts: Sequence[str]) -> tuple[int, i
     )
 
 
-def emissions(name: str, manifest: Path, work: Path) -> tuple[RecognizerInfo, list[np.ndarray]]:
-    folder, items = work / f"{name}-earnings", read_manifest(manifest)
-    if not (folder / "dev.tsv").is_file():
-        recognizer = Recognizer.load(MODELS[name], device="auto")
-        write_json(folder / "labels.json", recognizer.labels)
-        rows = zip(items, recognizer.emissions(manifest), strict=True)
-        write_split(folder, "dev", [(item.id, matrix, item.text) for item, matrix in rows])
-    with np.load(folder / "dev.npz") as archive:
-        matrices = [archive[item.id].astype(np.float32) for item in items]
-    return RecognizerInfo(read_json(folder / "labels.json"), model=MODELS[name]), matrices
-
-
-def calls_lm(name: str, labels: list[str], data: Path, work: Path) -> Path:
-    path = work / f"{name}-calls.bin"
-    return path if path.is_file() else train_ngram(data / "text/en-earnings.txt.xz", path, labels=labels)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--work", type=Path, default=Path("work/earnings"))
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     arguments = parser.parse_args()
-    manifest = arguments.data / "earnings22/dev.tsv"
+    manifest, work = arguments.data / "earnings22/dev.tsv", arguments.work
     references = [item.text for item in read_manifest(manifest)]
     print(f"The {len(TERMS)} terms are said {terms_found(references, references)[0]} times.")
+
+    def cells(emissions: Path, **options: object) -> str:
+        lmdecode.decode(emissions, output=work / "results.tsv", **options)
+        texts = [item.text for item in read_manifest(work / "results.tsv")]
+        found, false = terms_found(references, texts)
+        return f"{word_error_rate(references, texts):.1f} | {found} | {false} |"
+
     for name in arguments.models:
-        info, matrices = emissions(name, manifest, arguments.work)
-        calls = calls_lm(name, info.labels, arguments.data, arguments.work)
+        emissions, calls = work / name, work / f"{name}-calls.bin"
+        if not emissions.is_dir():
+            output = work / "results.tsv"
+            lmdecode.transcribe(manifest, model=MODELS[name], greedy=True, emissions=emissions, output=output)
+        if not calls.is_file():
+            train_ngram(arguments.data / "text/en-earnings.txt.xz", calls, labels=emissions)
         print(f"\n| {name} | WER | found | false | WER with the list | found | false |\n|---|" + "--:|" * 6)
-
-        def cells(texts: list[str]) -> str:
-            found, false = terms_found(references, texts)
-            return f"{word_error_rate(references, texts):.1f} | {found} | {false}"
-
-        plain = Decoder(info.labels)
-        print(f"| greedy | {cells([plain.greedy(matrix).text for matrix in matrices])} | | | |")
+        print("| greedy |", cells(emissions, greedy=True), "| | |")
         for row, lm in {
-            "no LM": [],
             "default LMs": None,
-            "4-gram of calls": calls,
-            "4-gram of calls and SmolLM2": [calls, pretrained.ENGLISH_NEURAL],
+            "bundled n-gram": "english",
+            "4-gram of calls": str(calls),
+            "4-gram of calls, SmolLM2": [str(calls), NEURAL],
         }.items():
-            decoder = build_decoder(info, lm)
-            results = (decoder.decode_batch(matrices, hotwords=terms) for terms in (None, TERMS))
             print(
-                f"| {row} |", *(cells([part.text for part in found]) + " |" for found in results), flush=True
+                f"| {row} |",
+                *(cells(emissions, lm=lm, hotwords=terms) for terms in (None, TERMS)),
+                flush=True,
             )
 
 
