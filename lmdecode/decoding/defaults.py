@@ -135,7 +135,9 @@ def _rounded(bonus: float, limit: float) -> float:
 @lru_cache(maxsize=8)
 def _describe(alphabet: Alphabet) -> _Labels:
     lengths = [len(piece.text) + piece.opens + piece.closes for piece in alphabet.pieces if piece.text]
-    if sum(len(piece.text) > 1 for piece in alphabet.pieces) > len(lengths) / 4:
+    # Phonemes have long names too, but they are few, and none begins or ends a word.
+    phonemes = len(lengths) < 100 and not any(p.text and (p.opens or p.closes) for p in alphabet.pieces)
+    if not phonemes and sum(len(piece.text) > 1 for piece in alphabet.pieces) > len(lengths) / 4:
         # Short subwords are the common ones.
         return _Labels("subwords", harmonic_mean(lengths))
     case = case_of(alphabet.characters)

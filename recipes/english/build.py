@@ -3,12 +3,10 @@
 import argparse
 import logging
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from lmdecode import spell_numbers
-from lmdecode.lm import mix_ngrams, prune_ngram, train_ngram
-from lmdecode.lm.corpus import read_blocks
+from lmdecode.lm import mix_ngrams, prune_ngram, read_text, train_ngram
 
 LABELS = ["", " ", *"abcdefghijklmnopqrstuvwxyz'"]
 NGRAMS = "2M"
@@ -23,13 +21,13 @@ _SENTENCE_END = re.compile(r"(?:(?<=\w{3}[.?!])|(?<= [.?!])) (?=[A-Z])")
 _QUOTE = re.compile(r"(?<![^\W\d])['’‘]|['’‘](?![^\W\d])")
 
 
-def spoken(path: Path) -> Iterator[str]:
+def spoken(path: Path) -> str:
     """A text as it would be said, a sentence a line."""
-    for block in read_blocks(path):
-        # WikiText is tokenised, and marks its headings with "=". Earnings-21 has tags such as <laugh>.
-        block = re.sub(r" @(.)@ | (?=(?:'(?:s|t|d|m|re|ve|ll)|n't)\b)|(?<=[$£€]) ", r"\1", block)
-        block = re.sub(r"(?m)^ =.*|<(?!unk>)\w+>", "", block)
-        yield _QUOTE.sub(" ", spell_numbers(_SENTENCE_END.sub("\n", block)))
+    text = "".join(f"{line}\n" for line in read_text(path))
+    # WikiText is tokenised, and marks its headings with "=". Earnings-21 has tags such as <laugh>.
+    text = re.sub(r" @(.)@ | (?=(?:'(?:s|t|d|m|re|ve|ll)|n't)\b)|(?<=[$£€]) ", r"\1", text)
+    text = re.sub(r"(?m)^=.*|<(?!unk>)\w+>", "", text)
+    return _QUOTE.sub(" ", spell_numbers(_SENTENCE_END.sub("\n", text)))
 
 
 def main() -> None:
@@ -46,7 +44,7 @@ def main() -> None:
         texts = [arguments.data / "text" / f"{name}.txt.xz" for name in names]
         if part != "novels":
             said = work / f"{part}.txt"
-            said.write_text("".join(block for text in texts for block in spoken(text)), encoding="utf-8")
+            said.write_text("".join(map(spoken, texts)), encoding="utf-8")
             texts = [said]
         train_ngram(texts, work / f"{part}.arpa", order=4, labels=LABELS, prune=prune)
     shares = [share for _, share, _ in PARTS.values()]

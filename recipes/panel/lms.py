@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lmdecode import pretrained
-from lmdecode.lm.ngram.training import train_ngram
+from lmdecode.lm import train_ngram
 
 
 class Ngram(NamedTuple):
@@ -30,7 +30,7 @@ OTHERS = {
     "english": "english",
     "french": "french",
     "SmolLM2": pretrained.ENGLISH_NEURAL,
-    "french-lstm": str(pretrained.BUNDLED_MODELS["handwriting"] / "decoder" / "lm2" / "french-lstm"),
+    "lstm": str(next((pretrained.BUNDLED_MODELS["handwriting"] / "decoder" / "lm2").iterdir())),
 }
 
 
