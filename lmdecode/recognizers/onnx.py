@@ -105,7 +105,8 @@ def _labels(path: Path, session: Any, given: StrPath | None, columns: int) -> li
         raise InputError(
             f"{path}: does not list its labels; pass the model's dictionary file as --dictionary"
         )
-    if len(labels := Labels(listed).fitted(columns, blank=0).labels) != columns:
+    labels = listed if len(listed) == columns else Labels(listed).fitted(columns, blank=0).labels
+    if len(labels) != columns:
         raise InputError(
             f"{source}: lists {len(listed):,} labels, but {path.name} has {columns:,} columns; "
             "pass the dictionary that it was trained with as --dictionary"

@@ -37,6 +37,8 @@ def test_labels_come_from_a_dictionary_or_the_exported_settings(rec, reader, tmp
     characters = reader.labels[1:-1]
     (tmp_path / "dict.txt").write_text("\r\n".join(characters), encoding="utf-8-sig")
     assert Recognizer.load(model, dictionary=tmp_path / "dict.txt").labels == reader.labels
+    (tmp_path / "all.json").write_text(json.dumps(["blank", *characters, " "]))
+    assert Recognizer.load(model, dictionary=tmp_path / "all.json").labels == reader.labels
     (tmp_path / "short.txt").write_text("\n".join(characters[:90]))
     with pytest.raises(InputError, match=r"short.txt: lists 90 labels, but inference.onnx has 18,710"):
         Recognizer.load(model, dictionary=tmp_path / "short.txt")
