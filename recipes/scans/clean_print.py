@@ -66,7 +66,7 @@ def main() -> None:
         ]
         recognize(scans, folder := work / f"print-{kind}")
         truths = {name: " ".join(page) for name, page in pages.items()}
-        results = (decode(folder, **options)[0] for options in ({"greedy": True}, {"lm": lm}))
+        results = (decode(folder, **options) for options in ({"greedy": True}, {"lm": lm}))
         errors = (sum(count_errors(truths[name], found[name], "cer") for name in pages) for found in results)
         row(kind, lm, sum(map(len, truths.values())), *errors)
 

@@ -1,7 +1,6 @@
 """PP-OCRv6 on pages: each is read once, and its emissions are decoded as often as is wanted."""
 
 import json
-import time
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -15,33 +14,23 @@ RECOGNIZER, DETECTOR = MODELS / "PP-OCRv6_rec_small.onnx", MODELS / "PP-OCRv6_de
 
 
 @cache
-def _recognizer(model: Path | str, segmenter: Path | str | None) -> lmdecode.Recognizer:
-    return lmdecode.Recognizer.load(model, segmenter=segmenter, threads=1)
+def recognizer(segmenter: Path | None = DETECTOR) -> lmdecode.Recognizer:
+    return lmdecode.Recognizer.load(RECOGNIZER, segmenter=segmenter, threads=1)
 
 
-def recognize(
-    pages: Sequence[Path],
-    folder: Path,
-    segmenter: Path | str | None = DETECTOR,
-    model: Path | str = RECOGNIZER,
-) -> float:
-    """Save the pages' emissions in `folder`. Returns the CPU seconds from files to greedy text."""
-    if not (timing := folder.with_suffix(".seconds")).is_file():
-        recognizer, output = _recognizer(model, segmenter), folder.with_suffix(".jsonl")
-        start = time.process_time()
-        lmdecode.transcribe(pages, model=recognizer, greedy=True, emissions=folder, output=output, threads=1)
-        timing.write_text(str(time.process_time() - start))
-    return float(timing.read_text())
+def recognize(pages: Sequence[Path], folder: Path, segmenter: Path | None = DETECTOR) -> None:
+    """Save the pages' emissions in `folder`, unless a finished run has."""
+    if not (output := folder.with_suffix(".jsonl")).is_file():
+        model = recognizer(segmenter)
+        lmdecode.transcribe(pages, model=model, greedy=True, emissions=folder, output=output, resume=True)
 
 
-def decode(folder: Path, **options: Any) -> tuple[dict[str, str], float]:
-    """The text of each page, and the CPU seconds that it took."""
+def decode(folder: Path, **options: Any) -> dict[str, str]:
+    """The text of each page."""
     output = folder.with_suffix(".decoded.jsonl")
     output.unlink(missing_ok=True)
-    start = time.process_time()
     lmdecode.decode(folder, output=output, threads=1, **options)
-    seconds = time.process_time() - start
-    return {page["id"]: page["text"] for page in map(json.loads, output.read_text().splitlines())}, seconds
+    return {page["id"]: page["text"] for page in map(json.loads, output.read_text().splitlines())}
 
 
 def row(*cells: object) -> None:

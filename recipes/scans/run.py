@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import time
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -10,14 +9,14 @@ from typing import Any
 
 import lmdecode
 from lmdecode import error_rate
-from recipes.scans.common import DETECTOR, MODELS, RECOGNIZER, decode, recognize, row
+from recipes.scans.common import DETECTOR, MODELS, RECOGNIZER, decode, recognize, recognizer, row
 
 DEV = ("sand", "vivien")
 TEST = ("boudreau-tessier", "trudelle", "verne", "zola")
 
 
 @cache
-def _engine() -> Any:
+def engine() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     from rapidocr import RapidOCR
 
@@ -28,7 +27,7 @@ def _engine() -> Any:
 
 def rapidocr_alone(scan: Path, work: Path) -> str:
     if not (saved := work / f"rapidocr-{scan.parent.name}-{scan.stem}.txt").is_file():
-        saved.write_text("\n".join(_engine()(str(scan)).txts or ()))
+        saved.write_text("\n".join(engine()(str(scan)).txts or ()))
     return saved.read_text()
 
 
@@ -46,15 +45,11 @@ def main() -> None:
     arguments = parser.parse_args()
     (work := arguments.work).mkdir(parents=True, exist_ok=True)
     folders = {name: arguments.data / "collections" / name for name in DEV + TEST}
-    reading = sum(
-        recognize(sorted(path.glob("*.jpg")), work / f"scans-{name}") for name, path in folders.items()
-    )
     for name, path in folders.items():
+        recognize(sorted(path.glob("*.jpg")), work / f"scans-{name}")
         recognize(sorted(path.glob("*.xml")), work / f"lines-{name}", None)
 
-    recognizer, start = lmdecode.Recognizer.load(RECOGNIZER, threads=1), time.process_time()
-    untuned = recognizer.decoder("french")
-    loading = time.process_time() - start
+    untuned = recognizer().decoder("french")
     tuned = lmdecode.tune_files([work / f"lines-{name}" for name in DEV], decoder=untuned, threads=1).decoder
     decodings = {
         "greedy": {"greedy": True, "decoder": untuned},
@@ -63,16 +58,14 @@ def main() -> None:
     }
     truths: dict[str, list[str]] = {}
     texts: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    seconds: dict[str, float] = defaultdict(float)
     for name, path in folders.items():
         pages = references(work / f"lines-{name}")
         truths[name] = list(pages.values())
         texts["RapidOCR"][name] = [rapidocr_alone(path / f"{page}.jpg", work) for page in pages]
         for source in ("scans", "lines"):
             for decoding, options in decodings.items():
-                found, took = decode(work / f"{source}-{name}", **options)
+                found = decode(work / f"{source}-{name}", **options)
                 texts[f"{source}, {decoding}"][name] = [found.get(page, "") for page in pages]
-                seconds[f"{source}, {decoding}"] += took
 
     row("CER", "pages", *texts)
     row(*["---"] * (len(texts) + 2))
@@ -81,9 +74,6 @@ def main() -> None:
         expected = [text for name in names for text in truths[name]]
         found = ([text for name in names for text in column[name]] for column in texts.values())
         row(title, len(expected), *(error_rate(expected, column, "cer") for column in found))
-    searching = seconds["scans, untuned"] - seconds["scans, greedy"]
-    print(f"\nCPU seconds: {reading:.0f} from scans to greedy text, {loading:.1f} to load the LM,", end=" ")
-    print(f"and {searching:.1f} more to search. The LM adds {100 * (loading + searching) / reading:.1f}%.")
 
 
 if __name__ == "__main__":
