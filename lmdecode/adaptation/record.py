@@ -25,7 +25,7 @@ class Step:
     lm_cost: float | None = None
     """Without known lines: what the LM charges a character of held-out greedy text, in nats."""
     model_labelled: int = 0
-    """The lines that it trained on with the decoder's own text."""
+    """The lines that it trained on, whole or in part, with the decoder's own text."""
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,57 @@
-"""Model-labelled lines: choosing those to train on, and judging a network without references."""
+"""Model-labelled lines: choosing what to train on, and judging a network without references."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby, pairwise
 from typing import Any
+
+import numpy as np
 
 from lmdecode.adaptation.reading import Line
 from lmdecode.adaptation.record import PageToCorrect
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.lm.ngram.model import NgramLM
-from lmdecode.text.transcript import Transcript
+from lmdecode.text.scripts import join_words
+from lmdecode.text.transcript import Span, Transcript
+
+LEAST_CHARACTERS = 3
+"""A shorter stretch, between doubtful words, is as likely to be cut from the middle of one."""
 
 
-def sureness(transcript: Transcript) -> float:
-    """The share of its characters that lie in right words, going by their confidences."""
-    length = sum(len(word.text) for word in transcript.words)
-    return sum(len(word.text) * (word.confidence or 0) for word in transcript.words) / (length or 1)
+def surest_stretches(
+    lines: Sequence[Line], transcripts: Sequence[Transcript], share: float, stride: int
+) -> list[Line]:
+    """The runs of sure words, each cut from its line with its text. They hold `share` of the characters.
+
+    Nearly every line of a hard hand has an error somewhere, which a network would learn with the whole line.
+    `stride` is the pixel columns of a frame.
+    """
+    words = sorted((word for found in transcripts for word in found.words), key=_doubt)
+    if not words:
+        return []
+    lengths = np.cumsum([len(word.text) for word in words])
+    limit = _doubt(words[np.searchsorted(lengths, share * lengths[-1])])
+    stretches = []
+    for line, found in zip(lines, transcripts, strict=True):
+        assert line.image is not None
+        # In the order of the frames, each with its place in the order of reading.
+        placed = sorted(enumerate(found.words), key=lambda pair: pair[1].start)
+        gaps = (stride * (left.end + right.start) // 2 for (_, left), (_, right) in pairwise(placed))
+        cuts, first = [0, *gaps, line.image.shape[1]], 0
+        for sure, group in groupby(placed, key=lambda pair: _doubt(pair[1]) <= limit):
+            run = sorted(group, key=lambda pair: pair[0])
+            text = found.text if len(run) == len(placed) else join_words([word.text for _, word in run])
+            if sure and len(text) >= LEAST_CHARACTERS:
+                stretches.append(
+                    replace(line, text=text, image=line.image[:, cuts[first] : cuts[first + len(run)]])
+                )
+            first += len(run)
+    return stretches
 
 
-def surest(lines: Sequence[Line], transcripts: Sequence[Transcript], share: float) -> list[Line]:
-    """That share of the lines, each with its transcript as its text."""
-    ranked = sorted(zip(lines, transcripts, strict=True), key=lambda pair: -sureness(pair[1]))
-    return [
-        replace(line, text=found.text) for line, found in ranked[: round(share * len(ranked))] if found.text
-    ]
+def _doubt(word: Span) -> float:
+    return 1 - (word.confidence or 0)
 
 
 def greedy_cost(decoder: Decoder, emissions: Sequence[Any]) -> tuple[float, int]:
@@ -43,8 +71,8 @@ def greedy_cost(decoder: Decoder, emissions: Sequence[Any]) -> tuple[float, int]
 
 
 def pages_to_correct(lines: Sequence[Line], transcripts: Sequence[Transcript]) -> list[PageToCorrect]:
-    doubts = defaultdict(list)
+    doubts: dict[str, list[float]] = defaultdict(list)
     for line, transcript in zip(lines, transcripts, strict=True):
-        doubts[line.page] += [1 - (word.confidence or 0) for word in transcript.words]
+        doubts[line.page] += map(_doubt, transcript.words)
     pages = [PageToCorrect(page, round(sum(words), 1), len(words)) for page, words in doubts.items() if words]
     return sorted(pages, key=lambda page: -page.expected_errors)

@@ -10,7 +10,7 @@ from lmdecode.adaptation.collection import LEAST_LINES
 from lmdecode.adaptation.language import first_lines, general_lm, lm_name, mixed_lm, with_lm
 from lmdecode.adaptation.reading import Line
 from lmdecode.adaptation.record import Adaptation, Journal, Step
-from lmdecode.adaptation.self_training import pages_to_correct, surest
+from lmdecode.adaptation.self_training import pages_to_correct, surest_stretches
 from lmdecode.adaptation.system import Start, System
 from lmdecode.adaptation.trials import Trials
 from lmdecode.decoding.decoder import Decoder
@@ -34,7 +34,7 @@ KNOWN = Regime(25, 1e-3)
 ROUND = Regime(8, 5e-4, 0.25)
 LAST = Regime(10, 5e-4)
 ROUND_SHARES = (0.6, 0.7, 0.8, 0.8)
-"""Of the unlabelled lines, the surest that each round trains on."""
+"""Of the unlabelled text, the surest that each round trains on."""
 LEAST_SECONDS = 3.0
 """A run of training gets this much, however little of the budget is left."""
 OPTIONAL_SECONDS = 20.0
@@ -87,7 +87,7 @@ class Adapter:
         if data.train:
             seconds = (0.3 if self.self_trains else 0.5) * self.journal.left
             name = f"fine-tuned on {len(data.train):,} known lines"
-            trained = self._attempt(name, partial(self._trained, data.train, KNOWN, seconds))
+            trained = self._attempt(name, partial(self._trained, data.train, [], KNOWN, seconds))
         self._fit_language()
         rounds = 0
         while self.self_trains and rounds < len(ROUND_SHARES) and (not rounds or self._has_time()):
@@ -108,7 +108,8 @@ class Adapter:
 
     def _attempt(self, name: str, make: Callable[[], System], *, judged: bool = True) -> bool:
         self.report(name)
-        return self.trials.attempt(name, make, judged=judged)
+        with quiet("lmdecode.decoding"):
+            return self.trials.attempt(name, make, judged=judged)
 
     def _decided(self, question: str, answer: T) -> T:
         """What the clock or the system says now, or said when a killed run came here."""
@@ -153,8 +154,7 @@ class Adapter:
         judges = self.trials.judges
         if self.data.held or (len(judges) >= LEAST_LINES and not self.start.trains):
             references = [line.text or "" for line in judges] if self.data.held else None
-            with quiet("lmdecode.decoding"):
-                decoder = tune(decoder, self.best.emissions(judges), references, metric=self.trials.metric)
+            decoder = tune(decoder, self.best.emissions(judges), references, metric=self.trials.metric)
         return System(self.best.backend, decoder)
 
     def _round(self, index: int) -> System:
@@ -163,14 +163,15 @@ class Adapter:
         # Of a large collection, each round labels the next part.
         lines = (2 * self.pool)[index * count % len(self.pool) :][:count]
         labelled = self._model_labelled(lines, ROUND_SHARES[index])
-        return self._trained(self.data.train + labelled, ROUND, 0.75 * seconds)
+        return self._trained(self.data.train, labelled, ROUND, 0.75 * seconds)
 
     def _model_labelled(self, lines: list[Line], share: float) -> list[Line]:
         teacher = self.best
         if self.greedy_labels:
             teacher = teacher._replace(decoder=teacher.decoder.replace(lm=[], word_bonus=0, token_bonus=0))
-        labelled = surest(lines, teacher.transcribe(lines, confidence=True), share)
-        self._decided("model-labelled in", len(labelled))
+        transcripts = teacher.transcribe(lines, confidence=True)
+        labelled = surest_stretches(lines, transcripts, share, teacher.backend.stride)
+        self._decided("model-labelled in", len({line.place for line in labelled}))
         return labelled
 
     def _with_held_out(self, trained: bool, self_trained: bool) -> System:
@@ -178,9 +179,11 @@ class Adapter:
         system, texts = self.best, self._texts([line.text or "" for line in self.data.held])
         if trained:
             lines = self.data.train + self.data.held
-            if self_trained:
-                lines += self._model_labelled(self.pool[: min(len(lines), _affordable(0))], ROUND_SHARES[1])
-            system = self._trained(lines, LAST, max(self.journal.left - 30, 0.4 * self.journal.left))
+            more = self.pool[: min(len(lines), _affordable(0))] if self_trained else []
+            labelled = self._model_labelled(more, ROUND_SHARES[1])
+            system = self._trained(
+                lines, labelled, LAST, max(self.journal.left - 30, 0.4 * self.journal.left)
+            )
         decoder = system.decoder
         for unit in _KINDS:
             if lm_name(unit) in decoder.lms and (noted := self.journal.notes.get(lm_name(unit))):
@@ -191,13 +194,18 @@ class Adapter:
                 decoder = with_lm(decoder, lm, lm_name(unit))
         return System(system.backend, decoder)
 
-    def _trained(self, lines: list[Line], regime: Regime, seconds: float) -> System:
+    def _trained(self, known: list[Line], labelled: list[Line], regime: Regime, seconds: float) -> System:
         from lmdecode.adaptation.fine_tuning import fine_tune  # only this step needs torch
 
         backend, decoder = self.best
+        whole, stretches = (
+            [(line.image, decoder.in_frame_order(line.text or "")) for line in part]
+            for part in (known, labelled)
+        )
         model = fine_tune(
             backend,
-            [(line.image, decoder.in_frame_order(line.text or "")) for line in lines],
+            whole,
+            stretches,
             self.trials.folder("training"),
             seconds=self._decided("seconds for", max(seconds, LEAST_SECONDS)),
             seed=self.seed + self.trials.number,

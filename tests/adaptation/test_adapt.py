@@ -2,12 +2,15 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import lmdecode
-from lmdecode import InputError, Item, NgramLM, Recognizer, adapt
+from lmdecode import InputError, Item, NgramLM, Recognizer, Span, Transcript, adapt
 from lmdecode.adaptation import steps
 from lmdecode.adaptation.collection import hold_out, page_of
+from lmdecode.adaptation.reading import Line
+from lmdecode.adaptation.self_training import surest_stretches
 from lmdecode.lm.ngram.training import train_ngram
 from lmdecode.text.error_rates import error_rate
 from tests.training.toys import draw, random_texts, write_corpus
@@ -125,17 +128,34 @@ def test_unlabelled_lines_are_model_labelled_and_their_own_text_is_never_read(st
     manifest.write_text("path\ttext\n" + "".join(f"lines{index}.png\tsecret\n" for index in range(32)))
     taught, real = [], fine_tuning.fine_tune
 
-    def watched(base, lines, *arguments, **options):
-        taught.append([text for _, text in lines])
-        return real(base, lines, *arguments, **options)
+    def watched(base, lines, stretches, *arguments, **options):
+        assert not lines
+        taught.append([text for _, text in stretches])
+        return real(base, lines, stretches, *arguments, **options)
 
     monkeypatch.setattr(fine_tuning, "fine_tune", watched)
     record = adapt(unlabelled=manifest, start_from=start, output=tmp_path / "mine", **QUICK)
     assert all(step.error_rate is None and step.lm_cost > 0 for step in record.steps)
-    # A quarter of the lines judge, and the surest 60% of the others teach.
-    assert record.steps[1].model_labelled == len(taught[0]) == 14
-    assert set(taught[0]) <= set(texts)
+    # A quarter of the lines judge, and the surest words of the others teach.
+    assert 10 <= record.steps[1].model_labelled <= min(24, len(taught[0]))
+    assert all(any(stretch in text for text in texts) for stretch in taught[0])
     assert list(Recognizer.load(tmp_path / "mine").decoder().lms) == ["general.arpa"]
+
+
+@pytest.mark.parametrize("reading", [1, -1])
+def test_runs_of_sure_words_are_cut_between_the_words(reading):
+    words = [
+        Span("one", 1, 4, 0.9),
+        Span("two", 6, 9, 0.8),
+        Span("bad", 11, 14, 0.1),
+        Span("four", 18, 22, 0.7),
+    ]
+    line = Line("page", 0, None, np.arange(150, dtype=np.uint8)[None])
+    found = surest_stretches([line], [Transcript("", words=words[::reading])], 0.7, 6)
+    assert [(part.text, part.image[0, 0], part.image[0, -1]) for part in found] == [
+        (" ".join(["one", "two"][::reading]), 0, 59),
+        ("four", 96, 149),
+    ]
 
 
 def test_a_step_that_does_harm_is_dropped(start, tmp_path, monkeypatch):
@@ -164,7 +184,7 @@ def test_an_onnx_recogniser_is_named_and_gets_an_lm(cli, tmp_path):
     import rapidocr
 
     (model,) = Path(rapidocr.__file__).parent.glob("models/*rec*.onnx")
-    (text := tmp_path / "text.txt").write_text("дом у реки\n" * 20)
+    (text := tmp_path / "text.txt").write_text("河边的房子\n" * 20)
     assert cli("adapt", "--text", text, "--from", model, "-o", tmp_path / "mine").status == 0
     assert json.loads((tmp_path / "mine/config.json").read_text())["recognizer"] == str(model)
     assert not list((tmp_path / "mine").rglob("*.onnx"))
