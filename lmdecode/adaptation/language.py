@@ -10,7 +10,7 @@ from lmdecode.lm.corpus import read_text
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.recognizers.domain_lm import SAMPLE_LINES, Text, Unit, build_domain_lm, can_mix
 
-GENERAL: dict[Unit, Path] = {"word": pretrained.ENGLISH_NGRAM, "char": pretrained.FRENCH_NGRAM}
+GENERAL: dict[Unit, Path] = {"word": pretrained.ENGLISH_NGRAM, "char": pretrained.HANDWRITING_NGRAM}
 
 
 def first_lines(texts: Sequence[Text]) -> list[str]:

@@ -11,6 +11,7 @@ HANDWRITING = "handwriting"
 
 ENGLISH_NGRAM = FOLDER / "english" / "english.arpa.xz"
 FRENCH_NGRAM = FOLDER / "french" / "french-chars.arpa.xz"
+HANDWRITING_NGRAM = FOLDER / "handwriting" / "decoder" / "lm1" / "english-french-chars.arpa.xz"
 ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}

@@ -1,4 +1,4 @@
-"""Train the French character LSTM that is bundled with the handwriting recogniser."""
+"""Train the French character LSTM that the bundled handwriting recogniser's starts from."""
 
 import argparse
 import logging

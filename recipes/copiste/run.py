@@ -20,14 +20,14 @@ from recipes.common.corpora import argument_parser
 from recipes.common.results import Part, Table, recognize, tune_rescoring
 from recipes.copiste.prepare import extra_lines, prepare_copiste
 
-NEURAL = pretrained.BUNDLED_MODELS["handwriting"] / "decoder/lm2/french-lstm"
+NEURAL = pretrained.BUNDLED_MODELS["handwriting"] / "decoder/lm2/english-french-lstm"
 ORDER = 8
 NGRAM_SIZE = "8.5M"
 FURTHER_RATE = 2e-3
 
 
 def build_ngram(data: Path, manifests: dict[str, Path], labels: list[str], work: Path) -> Path:
-    """Copiste's training prose mixed with general French, pruned to the size that is bundled."""
+    """Copiste's training prose mixed with general French, pruned to NGRAM_SIZE."""
     if not (ngram := work / "french-chars.bin").exists():
         items = read_manifest(manifests["train"])
         prose = [item.text for item in items if item.extra.get("kind", "prose") == "prose"]

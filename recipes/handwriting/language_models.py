@@ -3,18 +3,14 @@
 import random
 from pathlib import Path
 
-from lmdecode.lm.neural.adaptation import adapt_lm
-
-from lmdecode.lm.corpus import read_text
-from lmdecode.lm.ngram.editing import mix_ngrams, prune_ngram
-from lmdecode.lm.ngram.training import train_ngram
+from lmdecode.lm import adapt_lm, mix_ngrams, prune_ngram, read_text, train_ngram
 from recipes.handwriting.texts import ENGLISH, FRENCH
 
 ORDER = 8
 LONG_TEXT_BYTES = 3_000_000
 """From a longer text, the 6-grams and above that occur once are left out."""
 ENGLISH_SHARE = 0.25
-NGRAMS = {"french": 1_400_000, "french-english": 1_800_000}
+NGRAMS = {"french": 1_400_000, "english-french": 1_800_000}
 LSTM_CHARACTERS = {
     "copiste": 350_000, "modern": 900_000, "novels": 1_500_000, "manuscripts": 280_000,
     "english": 1_000_000, "english-books": 150_000, "english-letters": 50_000,
@@ -36,7 +32,7 @@ def build_ngrams(texts: dict[str, Path], work: Path) -> dict[str, Path]:
         mix_ngrams(parts, work / f"{language}-mixed.arpa", dev=texts[f"{language}-dev"])
     mix_ngrams(
         [work / "french-mixed.arpa", work / "english-mixed.arpa"],
-        work / "french-english-mixed.arpa",
+        work / "english-french-mixed.arpa",
         weights=[1 - ENGLISH_SHARE, ENGLISH_SHARE],
     )
     for name, count in NGRAMS.items():

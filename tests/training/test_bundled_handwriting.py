@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import numpy as np
+
 from lmdecode import Recognizer, pretrained
 from lmdecode.inputs.manifest import read_manifest
 from lmdecode.text.error_rates import error_rate
@@ -19,6 +21,25 @@ def test_the_example_is_read_with_the_bundled_models_alone(cli, monkeypatch):
 def test_the_bundle_keeps_to_its_size():
     assert (FOLDER / "model.safetensors").stat().st_size <= 10_000_000
     assert sum(path.stat().st_size for path in FOLDER.rglob("*") if path.is_file()) <= 13_000_000
+
+
+def test_all_bundled_models_keep_to_30_megabytes():
+    files = [path for path in pretrained.FOLDER.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    assert sum(path.stat().st_size for path in files) <= 30_000_000
+
+
+def test_the_text_chooses_the_language():
+    decoder = Recognizer.load("handwriting").decoder()
+    for text, rival in (
+        ("I thank you for your kind letter", "I thank you fer your kind lettre"),
+        ("je vous remercie de votre lettre", "je yous remercie de votre letter"),
+    ):
+        # The frames cannot tell the two texts apart.
+        frames = np.full((2 * len(text), len(decoder.labels)), 1e-9)
+        frames[1::2, 0] = 1
+        for place, letters in enumerate(zip(text, rival, strict=True)):
+            frames[2 * place, [decoder.labels.index(letter) for letter in letters]] = 1
+        assert decoder.decode(np.log(frames)).text == text
 
 
 def test_its_language_models_fix_real_handwriting(data):
