@@ -16,3 +16,7 @@ class Calibration:
     bias: float = -0.2
     unrivalled: float = 0.0
     """Of the part of the posterior's log-odds that exceeds 6."""
+
+
+FUSED = Calibration(bias=-0.5)
+"""The default with a neural LM, which sharpens the posteriors more than it lowers the errors."""

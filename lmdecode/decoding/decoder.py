@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from lmdecode.decoding import storage
 from lmdecode.decoding.alignment import forced_path, greedy_path
-from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.confidence import FUSED, Calibration
 from lmdecode.decoding.defaults import choose_bonuses
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch, as_logits
@@ -78,7 +78,7 @@ class Decoder:
         foundation = Foundation(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
         members = gather(lm, alphabet, foundation.lexicon, device)
         bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
-        self._assemble(foundation, members, options, bonuses, calibration or Calibration(), device)
+        self._assemble(foundation, members, options, bonuses, calibration, device)
         self._announce()
 
     def _assemble(
@@ -87,7 +87,7 @@ class Decoder:
         members: list[WeightedLM],
         options: Options,
         bonuses: dict[str, Any],
-        calibration: Calibration,
+        calibration: Calibration | None,
         device: str,
     ) -> None:
         """`bonuses` are as the user gave them, and take the place of those in `options`."""
@@ -99,9 +99,11 @@ class Decoder:
         self._foundation = foundation
         self._members = members
         self._options = options
-        self._calibration = calibration
+        self._given_calibration = calibration
+        delayed = any(isinstance(member.adapter, DelayedLM) and member.weight for member in members)
+        self._calibration = calibration or (FUSED if delayed else Calibration())
         self._device = device
-        self._engine = Engine(foundation, members, options, calibration)
+        self._engine = Engine(foundation, members, options, self._calibration)
 
     @property
     def labels(self) -> list[str]:
@@ -339,7 +341,7 @@ class Decoder:
                 raise InputError(f"this decoder has no LM named {min(unknown)!r}; it has {names}")
             lm = [(member.lm, weights.get(member.name, member.given)) for member in members]
             members = gather(lm, foundation.alphabet, foundation.lexicon, device, members)
-        calibration = changes.pop("calibration", self._calibration) or Calibration()
+        calibration = changes.pop("calibration", self._given_calibration)
         decoder = object.__new__(type(self))
         options = Options(**(asdict(self._options) | changes))
         decoder._assemble(foundation, members, options, bonuses, calibration, device)

@@ -86,6 +86,14 @@ def test_the_lms_count(toy):
     assert (word.text, word.confidence, rivals(word)) == ("ac", pytest.approx(0.9, abs=1e-3), {"ab": 0.1})
 
 
+def test_a_neural_lms_posteriors_are_trusted_less_unless_a_calibration_is_given():
+    fused = Decoder(LABELS, {TableLM({}): 1})
+    alone = fused.replace(weights={"TableLM": 0})
+    doubted, plain = (each.decode(frames("a.8/b.2"), confidence=True).words[0] for each in (fused, alone))
+    assert doubted.confidence < plain.confidence - 0.03 and alone.calibration == Calibration()
+    assert fused.replace(calibration=POSTERIOR).replace(beam_size=4).calibration == POSTERIOR
+
+
 def test_an_unknown_word_is_trusted_less(toy):
     known, unknown = Decoder(LABELS, toy).decode(spelled("ab cc"), confidence=True).words
     assert unknown.confidence < known.confidence

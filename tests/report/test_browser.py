@@ -90,7 +90,7 @@ def test_the_keyboard_alone_corrects_accepts_and_undoes(toy, visit):
     page = visit(toy)
     assert ids(page) == ["joined", "one", "sure"]
     press(page, "Tab", "Tab", "Enter")
-    assert "Read as b, with a 55% chance" in page.inner_text(".editor label")
+    assert "Read as b. Its chance of being right is 55%" in page.inner_text(".editor label")
     press(page, "ArrowDown", "Enter")
     assert "for a b" in page.inner_text(".choice")
     press(page, "ArrowDown", "Enter")
@@ -182,7 +182,11 @@ def test_handwriting_goes_from_the_page_to_its_alto_and_to_training(handwriting,
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= 720
     first_screen = page.inner_text("#findings")
-    assert "french-chars" in first_screen and not re.search(r"p [<=]|WER|interval|weight", first_screen)
+    assert (
+        "an n-gram LM" in first_screen
+        and "a neural LM" in first_screen
+        and not re.search(r"p [<=]|WER|interval|weight", first_screen)
+    )
 
     page.select_option("#order", "input")
     lines = read_page(handwriting / "page.xml")
@@ -234,11 +238,14 @@ def test_a_long_recording_goes_from_its_utterances_to_its_subtitles(data, hub, v
     page = visit(tmp_path / "report.html", "#order=input", color_scheme="dark")
     assert len(ids(page)) > 1 and page.locator(".when").first.inner_text().startswith("0:0")
     card = page.locator("article").nth(1)
-    card.locator(".word").nth(5).click()
-    page.wait_for_selector(".current .playhead", state="attached")
+    page.evaluate(
+        "player.addEventListener('playing', () => (window.began = player.currentTime / player.duration))"
+    )
+    card.locator(".word").last.click()
+    page.wait_for_function("() => window.began !== undefined")
     page.wait_for_selector(".current path[d]", state="attached")
     start = card.locator(".mark.here").evaluate("mark => parseFloat(mark.style.left)")
-    assert page.evaluate("100 * player.played.start(0) / player.duration") == pytest.approx(start, abs=25)
+    assert start > 60 and 100 * page.evaluate("began") == pytest.approx(start, abs=25)
     word = page.input_value("#entry")
     check_accessible(page)
     page.fill("#entry", "ZEBRA")

@@ -50,7 +50,7 @@ function wordForm(line, word, finish) {
 
   const read = line.pieces[word].trim();
   const label = read
-    ? ["Read as ", element("b", "", element("bdi", "", read)), `, with a ${percent(line.confidences[word])} chance of being right`]
+    ? ["Read as ", element("b", "", element("bdi", "", read)), `. Its chance of being right is ${percent(line.confidences[word])}.`]
     : ["Nothing was read here"];
   const hear = element("button", { type: "button", onclick: () => play(line, word) }, "Hear it");
   const key = (name) => element("kbd", "", name);
@@ -62,7 +62,7 @@ function wordForm(line, word, finish) {
     element("label", { for: "entry" }, ...label),
     element("div", "buttons", input, element("button", "primary", "Keep and go on"), hasSound(line) ? hear : null),
     choices.length ? element("div", { class: "buttons", role: "group", "aria-label": "Alternatives" }, ...choices) : null,
-    element("p", "dim hint", key("↓"), " alternatives · ", key("Enter"), " keep and go on · ", key("Ctrl"), " ", key("Enter"),
+    element("p", "dim hint", ...(choices.length ? [key("↓"), " alternatives · "] : []), key("Enter"), " keep and go on · ", key("Ctrl"), " ", key("Enter"),
       " accept the line · ", key("Esc"), " close"));
 }
 

@@ -1,0 +1,54 @@
+"""The picture of the report in the documentation."""
+
+import argparse
+from pathlib import Path
+
+from PIL import Image
+
+import lmdecode
+from recipes.report.browser import chromium
+
+PAGE = "pages/alto/wikitexte_0296.xml"
+WIDTH = 1040
+
+
+def mendable(report: lmdecode.Report) -> tuple[int, int]:
+    """The line and word of a doubtful misreading that its first alternative mends, in a good line."""
+    found = []
+    for line, item in enumerate(report.items):
+        for at, word in enumerate(item.result.words):
+            best = word.alternatives[0].text if word.alternatives else None
+            if item.doubts[at] > 0.3 and any(
+                (m.written, m.expected) == (word.text, best) for m in item.mistakes
+            ):
+                found.append((len(item.mistakes) - len(word.text) / 4, line, at))
+    return min(found)[1:]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--work", type=Path, default=Path("work/report"))
+    parser.add_argument("--picture", type=Path, default=Path("docs/report.png"))
+    arguments = parser.parse_args()
+    html, shot = (arguments.work.resolve() / name for name in ("report.html", "shot.png"))
+    report = lmdecode.explain(arguments.data / PAGE, output=html)
+    line, word = mendable(report)
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": WIDTH, "height": 1600})
+        page.goto(html.as_uri())
+        page.fill("#query", report.items[line].result.words[word].text)
+        card = page.locator(f"#line{line}")
+        card.locator(".word").nth(word).click()
+        page.keyboard.press("ArrowDown")
+        box = card.bounding_box()
+        page.screenshot(
+            path=shot, clip={"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 8}
+        )
+    with Image.open(shot) as image:
+        small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small.save(arguments.picture, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
