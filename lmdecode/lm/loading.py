@@ -22,9 +22,8 @@ _opening: dict[Path, Future[NgramLM]] = {}
 @contextmanager
 def opening_ahead(sources: Iterable[Any]) -> Iterator[None]:
     """Unpack the bundled n-grams among `sources` on another thread, for a `load_lm` within the block."""
-    bundled = pretrained.BUNDLED_LMS
-    paths = {bundled.get(str(source), source) for source in sources if isinstance(source, str | Path)}
-    paths &= set(bundled.values())
+    named = set(map(str, sources))
+    paths = [path for name, path in pretrained.BUNDLED_LMS.items() if named & {name, str(path)}]
     with ThreadPoolExecutor(1) as pool:
         _opening.update({path: pool.submit(NgramLM, path) for path in paths})
         try:

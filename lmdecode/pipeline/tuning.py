@@ -96,8 +96,8 @@ def tune_files(
     ]
     greedy = [tuned.greedy(matrix).text for matrix in matrices]
     # As in tuning, a recogniser that writes one case is not wrong about case.
-    fold = str.casefold if "".join(greedy).isupper() or "".join(greedy).islower() else str
-    fold = form if normalize else fold
+    one_case = "".join(greedy).isupper() or "".join(greedy).islower()
+    fold = str.casefold if one_case and not normalize else form
     stages = {"greedy": greedy, "before": before, "tuned": after}
     rates = {name: error_rate(map(fold, texts), map(fold, found), measure) for name, found in stages.items()}
     return Tuned(tuned, measure, rates)
