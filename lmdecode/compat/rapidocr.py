@@ -73,7 +73,7 @@ def attach(
     `lm` and the options are `Decoder`'s. `decoder` is a ready one, or the folder that `lmdecode tune` wrote.
     """
     # RapidOCR loads its recogniser on first use.
-    recognizer = (
+    recognizer: Any = (
         engine._load_rec_model() if hasattr(engine, "_load_rec_model") else getattr(engine, "text_rec", None)
     )
     greedy = getattr(recognizer, "postprocess_op", None)

@@ -34,10 +34,11 @@ def in_columns(strips: Sequence[Strip], *, rtl: bool = False) -> list[list[Strip
     while pending:
         if not len(members := pending.pop()):
             continue
-        scaled = extents[members] / np.median(heights[members])
-        best = max(_gutters(*scaled.T, len(members) == len(strips)), key=lambda each: each[0], default=None)
+        starts, ends, ys = (extents[members] / np.median(heights[members])).T
+        gutters = _gutters(starts, ends, ys, whole_page=len(members) == len(strips))
+        best = max(gutters, key=lambda each: each[0], default=None)
         if best is None:
-            blocks.append([strips[index] for index in members])
+            blocks.append([strips[index] for index in members.tolist()])
             continue
         above, left, right, below = (members[part] for part in best[1])
         pending += [below, left, right, above] if rtl else [below, right, left, above]

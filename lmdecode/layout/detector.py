@@ -30,7 +30,8 @@ MAX_BOXES = 5000
 
 class Detector:
     def __init__(self, path: StrPath, device: str = "cpu", threads: int | None = None) -> None:
-        self.session = open_session(path, device, threads)
+        # The recogniser may be on a device that this build of onnxruntime cannot use.
+        self.session = open_session(path, device.replace("cuda", "auto").replace("mps", "cpu"), threads)
         (source, *others), output = self.session.get_inputs(), self.session.get_outputs()[0]
         if others or len(source.shape) != 4 or len(output.shape) != 4:
             raise InputError(

@@ -50,8 +50,8 @@ def _rows(strips: Sequence[Strip]) -> Iterator[list[Strip]]:
         height = (heights + strip.height) / 2
         gaps, steps = (starts[:, 0] - strip.end[0]) / height, np.abs(starts[:, 1] - strip.end[1]) / height
         follows = (starts[:, 0] > strip.start[0]) & (ends[:, 0] > strip.end[0]) & level & level[first]
-        for second in np.flatnonzero(follows & (gaps > -_OVERLAP) & (steps < _STEP)):
-            pairs.append((max(gaps[second], 0) + 4 * steps[second], first, int(second)))
+        for second in np.flatnonzero(follows & (gaps > -_OVERLAP) & (steps < _STEP)).tolist():
+            pairs.append((max(gaps[second], 0) + 4 * steps[second], first, second))
     following: dict[int, int] = {}
     continued = set()
     for _, first, second in sorted(pairs):

@@ -5,6 +5,7 @@ handwriting, and takes in the neighbours of a line that bends.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +24,8 @@ _STRAIGHT = 12
 """A line's middle is a polynomial, with one more degree for each such length."""
 _STEP = 6
 
-Map = npt.NDArray[np.float32]
+Map = npt.NDArray[Any]
+"""For each pixel, how likely it is to lie in the middle of a line."""
 
 
 def traced(likelihoods: Map, quads: Sequence[Points], axes: Points) -> list[Strip]:

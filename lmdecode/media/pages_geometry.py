@@ -129,7 +129,8 @@ class Cut:
         edges = np.linspace(*bounds(self.outline)[::2], _SLICES + 1)
         slices = np.array([bounds(_clip(self.outline, 0, *pair)) for pair in pairwise(edges)])
         middles = (slices[:, :2] + slices[:, 2:]) / 2
-        slope, middle = np.polyfit(*((self.on_page(middles) - self.origin) @ self.axes.T).T, 1)
+        xs, ys = ((self.on_page(middles) - self.origin) @ self.axes.T).T
+        slope, middle = np.polyfit(xs, ys, 1)
         start, along = np.array([(0, middle), (1, slope)]) @ self.axes
         return self.origin + start, along, float(np.median(slices[:, 3] - slices[:, 1]))
 

@@ -39,6 +39,7 @@ def _segment_record(result: Result, index: int) -> dict[str, Any]:
         "words": words,
     }
     if result.page is not None and len(polygon := result.page.lines[index].polygon):
+        polygon = polygon.clip(0, result.page.size)
         record["box"] = [round(edge) for edge in bounds(polygon)]
         record["polygon"] = polygon.round().astype(int).tolist()
     if segment.unit == "seconds" and segment.id != result.id and words:

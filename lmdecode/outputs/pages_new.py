@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Literal
@@ -28,11 +29,16 @@ def empty_page(page: Page, dialect: Dialect) -> XmlPage:
     name, space = ("alto", _ALTO) if dialect == "alto" else ("PcGts", _PAGE)
     root = etree.Element(f"{{{space}}}{name}", nsmap={None: space, "xsi": _XSI})
     root.set(f"{{{_XSI}}}schemaLocation", f"{space} {_SCHEMAS[space]}")
-    blocks = [list(lines) for _, lines in groupby(page.lines, key=lambda line: line.block)]
+    size = page.size or page.pixels
+    inside = [
+        replace(line, polygon=line.polygon.clip(0, size), baseline=line.baseline.clip(0, size))
+        for line in page.lines
+    ]
+    blocks = [list(lines) for _, lines in groupby(inside, key=lambda line: line.block)]
     elements = list((_alto if dialect == "alto" else _page)(root, page, blocks))
     etree.indent(root)
     lines = []
-    for number, (line, element) in enumerate(zip(page.lines, elements, strict=True), 1):
+    for number, (line, element) in enumerate(zip(inside, elements, strict=True), 1):
         # Another file's ids may be no valid names, or clash with ours.
         key = line.id if page.xml is None else f"line_{number}"
         element.set("ID" if dialect == "alto" else "id", key)

@@ -76,7 +76,10 @@ def _of_images(scan: Path, numbers: Sequence[int], folder: Path) -> pikepdf.Pdf:
             original = source.format == "JPEG" and plain
         image = open_image(scan, page=number, colour=True)
         # Cameras and screens state 72 or 96 whatever they show.
-        options = {"resolution": float(dpi[0]) if dpi[0] >= 100 else DPI, "append": path.exists()}
+        options: dict[str, Any] = {
+            "resolution": float(dpi[0]) if dpi[0] >= 100 else DPI,
+            "append": path.exists(),
+        }
         options |= dict.fromkeys(("title", "creationDate", "modDate"))
         if bilevel:
             image.convert("1").save(path, **options)

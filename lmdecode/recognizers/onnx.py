@@ -62,7 +62,7 @@ class OnnxModel:
         self.labels = _labels(Path(path), self.session, dictionary, columns)
         self.direction = paddle_direction(self.labels)
 
-    def prepare_line(self, image: "Image") -> Signal:
+    def prepare_line(self, image: "Image") -> np.ndarray:
         """A (3, height, width) array of bytes, scaled as PaddleOCR does it, with blue first."""
         exact = self.resolution * image.width / image.height
         width = min(math.ceil(exact), self._fixed_width or max(MIN_WIDTH, int(exact)))

@@ -19,10 +19,9 @@ def recognizer(segmenter: Path | None = DETECTOR) -> lmdecode.Recognizer:
 
 
 def recognize(pages: Sequence[Path], folder: Path, segmenter: Path | None = DETECTOR) -> None:
-    """Save the pages' emissions in `folder`, unless a finished run has."""
-    if not (output := folder.with_suffix(".jsonl")).is_file():
-        model = recognizer(segmenter)
-        lmdecode.transcribe(pages, model=model, greedy=True, emissions=folder, output=output, resume=True)
+    """Save the pages' emissions in `folder`, but for those that an earlier run saved."""
+    model, output = recognizer(segmenter), folder.with_suffix(".jsonl")
+    lmdecode.transcribe(pages, model=model, greedy=True, emissions=folder, output=output, resume=True)
 
 
 def decode(folder: Path, **options: Any) -> dict[str, str]:

@@ -82,6 +82,16 @@ def test_a_second_run_replaces_the_text_of_the_first(tmp_path):
     assert texts(written(once, layer(once, ["new"], 1))) == ["new"]
 
 
+def test_a_pdf_that_only_restricts_editing_is_read_and_stays_so(tmp_path):
+    SCAN.save(buffer := io.BytesIO(), "PDF")
+    with pikepdf.open(buffer) as pdf:
+        pdf.save(scan := tmp_path / "scan.pdf", encryption=pikepdf.Encryption(user="", owner="secret"))
+    result = written(scan, layer(scan, ["word"], 1))
+    assert texts(result) == ["word"]
+    with pikepdf.open(result) as pdf:
+        assert pdf.is_encrypted
+
+
 def test_a_typeset_page_keeps_its_own_text(tmp_path, caplog):
     with pikepdf.new() as pdf:
         page = pdf.add_blank_page(page_size=(100, 50))
