@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 import enum
 import os
-from typing import Annotated, overload
+from typing import Annotated
 
 import numpy
 import numpy.typing
@@ -161,11 +161,7 @@ class Hotwords(Scorer):
 class Alphabet:
     def __init__(self, arg0: Sequence[tuple[bytes, bool, bool]], arg1: Sequence[tuple[int, int]], /) -> None: ...
 
-    @overload
     def words(self, arg: Reading, /) -> list[tuple[str, int, int, bool]]: ...
-
-    @overload
-    def words(self, arg: Sequence[tuple[int, int, int, float]], /) -> list[tuple[str, int, int]]: ...
 
     def word_features(self, arg: Reading, /) -> list[list[float]]: ...
 
@@ -200,7 +196,7 @@ class Reading:
     def handle(self) -> int: ...
 
     @property
-    def alternatives(self) -> list[tuple[int, str, float]]: ...
+    def alternatives(self) -> list[tuple[int, str, float, int, int]]: ...
 
 class Search:
     def __init__(self, arg0: Settings, arg1: Request, /) -> None: ...

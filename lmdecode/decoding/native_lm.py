@@ -15,14 +15,14 @@ from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.forms import APOSTROPHES, composed, decomposed
+from lmdecode.text.forms import APOSTROPHES, case_of, composed, decomposed
 from lmdecode.text.orthography import Orthography, is_special
 from lmdecode.text.scripts import is_punctuation
 
 _COMMON_WORDS = 20_000
 _NEMO_OFFSET = 100
 # The flags of a symbol in core/search/unforeseen.h.
-_DIGIT, _PUNCTUATION = 1 << 30, 1 << 29
+_DIGIT, _PUNCTUATION, _CAPITAL = 1 << 30, 1 << 29, 1 << 28
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,10 @@ def code_points(text: str) -> list[int]:
     return [_core.BREAK if char == " " else ord(char) for char in text]
 
 
-def _flags(char: str) -> int:
+def _flags(char: str, cased: bool = False) -> int:
     """What the scorers need to know of a character, to price text that a model could not foresee."""
+    if cased and char.isupper():
+        return _CAPITAL
     return _DIGIT if char.isdigit() else _PUNCTUATION if char and is_punctuation(char) else 0
 
 
@@ -123,8 +125,10 @@ def _word_model(
         ids = list(range(len(words)))
         keys = orthography.key("\0".join(words))
 
+    cased = case_of(alphabet.characters) == "mixed"
+
     def symbols(text: str) -> list[int]:
-        return [_core.BREAK if char == " " else ord(char) | _flags(char) for char in rewrite(text)]
+        return [_core.BREAK if char == " " else ord(char) | _flags(char, cased) for char in rewrite(text)]
 
     def build(texts: list[str]) -> _core.Scorer:
         return _core.word_scorer(lm.native, utf32([keys]), ids, list(map(symbols, texts)))
@@ -155,9 +159,13 @@ def _unlisted_word_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthograp
 def _character_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthography, units: list[str]) -> NativeLM:
     characters = CharacterUnits(lm, alphabet, orthography, units)
     space = lm.native.index(lm.space) if lm.space else _core.BREAK
+    cased = case_of(alphabet.characters) == "mixed"
 
     def symbols(text: str) -> list[int]:
-        return [_core.BREAK if unit is None else unit | _flags(char) for unit, char in characters.spell(text)]
+        return [
+            _core.BREAK if unit is None else unit | _flags(char, cased)
+            for unit, char in characters.spell(text)
+        ]
 
     def build(texts: list[str]) -> _core.Scorer:
         return _core.unit_scorer(lm.native, list(map(symbols, texts)), space, False, characters.compositions)

@@ -79,7 +79,16 @@ class Lmdecode(System):
 
     def decoder(self, settings: Settings) -> Decoder:
         options = dict(settings)
-        return Decoder(self.task.labels, {self.task.lm: options.pop("weight", None)}, **options)
+        return self.untuned.replace(lm={self.lm: options.pop("weight", None)}, **options)
+
+    @cached_property
+    def lm(self) -> NgramLM:
+        return NgramLM(self.task.lm)
+
+    @cached_property
+    def untuned(self) -> Decoder:
+        """A decoder remembers nothing of its inputs, so all settings may share what this one has loaded."""
+        return Decoder(self.task.labels, self.lm)
 
     def build(self, settings: Settings) -> Decode:
         decoder = self.decoder(settings)

@@ -54,6 +54,16 @@ def test_a_digit_inside_a_known_word_is_still_mended(decoder):
     assert decoder.decode(rows).text == "a little house"
 
 
+def test_in_a_code_the_recogniser_decides_between_capitals_and_digits():
+    labels, text = ["", " ", *"Réf.-KOIU01458"], "Réf. K4O5-8I0U"
+    rows = np.zeros((2 * len(text), len(labels)), np.float32)
+    rows[1::2, 0] = 1
+    for row, char in zip(rows[::2], text, strict=True):
+        row[labels.index(char)] += 0.8
+        row[labels.index({"O": "0", "0": "O", "I": "1"}.get(char, char))] += 0.2
+    assert Decoder(labels, {"french": 0.5}, **NO_BONUS).decode(rows).text == text
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_numbers_equal_brute_force(words, chars, seed):
     labels, by_words, by_chars = ["", " ", "1", "2"], NgramLM(words), NgramLM(chars)

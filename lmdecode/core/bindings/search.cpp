@@ -31,8 +31,7 @@ using TimedWord = std::tuple<std::string, int32_t, int32_t, bool>;
 std::vector<TimedWord> timed_words(const Alphabet& alphabet, const std::vector<Token>& tokens) {
   std::vector<TimedWord> words;
   for (Word& word : alphabet.words(tokens)) {
-    const Token& first = tokens[word.first];
-    words.emplace_back(std::move(word.text), first.start, tokens[word.last - 1].end, first.split != 0);
+    words.emplace_back(std::move(word.text), tokens[word.first].start, tokens[word.last - 1].end, word.split);
   }
   return words;
 }
@@ -81,13 +80,6 @@ void bind_settings(nb::module_& module) {
            })
       .def("words", [](const Alphabet& alphabet,
                        const Reading& reading) { return timed_words(alphabet, reading.tokens); })
-      .def("words",
-           [](const Alphabet& alphabet, const std::vector<Token>& tokens) {
-             std::vector<std::tuple<std::string, uint32_t, uint32_t>> words;
-             for (const Word& word : alphabet.words(tokens))
-               words.emplace_back(word.text, word.first, word.last);
-             return words;
-           })
       .def("word_features", &word_features)
       .def("confidences", &confidences)
       .def("compare", [](const Alphabet& alphabet, const std::vector<Reading*>& readings,

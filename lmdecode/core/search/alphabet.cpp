@@ -36,7 +36,8 @@ std::vector<Word> Alphabet::words(const std::vector<Token>& tokens) const {
   for (uint32_t i = 0; i < tokens.size(); ++i) {
     const Label label = tokens[i].label;
     if (label != space_) {
-      if (!in_word || pieces_[label].opens || tokens[i].split) words.push_back({"", i, i});
+      if (!in_word || pieces_[label].opens || tokens[i].split)
+        words.push_back({"", i, i, tokens[i].split != 0});
       words.back().text += pieces_[label].text;
       words.back().last = i + 1;
     }

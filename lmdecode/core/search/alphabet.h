@@ -22,6 +22,7 @@ struct Token {
 struct Word {
   std::string text;
   uint32_t first, last;
+  bool split = false;  // as its first token's
 };
 
 // What one end of a label's text is like. A word break needs no space where either side is of a script

@@ -138,7 +138,9 @@ class Tally {
   void add_group(size_t from, size_t to, const std::vector<Word>& rivals, size_t rival_from, size_t rival_to,
                  float posterior) {
     std::string text;
-    for (size_t j = rival_from; j < rival_to; ++j) text += (j > rival_from ? " " : "") + rivals[j].text;
+    for (size_t j = rival_from; j < rival_to; ++j) {
+      text += (j > rival_from && !rivals[j].split ? " " : "") + rivals[j].text;
+    }
     for (size_t word = from; word < to; ++word) {
       if (text == words_[word].text) continue;
       result_.words[word] -= posterior;

@@ -37,7 +37,7 @@ SpellingModel::SpellingModel(std::u32string_view text, const Vocabulary& vocabul
     cost -= counts[i] * table_[i], total += counts[i];
     if (i % kClasses == kEnd) words += counts[i];
   }
-  longest_usual_ = static_cast<uint32_t>(2 * total / std::max(words, 1.0));
+  longest_usual_ = static_cast<uint32_t>(std::min(2 * total / std::max(words, 1.0), 255.0));
   const float rare = std::accumulate(among_rare_.begin(), among_rare_.end(), 0.0f);
   for (float& value : among_rare_) {
     const float share = std::log(value / rare);

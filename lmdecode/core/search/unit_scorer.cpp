@@ -86,7 +86,7 @@ class UnitScorer final : public Scorer {
     Symbol held = kNothing;
     float charged = 0;  // for the held unit
     Unforeseen unforeseen;
-    uint16_t in_word = false;
+    uint8_t in_word = false;
   };
 
   ngram::WordId id(Symbol symbol) const {

@@ -26,9 +26,9 @@ struct WordState {
   uint32_t unknown_words = 0;
   SpellingModel::Context letters = 0;
   Unforeseen unforeseen;
+  uint8_t length = 0;  // in letters, up to the longest usual one
   // The least that beginning the word costs if it is unknown. A number's first digit pays for that itself.
   float entry = Unforeseen::kWord;
-  uint32_t length = 0;  // in letters, up to the longest usual one
 };
 
 class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
@@ -57,7 +57,7 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
 
   uint64_t signature(const void* memory) const override {
     const WordState& state = *static_cast<const WordState*>(memory);
-    const uint32_t recent = state.letters + (state.length << 10) + (state.unforeseen.signature() << 17) +
+    const uint32_t recent = state.letters + (state.length << 10) + (state.unforeseen.signature() << 18) +
                             ngram::load<uint32_t>(&state.entry);
     return (uint64_t{state.past + recent} << 32) + state.node;
   }
@@ -133,6 +133,7 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
              state.unknown_words + unknown,
              0,
              state.unforeseen,
+             0,
              unknown && !number ? Unforeseen::kNextWord : Unforeseen::kWord};
     return gain;
   }
