@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -74,10 +75,12 @@ class MisfitWatch:
         tokens = scored.reading.tokens
         sample.tokens += len(tokens) + 1
         sample.costs.subtract(engine.transcript(scored).scores)
-        for word, first, last in engine.renderer.native.words(tokens)[:_ENOUGH_CHARACTERS]:
+        starts = [token[1] for token in tokens]
+        for word, start, end, _ in engine.renderer.native.words(scored.reading)[:_ENOUGH_CHARACTERS]:
+            own = tokens[bisect_left(starts, start) : bisect_left(starts, end)]
             word = composed(word.strip("".join(filter(is_punctuation, word))))
             sample.words[word] += 1
-            sample.sure[word] += min(token[3] for token in tokens[first:last]) > _SURE
+            sample.sure[word] += min((token[3] for token in own), default=0) > _SURE
 
     def _judge(self) -> None:
         for lm in list(self._waiting):
