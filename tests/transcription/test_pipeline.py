@@ -122,3 +122,16 @@ def test_the_pages_of_one_file_resume_one_by_one(destination, target):
     assert (run({2}), run({})) == ([2], [])
     assert Path(target).read_text() == "page 1\npage 2\npage 3\n"
     assert not list(Path("out").glob(".*.pages"))
+
+
+def test_training_reads_the_stretches_that_transcribing_does(clips):
+    from lmdecode.recognizers.bilstm.architecture import PRESETS
+    from lmdecode.recognizers.bilstm.corpus import list_entries, load_samples
+
+    folder = clips(1)
+    (folder / "wav.scp").write_text("r 0.wav\n")
+    (folder / "segments").write_text("short r 0 0.2\nlong r 0.1 0.5\n")
+    (folder / "text").write_text("short a\nlong b\n")
+    samples, skipped = load_samples(list_entries([folder]), PRESETS["tiny"]["audio"], for_training=True)
+    assert ([sample.text for sample in samples], skipped) == (["a", "b"], {})
+    assert [sample.columns for sample in samples] == pytest.approx([20, 40], abs=1)
