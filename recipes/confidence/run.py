@@ -32,16 +32,16 @@ GROUPS = {
         "wav2vec2, calls": ["english", "calls-chars"],
         "Parakeet, calls": ["english", "calls4"],
         "PP-OCR, Copiste": ["fr6", "wikinews3"],
-        "PP-OCR, French letters": ["french"],
+        "PP-OCR, French letters": ["french", "novels3"],
         "PP-OCR, English letters": ["english"],
     },
     "neural": {
         "wav2vec2, dev-other": ["en4", "en4+SmolLM2"],
-        "small BiLSTM, Copiste": ["french", "french+french-lstm"],
+        "small BiLSTM, Copiste": ["french", "french+lstm"],
     },
     "neural, held out": {
         "Parakeet, calls": ["english+SmolLM2"],
-        "PP-OCR, French letters": ["french+french-lstm"],
+        "PP-OCR, French letters": ["french+lstm"],
     },
 }
 
