@@ -14,6 +14,8 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from lmdecode.inputs.records import Document
+from lmdecode.media.pages import is_page_file
 from lmdecode.report import records
 from lmdecode.report.analysis import Explainer, Explanation
 from lmdecode.report.findings import find
@@ -86,11 +88,16 @@ def _group(item: Explanation) -> str:
 
 def _fingerprint(title: str, items: Sequence[Explanation]) -> str:
     """Names the browser's store of corrections. It depends on the inputs, and not on how they were read."""
-    documents = dict.fromkeys(item.document for item in items if item.document)
-    sources = [(d.id, d.item and d.item.path and str(d.item.path.absolute())) for d in documents]
-    # Saved emissions have no path, and their ids may be mere numbers.
-    sizes = [len(item.utterance.emissions) for item in items if not (item.document and item.document.item)]
-    return hashlib.sha256(json.dumps([title, sources, sum(sizes)]).encode()).hexdigest()[:16]
+    documents = filter(None, dict.fromkeys(item.document for item in items))
+    return hashlib.sha256(json.dumps([title, *map(_identity, documents)]).encode()).hexdigest()[:16]
+
+
+def _identity(document: Document) -> tuple[str, str, int]:
+    """Names are reused, so a size goes with them. That of an XML file would change as it is corrected."""
+    path = document.item and document.item.path
+    if path is None:
+        return document.id, "", sum(len(utterance.emissions) for utterance in document.utterances)
+    return document.id, str(path.absolute()), 0 if is_page_file(path) else path.stat().st_size
 
 
 def _details(explainer: Explainer, items: Sequence[Explanation]) -> Iterator[dict[str, Any]]:
