@@ -79,6 +79,7 @@ def _draw(groups: list[list[int]], total: int, seed: int) -> set[int]:
     wanted = min(max(HELD_OUT_SHARE * total, 1.5 * LEAST_HELD_OUT), MOST_HELD_OUT)
     held: set[int] = set()
     for group in random.Random(seed).sample(groups, len(groups)):
-        if len(held) < wanted and len(held) + len(group) <= min(total / 2, 2 * MOST_HELD_OUT):
+        nearer = len(held) < LEAST_HELD_OUT or len(held) + len(group) / 2 < wanted
+        if nearer and len(held) + len(group) <= min(total / 2, 2 * MOST_HELD_OUT):
             held.update(group)
     return held
