@@ -13,7 +13,7 @@ from lmdecode.decoding.confidence import FUSED, Calibration
 from lmdecode.decoding.defaults import choose_bonuses
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch, as_logits
-from lmdecode.decoding.engine import Engine, Foundation, Job, Scored
+from lmdecode.decoding.engine import Engine, Job, Scored, SearchSpace
 from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.decoding.lexicon import Lexicon, LexiconSource
@@ -75,15 +75,15 @@ class Decoder:
             direction,
         )
         alphabet = Alphabet(labels, blank, boundary)
-        foundation = Foundation(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
-        members = gather(lm, alphabet, foundation.lexicon, device)
+        space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
+        members = gather(lm, alphabet, space.lexicon, device)
         bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
-        self._assemble(foundation, members, options, bonuses, calibration, device)
+        self._assemble(space, members, options, bonuses, calibration, device)
         self._announce()
 
     def _assemble(
         self,
-        foundation: Foundation,
+        space: SearchSpace,
         members: list[WeightedLM],
         options: Options,
         bonuses: dict[str, Any],
@@ -91,36 +91,36 @@ class Decoder:
         device: str,
     ) -> None:
         """`bonuses` are as the user gave them, and take the place of those in `options`."""
-        chosen = choose_bonuses([member.term for member in members], foundation.alphabet, **bonuses)
+        chosen = choose_bonuses([member.term for member in members], space.alphabet, **bonuses)
         options = Options(**(asdict(options) | chosen._asdict()))
         self._bonuses = bonuses
         # With a lexicon, the user has said what the words are.
-        self._watch = MisfitWatch([] if foundation.lexicon else members)
-        self._foundation = foundation
+        self._watch = MisfitWatch([] if space.lexicon else members)
+        self._space = space
         self._members = members
         self._options = options
         self._given_calibration = calibration
         delayed = any(isinstance(member.adapter, DelayedLM) and member.weight for member in members)
         self._calibration = calibration or (FUSED if delayed else Calibration())
         self._device = device
-        self._engine = Engine(foundation, members, options, self._calibration)
+        self._engine = Engine(space, members, options, self._calibration)
 
     @property
     def labels(self) -> list[str]:
-        return list(self._foundation.alphabet.labels)
+        return list(self._space.alphabet.labels)
 
     @property
     def blank(self) -> int:
-        return self._foundation.alphabet.blank
+        return self._space.alphabet.blank
 
     @property
     def alphabet(self) -> Alphabet:
         """What the labels mean."""
-        return self._foundation.alphabet
+        return self._space.alphabet
 
     @property
     def lexicon(self) -> Lexicon | None:
-        return self._foundation.lexicon
+        return self._space.lexicon
 
     @property
     def delayed_lms(self) -> list[str]:
@@ -330,21 +330,21 @@ class Decoder:
             guessed: dict[str, Any] = {"blank": None, "boundary": None} if "labels" in changes else {}
             decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | bonuses | changes))
             return decoder.replace(weights=weights) if weights else decoder
-        foundation = self._foundation
+        space = self._space
         known = (
             self._members if device == self._device else [m for m in self._members if not traits(m.lm).source]
         )
-        members = gather(lm, foundation.alphabet, foundation.lexicon, device, known)
+        members = gather(lm, space.alphabet, space.lexicon, device, known)
         if weights:
             names = [member.name for member in members]
             if unknown := weights.keys() - set(names):
                 raise InputError(f"this decoder has no LM named {min(unknown)!r}; it has {names}")
             lm = [(member.lm, weights.get(member.name, member.given)) for member in members]
-            members = gather(lm, foundation.alphabet, foundation.lexicon, device, members)
+            members = gather(lm, space.alphabet, space.lexicon, device, members)
         calibration = changes.pop("calibration", self._given_calibration)
         decoder = object.__new__(type(self))
         options = Options(**(asdict(self._options) | changes))
-        decoder._assemble(foundation, members, options, bonuses, calibration, device)
+        decoder._assemble(space, members, options, bonuses, calibration, device)
         if other_lms:
             decoder._announce()
         elif [m.weight > 0 for m in members] == [m.weight > 0 for m in self._members]:
@@ -371,7 +371,7 @@ class Decoder:
         return f"Decoder({len(self.labels)} labels, lm={self.weights}, beam_size={self.beam_size})"
 
     def _arguments(self) -> dict[str, Any]:
-        alphabet, lexicon = self._foundation.alphabet, self._foundation.lexicon
+        alphabet, lexicon = self._space.alphabet, self._space.lexicon
         return asdict(self._options) | {
             "labels": alphabet.labels,
             "blank": alphabet.blank if alphabet.blank_given else None,
