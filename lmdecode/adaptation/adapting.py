@@ -169,7 +169,8 @@ def _read(
     if held and len(held_lines) < LEAST_HELD_OUT / 2:
         raise InputError(f"{held[0].name}: most of the held-out inputs cannot be read; mend them first")
 
-    known_places, pool = {place_of(item, item.id) for item in train + held}, []
+    known_places = {place_of(item, item.id) for item in train + held}
+    pool: list[Line] = []
     shuffled = [replace(item, text=None) for item in random.Random(seed).sample(unlabelled, len(unlabelled))]
     deadline = journal.spent + READING_SHARES[trains] * journal.left
     limit = journal.notes.get("unlabelled lines", MOST_UNLABELLED[trains])

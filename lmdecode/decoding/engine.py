@@ -108,7 +108,7 @@ class Engine:
             models=[adapter.scorer for adapter in self._native],
             weights=[weight for _, weight, _ in native],
             lexicon=foundation.constraint,
-            fusion=self.fusion and self.fusion.native(options.beam_threshold),
+            fusion=self.fusion.native(options.beam_threshold) if self.fusion else None,
             word_bonus=options.word_bonus,
             token_bonus=options.token_bonus,
             sentence_boundaries=options.sentence_boundaries,

@@ -13,7 +13,7 @@ import numpy as np
 from lmdecode.decoding.alignment import greedy_path
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.decoding.defaults import choose_weight, has_subwords, shared
-from lmdecode.decoding.emissions import Matrix
+from lmdecode.decoding.emissions import Emissions
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import traits
@@ -39,7 +39,7 @@ _LIST_LENGTH = 12
 logger = logging.getLogger(__name__)
 
 
-def tune_without_references(decoder: Decoder, matrices: Sequence[Matrix], search: Search) -> Decoder:
+def tune_without_references(decoder: Decoder, matrices: Sequence[Emissions], search: Search) -> Decoder:
     if not decoder.lms:
         raise InputError("without references there is nothing to tune but an LM; give one, or references")
     alphabet = decoder.alphabet

@@ -40,7 +40,7 @@ def _fused(strips: Sequence[Strip], bare: Bare | None) -> tuple[float, list[int]
         if not (crossing := np.minimum(x - starts, ends - x) >= COLUMN_WIDTH).any():
             continue
         ys = np.array([np.interp(x * height, *strip.middle.T) for strip in strips]) / height
-        between = np.flatnonzero(crossing & (ys > ys[flush].min()) & (ys < ys[flush].max()))
+        between = np.flatnonzero(crossing & (ys > ys[flush].min()) & (ys < ys[flush].max())).tolist()
         fused = [index for index in between if bare and bare(strips[index], x * height)]
         if len(fused) < max(_FLUSH_LINES, _BARE_SHARE * len(between)):
             fused = _in_step(starts, ys, flush, wide & (ends < x + 1), crossing)

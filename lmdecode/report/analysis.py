@@ -106,7 +106,8 @@ class Explainer:
         scored = iter(self.comparer.compare([_rivalry(draft) for draft in contested]))
         for draft in drafts:
             ours, *rivals = next(scored) if draft.changed or draft.wrong else [None]
-            yield self._explanation(draft, [ours and rival and self._gaps(ours, rival) for rival in rivals])
+            gaps = [self._gaps(ours, rival) if ours and rival else None for rival in rivals]
+            yield self._explanation(draft, gaps)
 
     def key(self, word: str) -> str:
         """A recogniser that writes one case cannot be wrong about case."""

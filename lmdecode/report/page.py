@@ -94,7 +94,7 @@ def _fingerprint(title: str, items: Sequence[Explanation]) -> str:
 
 def _identity(document: Document) -> tuple[str, str, int]:
     """Names are reused, so a size goes with them. That of an XML file would change as it is corrected."""
-    path = document.item and document.item.path
+    path = document.item.path if document.item else None
     if path is None:
         return document.id, "", sum(len(utterance.emissions) for utterance in document.utterances)
     return document.id, str(path.absolute()), 0 if is_page_file(path) else path.stat().st_size

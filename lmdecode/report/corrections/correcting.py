@@ -114,24 +114,13 @@ def _assign(paths: Sequence[Path], rows: Sequence[Correction]) -> dict[Path, lis
         if own := by_file.get(path.resolve()) or next(filter(None, endings), None):
             assigned[path] = own
     taken = {row for own in assigned.values() for row in own}
+    one_to_one = len(paths) == 1 and len({row.path or row.document for row in rows}) == 1
     for path in paths:
-        own = (
-            rows
-            if len(paths) == 1 and len({row.path or row.document for row in rows}) == 1
-            else by_stem[path.stem]
-        )
-        alike = sum(
-            other.with_suffix("") != path.with_suffix("")
-            for other in paths
-            if own and other.stem == path.stem
-        )
-        if (
-            path not in assigned
-            and not alike
-            and len({row.path for row in own}) == 1
-            and not taken.intersection(own)
-        ):
-            assigned[path] = list(own)
+        named = rows if one_to_one else by_stem[path.stem]
+        if path in assigned or len({row.path for row in named}) != 1 or taken.intersection(named):
+            continue
+        if all(other.with_suffix("") == path.with_suffix("") for other in paths if other.stem == path.stem):
+            assigned[path] = list(named)
     return assigned
 
 

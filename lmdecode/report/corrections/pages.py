@@ -33,7 +33,8 @@ def corrected_page(path: Path, corrections: Sequence[Correction]) -> tuple[str |
         old = line.text or ""
         found = list(regex.finditer(UNIT, old))
         present = [match[0] for match in found]
-        [text] = spliced([old], [(0, *match.span()) for match in found], present, correction.merged(present))
+        places = [(0, match.start(), match.end()) for match in found]
+        [text] = spliced([old], places, present, correction.merged(present))
         if (text := correction.text if correction.accepted else " ".join(text.split())) != old:
             readings[index] = Reading(text, _words(page, line, text, correction.accepted))
     return filled_xml(page, readings) if any(readings) else None, placed

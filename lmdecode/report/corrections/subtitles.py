@@ -104,7 +104,7 @@ def _apply(blocks: list[_Block], correction: Correction, vtt: bool) -> bool:
 
 def _places(number: int, text: str) -> Iterator[Place]:
     plain = _MARKUP.sub(lambda tag: " " * len(tag[0]), text)
-    return ((number, *match.span()) for match in regex.finditer(UNIT, plain))
+    return ((number, match.start(), match.end()) for match in regex.finditer(UNIT, plain))
 
 
 def _locate(present: Sequence[str], early: int, late: int, correction: Correction) -> range | None:
