@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 import enum
 import os
-from typing import Annotated
+from typing import Annotated, overload
 
 import numpy
 import numpy.typing
@@ -133,7 +133,7 @@ class NgramMixer:
 
     def probabilities(self, arg: str, /) -> list[float]: ...
 
-    def mix(self, arg: Sequence[float], /) -> NgramTables: ...
+    def mix(self, arg0: Sequence[float], arg1: bool, /) -> NgramTables: ...
 
 class NgramPruner:
     def __init__(self, arg: NgramTables, /) -> None: ...
@@ -161,7 +161,11 @@ class Hotwords(Scorer):
 class Alphabet:
     def __init__(self, arg0: Sequence[tuple[bytes, bool, bool]], arg1: Sequence[tuple[int, int]], /) -> None: ...
 
+    @overload
     def words(self, arg: Reading, /) -> list[tuple[str, int, int, bool]]: ...
+
+    @overload
+    def words(self, arg: Sequence[tuple[int, int, int, float]], /) -> list[tuple[str, int, int, bool]]: ...
 
     def word_features(self, arg: Reading, /) -> list[list[float]]: ...
 

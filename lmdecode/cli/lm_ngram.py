@@ -36,12 +36,15 @@ def mix_command(
     models: Annotated[list[str], Argument(help="ARPA files.", metavar="ARPA[=WEIGHT]...")],
     output: Output,
     dev: Annotated[list[Path] | None, Option(help="Fit the weights on this text.")] = None,
+    by_history: Annotated[
+        bool, Option("--by-history", help="Let the last words choose among the models, as for two languages.")
+    ] = False,
 ) -> None:
     """Interpolate n-gram models into one."""
     from lmdecode.lm.ngram.editing import mix_ngrams
 
     sources, weights = split_weights(models)
-    mix_ngrams(sources, output, dev=dev, weights=weights)
+    mix_ngrams(sources, output, dev=dev, weights=weights, by_history=by_history)
 
 
 def prune_command(

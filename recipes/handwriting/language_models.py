@@ -34,6 +34,7 @@ def build_ngrams(texts: dict[str, Path], work: Path) -> dict[str, Path]:
         [work / "french-mixed.arpa", work / "english-mixed.arpa"],
         work / "english-french-mixed.arpa",
         weights=[1 - ENGLISH_SHARE, ENGLISH_SHARE],
+        by_history=True,
     )
     for name, count in NGRAMS.items():
         prune_ngram(work / f"{name}-mixed.arpa", pruned[name], ngrams=count, decimals=2)

@@ -67,6 +67,30 @@ def test_a_mixture_lists_exact_probabilities_and_sums_to_one(train, tmp_path):
     assert_sums_to_one(tmp_path / "mixed.arpa", GENERAL[:5] + DOMAIN[:5])
 
 
+def test_by_history_the_last_words_choose_the_model(cli, train, tmp_path):
+    texts = {"en.arpa": ["your kind letter"] * 9 + ["votre"], "fr.arpa": ["votre lettre"] * 9 + ["your kind"]}
+    english, french = (train(lines, name, unit="char", order=8) for name, lines in texts.items())
+
+    def preferences(*options):
+        assert (
+            cli("lm", "mix", f"{english}=1", f"{french}=3", "-o", tmp_path / "m.arpa", *options).status == 0
+        )
+        lm = NgramLM(tmp_path / "m.arpa")
+        lines = ["your kind letter", "your kind lettre", "votre lettre", "votre letter"]
+        scores = list(score_lines(lm, lines))
+        return scores[0] - scores[1], scores[2] - scores[3]
+
+    plain, by_history = preferences(), preferences("--by-history")
+    assert plain[0] < 0 < by_history[0]
+    assert by_history[1] > plain[1] > 0
+
+
+def test_a_mixture_by_history_sums_to_one(train, tmp_path):
+    models = [train(GENERAL[:500], "a.arpa", order=3), train(DOMAIN, "b.arpa", order=2)]
+    mix_ngrams(models, tmp_path / "mixed.arpa", weights=[3, 1], by_history=True)
+    assert_sums_to_one(tmp_path / "mixed.arpa", GENERAL[:5] + DOMAIN[:5])
+
+
 @pytest.mark.parametrize("unit", ["word", "char", "subword"])
 def test_fitted_weights_follow_the_dev_text(train, tmp_path, unit):
     options = {"unit": unit}

@@ -128,8 +128,8 @@ void bind_tables(nb::module_& module) {
       .def("probabilities", &Mixer::probabilities, WithoutGil())
       .def(
           "mix",
-          [](const Mixer& mixer, const std::vector<double>& weights) {
-            return mixer.mix(weights, check_signals);
+          [](const Mixer& mixer, const std::vector<double>& weights, bool by_history) {
+            return mixer.mix(weights, by_history, check_signals);
           },
           WithoutGil());
 

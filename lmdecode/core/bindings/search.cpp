@@ -80,6 +80,7 @@ void bind_settings(nb::module_& module) {
            })
       .def("words", [](const Alphabet& alphabet,
                        const Reading& reading) { return timed_words(alphabet, reading.tokens); })
+      .def("words", &timed_words)
       .def("word_features", &word_features)
       .def("confidences", &confidences)
       .def("compare", [](const Alphabet& alphabet, const std::vector<Reading*>& readings,

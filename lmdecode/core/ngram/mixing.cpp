@@ -4,15 +4,17 @@
 
 namespace lmdecode::ngram {
 
-double Mixer::Part::probability(const WordId* ngram, int n) const {
+Mixer::Probabilities Mixer::Part::probabilities(const WordId* ngram, int n) const {
   const auto own_id = [&](WordId word) { return word < ids.size() ? ids[word] : kUnknown; };
-  if (ngram[0] != kUnknown && own_id(ngram[0]) == kUnknown) return 0;
   StateCell states[2][2 * kMaxOrder] = {};
-  float logprob = 0;
-  for (int i = std::min(n, model->order()); i-- > 0;) {
+  float logprob = 0, history = 0;
+  for (int i = n; i-- > 0;) {
     logprob = model->score(states[i % 2], own_id(ngram[i]), states[1 - i % 2]);
+    if (i > 0 && ngram[i] != kBegin) history += logprob;
   }
-  return from_log10(logprob);
+  const bool lacks_word = ngram[0] != kUnknown && own_id(ngram[0]) == kUnknown;
+  // The floor keeps a history that no model foresees from leaving them all without weight.
+  return {lacks_word ? 0 : from_log10(logprob), from_log10(std::max(history, -200.0f))};
 }
 
 void Mixer::add(Tables tables) {
@@ -41,7 +43,7 @@ std::vector<double> Mixer::probabilities(std::string_view text) const {
     ngram.insert(ngram.begin(), word == Vocabulary::kAbsent ? kUnknown : word);
     if (ngram.size() > kMaxOrder) ngram.pop_back();
     for (const Part& part : parts_)
-      found.push_back(part.probability(ngram.data(), static_cast<int>(ngram.size())));
+      found.push_back(part.probabilities(ngram.data(), static_cast<int>(ngram.size())).word);
   };
   for (size_t begin = 0, end; (end = text.find_first_of(" \n", begin)) != text.npos; begin = end + 1) {
     take(all_.vocabulary.find(text.substr(begin, end - begin)));
@@ -53,15 +55,18 @@ std::vector<double> Mixer::probabilities(std::string_view text) const {
   return found;
 }
 
-Tables Mixer::mix(const std::vector<double>& weights, const Poll& poll) const {
+Tables Mixer::mix(const std::vector<double>& weights, bool by_history, const Poll& poll) const {
   Tables mixed = all_;
   for (Table& table : mixed.orders) {
     for (size_t row = 0; row < table.size(); ++row) {
       if (row % (1 << 18) == 0) poll();
-      double sum = 0;
-      for (size_t k = 0; k < parts_.size(); ++k)
-        sum += weights.at(k) * parts_[k].probability(table[row], table.n);
-      table.logprobs[row] = sum > 0 ? static_cast<float>(std::log10(std::min(sum, 1.0))) : kLogZero;
+      double sum = 0, total = 0;
+      for (size_t k = 0; k < parts_.size(); ++k) {
+        const auto [word, history] = parts_[k].probabilities(table[row], table.n);
+        const double weight = weights.at(k) * (by_history ? history : 1);
+        sum += weight * word, total += weight;
+      }
+      table.logprobs[row] = sum > 0 ? static_cast<float>(std::log10(std::min(sum / total, 1.0))) : kLogZero;
     }
   }
   normalize(mixed);

@@ -19,13 +19,17 @@ class Mixer {
   std::vector<double> probabilities(std::string_view text) const;
 
   // Lists every n-gram that any model lists, with its exact mixed probability. The others back off, which
-  // comes close. `weights` sum to 1.
-  Tables mix(const std::vector<double>& weights, const Poll& poll) const;
+  // comes close. `weights` sum to 1. `by_history` multiplies each by its model's probability of the history.
+  Tables mix(const std::vector<double>& weights, bool by_history, const Poll& poll) const;
 
  private:
+  struct Probabilities {
+    double word, history;
+  };
+
   struct Part {
-    // Of the first of `n` words of the mixture, after the others.
-    double probability(const WordId* ngram, int n) const;
+    // Of the first of `n` words of the mixture after the others, and of those others.
+    Probabilities probabilities(const WordId* ngram, int n) const;
 
     std::shared_ptr<Model> model;
     std::vector<WordId> ids;  // by the mixture's id; shorter than its vocabulary once later parts add words

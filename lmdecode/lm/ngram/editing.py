@@ -36,8 +36,12 @@ def mix_ngrams(
     *,
     dev: Files | None = None,
     weights: Sequence[float] | None = None,
+    by_history: bool = False,
 ) -> list[float]:
-    """Interpolate ARPA files into one model, with `weights` or those that fit `dev` best. Returns them."""
+    """Interpolate ARPA files into one model, with `weights` or those that fit `dev` best. Returns them.
+
+    With `by_history`, a model counts for more after the words that it finds likelier than the others do.
+    """
     _check_output(output, None)
     if len(models) < 2:
         raise InputError("mixing needs two or more models")
@@ -70,7 +74,7 @@ def mix_ngrams(
         probabilities = mixer.probabilities("".join(f"{line}\n" for line in lines))
         shares = fit_mixture(np.reshape(probabilities, (-1, len(models))).T)
     logger.info("weights: %s", ", ".join(f"{model} {w:.3f}" for model, w in zip(models, shares, strict=True)))
-    _save(mixer.mix(shares), output, None, tokenizer)
+    _save(mixer.mix(shares, by_history), output, None, tokenizer)
     return shares
 
 
