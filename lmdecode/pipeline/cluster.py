@@ -67,12 +67,12 @@ def connected(address: str, **local_options: Any) -> Iterator[Any]:
                     ray.init(LOCAL, include_dashboard=False, **quiet, **local_options)
             else:
                 ray.init(address, **quiet)
-        except (ConnectionError, ValueError) as error:
-            raise InputError(
-                f"{address}: found no Ray cluster there; start one with `ray start --head`, "
-                "or give --ray no address to run on this machine"
-            ) from error
         except Exception as error:  # Ray raises the base class when a node does not come up
+            if address != LOCAL and isinstance(error, ConnectionError | ValueError):
+                raise InputError(
+                    f"{address}: found no Ray cluster there; start one with `ray start --head`, "
+                    "or give --ray no address to run on this machine"
+                ) from error
             raise OSError(f"Ray did not start ({error}); on a busy machine, try again") from error
         try:
             yield ray

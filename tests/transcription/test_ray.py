@@ -13,12 +13,15 @@ from lmdecode import InputError
 from lmdecode.pipeline import transcribing
 from lmdecode.pipeline.cluster import connected, map_batches
 
+TOKEN = secrets.token_hex(32)
+"""One for all tests, since Ray keeps the first that a process reads."""
+
 
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    monkeypatch.setenv("RAY_AUTH_TOKEN", TOKEN)
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
     # At their usual low priority, the workers would starve beside the other tests.
     monkeypatch.setenv("RAY_worker_niceness", "0")
