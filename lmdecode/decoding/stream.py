@@ -43,7 +43,7 @@ class Stream:
 
     def _progress(self) -> tuple[list[Span], list[Span]]:
         final, tentative = self._running.search.progress()
-        return self._engine.renderer.words(final), self._engine.renderer.words(tentative)
+        return self._engine.renderer.bare_spans(final), self._engine.renderer.bare_spans(tentative)
 
     def finish(self) -> Transcript:
         """The whole transcript."""

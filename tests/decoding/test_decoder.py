@@ -303,10 +303,11 @@ def test_hypotheses_rescored_at_other_weights_equal_a_search_at_those(words, cha
     lms, emissions = {words: 0.5, chars: 0.2, TableLM({"a": -3}): 0.3}, noise(3, 5)
     decoder = Decoder(LABELS, lms, word_bonus=1, token_bonus=0.5, **EXACT)
     changes = {"weights": {"words.arpa": 0.9, "TableLM": 0.1}, "word_bonus": -2, "token_bonus": 1.5}
-    (found,) = decoder.hypotheses([emissions], 1000, hotwords=["ab"])
-    expected = {t.text: t.score for t in decoder.replace(**changes).nbest(emissions, 1000, hotwords=["ab"])}
+    (found,) = decoder.hypotheses([emissions], 1000, hotwords={"ab": 6})
+    others = decoder.replace(**changes).nbest(emissions, 1000, hotwords={"ab": 6})
+    expected = {t.text: t.score for t in others}
     assert {h.transcript.text: h.score_at(**changes) for h in found} == pytest.approx(expected, abs=1e-4)
-    best = decoder.decode(emissions, hotwords=["ab"])
+    best = decoder.decode(emissions, hotwords={"ab": 6})
     assert found[0].word_frames() == [(word.text, (word.start, word.end)) for word in best.words]
 
 

@@ -57,7 +57,7 @@ def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa
     def lms(*options):
         outcome = cli("transcribe", clips(1), "--model", folder, *options)
         assert outcome.status == 0
-        return outcome.err.splitlines()[-1]
+        return next(line for line in outcome.err.splitlines() if "language model" in line)
 
     folder = shutil.copytree(speech_model, tmp_path / "with-lm")
     assert lms().startswith("no language model")
