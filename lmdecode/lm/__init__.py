@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from lmdecode.lm.neural.training.classifier import train_classifier as train_classifier
     from lmdecode.lm.neural.training.embeddings import export_embeddings as export_embeddings
     from lmdecode.lm.neural.training.trainer import train_neural_lm as train_neural_lm
+    from lmdecode.lm.ngram.editing import convert_ngram as convert_ngram
     from lmdecode.lm.ngram.editing import mix_ngrams as mix_ngrams
     from lmdecode.lm.ngram.editing import prune_ngram as prune_ngram
     from lmdecode.lm.ngram.model import NgramLM as NgramLM
@@ -40,6 +41,7 @@ _HOMES = {
     "SubwordLM": "contract",
     "TextLM": "contract",
     "adapt_lm": "neural.training.adaptation",
+    "convert_ngram": "ngram.editing",
     "evaluate": "perplexity",
     "export_embeddings": "neural.training.embeddings",
     "fit_weights": "perplexity",
