@@ -2,8 +2,10 @@
 
 import warnings
 from bisect import bisect_left
+from collections.abc import Collection, Sequence
 
 import numpy as np
+import numpy.typing as npt
 
 from lmdecode import _core
 from lmdecode.decoding.emissions import Emissions, Matrix, log_softmax
@@ -17,6 +19,7 @@ from lmdecode.text.alphabet import Alphabet
 _MOST_UNANCHORED = 2_000_000
 # A text of fewer characters has no room for an unspoken passage.
 _LEAST_WITH_PASSAGE = 40
+_ANCHOR_SPACING = 8
 
 
 def greedy_path(logits: Emissions, alphabet: Alphabet) -> tuple[list[Token], float]:
@@ -85,6 +88,32 @@ def forced_path(
             stacklevel=3,
         )
     return _without_extra_spaces(path, alphabet), score
+
+
+def frame_path(
+    logprobs: Matrix,
+    blank: int,
+    tokens: Sequence[tuple[int, int]],
+    filler: int,
+    gaps: Collection[int],
+    sums: bool,
+) -> tuple[npt.NDArray[np.int64], float] | None:
+    """The column of each frame on the best path of some tokens, and its log-probability.
+
+    A token is a column and a frame near which it starts. `filler` may occur any number of times at each of
+    `gaps`, which count the tokens before them. With `sums` the score is of all paths. None if none fits.
+    """
+    edges = [(node, node + 1, column) for node, (column, _) in enumerate(tokens)]
+    edges = sorted([*edges, *((gap, gap, filler) for gap in set(gaps))], key=lambda edge: edge[1])
+    anchors = [(frame, node) for node, (_, frame) in enumerate(tokens)][_ANCHOR_SPACING::_ANCHOR_SPACING]
+    # A path may end at either of the last two nodes, so the last is one that no edge reaches.
+    found, _, total = _core.align(logprobs, blank, edges, len(tokens) + 2, [], anchors, sums)
+    if total == -np.inf:
+        return None
+    path = np.full(len(logprobs), blank, np.int64)
+    for column, start, end, _ in found:
+        path[start:end] = column
+    return path, total
 
 
 def _columns(logits: Emissions, alphabet: Alphabet, labels: list[int]) -> Matrix:

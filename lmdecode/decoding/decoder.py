@@ -1,7 +1,8 @@
 """The decoder that users hold."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
@@ -64,6 +65,9 @@ class Decoder:
         direction: str = "ltr",
         calibration: Calibration | None = None,
         device: str = "cpu",
+        literal: Collection[str] = (),
+        paths: str = "sum",
+        label_floor: float = -math.inf,
     ) -> None:
         options = Options(
             beam_size,
@@ -73,8 +77,10 @@ class Decoder:
             0.0,
             sentence_boundaries,
             direction,
+            paths,
+            label_floor,
         )
-        alphabet = Alphabet(labels, blank, boundary)
+        alphabet = Alphabet(labels, blank, boundary, literal=literal)
         space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
         members = gather(lm, alphabet, space.lexicon, device)
         bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
@@ -158,6 +164,8 @@ class Decoder:
     token_bonus = property(lambda self: self._options.token_bonus)
     sentence_boundaries = property(lambda self: self._options.sentence_boundaries)
     direction = property(lambda self: self._options.direction)
+    paths = property(lambda self: self._options.paths)
+    label_floor = property(lambda self: self._options.label_floor)
     calibration = property(lambda self: self._calibration)
 
     def decode(
@@ -326,7 +334,7 @@ class Decoder:
         other_lms = "lm" in changes
         lm = changes.pop("lm", [(self._on_device(m.lm, device), m.given) for m in self._members])
         bonuses = {name: changes.pop(name, self._bonuses[name]) for name in _BONUSES}
-        if changes.keys() & {"labels", "blank", "boundary", "lexicon"}:
+        if changes.keys() & {"labels", "blank", "boundary", "literal", "lexicon"}:
             guessed: dict[str, Any] = {"blank": None, "boundary": None} if "labels" in changes else {}
             decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | bonuses | changes))
             return decoder.replace(weights=weights) if weights else decoder
@@ -376,6 +384,7 @@ class Decoder:
             "labels": alphabet.labels,
             "blank": alphabet.blank if alphabet.blank_given else None,
             "boundary": alphabet.boundary,
+            "literal": sorted(alphabet.literal),
             "lexicon": lexicon and lexicon.entries,
             "calibration": self._calibration,
         }

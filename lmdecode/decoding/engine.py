@@ -117,6 +117,8 @@ class Engine:
             beam_threshold=options.beam_threshold,
             label_threshold=options.label_threshold + (_LEXICON_MARGIN if self._lexicon else 0),
             horizon=HORIZON,
+            best_path=options.paths == "best",
+            label_floor=options.label_floor,
         )
         self._plain = Job(_core.Request([], None, 1, False), "", False)
 

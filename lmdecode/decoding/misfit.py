@@ -94,6 +94,8 @@ class MisfitWatch:
 
 def _evidence(weighted: WeightedLM, sample: _Sample) -> str | None:
     lm, counts_labels = weighted.lm, weighted.term.counts_labels
+    if isinstance(lm, NgramLM) and lm.pricing and lm.pricing.names is not None:
+        return None  # the text is not written in the model's units
     unspaced = 2 * sum(is_unspaced(text[len(text) // 2]) for text in sample.texts) > len(sample.texts)
     if isinstance(lm, NgramLM) and lm.unit == "word":
         return None if unspaced else _unknown_words(lm, sample) or _rare_words(lm, sample)

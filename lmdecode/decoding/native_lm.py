@@ -3,7 +3,7 @@
 import itertools
 import re
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from lmdecode.decoding.character_units import CharacterUnits
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.lm.ngram.pricing import Pricing
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.forms import APOSTROPHES, case_of, composed, decomposed
 from lmdecode.text.orthography import Orthography, is_special
@@ -51,6 +52,8 @@ def utf32(entries: Iterable[str]) -> bytes:
 
 def compile_ngram(lm: NgramLM, alphabet: Alphabet, lexicon: Lexicon | None) -> NativeLM | None:
     """None if the model has subwords of its own, which are not the labels."""
+    if lm.pricing and lm.pricing.names is not None:
+        return _named_model(lm, alphabet, lm.pricing.names, lm.pricing)
     if names := _token_names(lm, alphabet):
         return _token_model(lm, alphabet, names)
     if lm.unit == "token":
@@ -71,6 +74,8 @@ def compile_ngram(lm: NgramLM, alphabet: Alphabet, lexicon: Lexicon | None) -> N
         return _character_model(lm, alphabet, orthography, [unit for unit, _ in common])
     if lm.words is None:
         return _unlisted_word_model(lm, alphabet, orthography)
+    if lm.pricing:
+        return _priced_word_model(lm, alphabet, orthography, lm.pricing)
     return _word_model(lm, alphabet, orthography, None)
 
 
@@ -137,6 +142,37 @@ def _word_model(
     return NativeLM(scorer, symbols, "word", None if lexicon else orthography.notice)
 
 
+def _priced_word_model(
+    lm: NgramLM, alphabet: Alphabet, orthography: Orthography, pricing: Pricing
+) -> NativeLM:
+    marks = {"<s>", "</s>"} - alphabet.literal | {"<unk>"}
+    words = ["" if word in marks else word for word in lm.words or ()]
+    known = set(words if pricing.known is None else pricing.known)
+    ids = [index if word in known else index | _core.UNLISTED for index, word in enumerate(words)]
+    keys = orthography.key("\0".join(words))
+    pieces = zip(alphabet.labels, alphabet.pieces, strict=False)
+    literal = {"<unk>", "<s>", "</s>", *(piece.text for label, piece in pieces if label in alphabet.literal)}
+
+    def symbols(text: str) -> list[int]:
+        parts = ((orthography.key if p in literal else orthography.rewrite)(p) for p in text.split(" "))
+        return code_points(" ".join(parts))
+
+    def build(texts: list[str]) -> _core.Scorer:
+        spellings = list(map(symbols, texts))
+        return _core.priced_word_scorer(lm.native, utf32([keys]), ids, spellings, pricing[:3])
+
+    return NativeLM(build_scorer(alphabet, build, [keys]), symbols, "word", orthography.notice)
+
+
+def _named_model(lm: NgramLM, alphabet: Alphabet, names: Mapping[str, str], pricing: Pricing) -> NativeLM:
+    if lm.unit == "word":
+        ids = [lm.native.index(name) for name in names.values()]
+        spellings = [code_points(piece.text) for piece in alphabet.pieces]
+        scorer = _core.priced_word_scorer(lm.native, utf32(names), ids, spellings, pricing[:3])
+        return NativeLM(scorer, code_points, "word")
+    return _token_model(lm, alphabet, [names.get(label, "<unk>") for label in alphabet.labels], limited=False)
+
+
 def _unlisted_word_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthography) -> NativeLM:
     def symbols(text: str) -> list[int]:
         return [
@@ -168,7 +204,8 @@ def _character_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthography, 
         ]
 
     def build(texts: list[str]) -> _core.Scorer:
-        return _core.unit_scorer(lm.native, list(map(symbols, texts)), space, False, characters.compositions)
+        spellings = list(map(symbols, texts))
+        return _core.unit_scorer(lm.native, spellings, space, False, characters.compositions, True)
 
     scorer = build_scorer(alphabet, build, characters.ids, characters.rank)
     return NativeLM(scorer, symbols, "char", orthography.notice)
@@ -211,10 +248,10 @@ def _token_names(lm: NgramLM, alphabet: Alphabet) -> list[str] | None:
     return None
 
 
-def _token_model(lm: NgramLM, alphabet: Alphabet, names: list[str]) -> NativeLM:
+def _token_model(lm: NgramLM, alphabet: Alphabet, names: list[str], *, limited: bool = True) -> NativeLM:
     ids = [lm.native.index(name) for name in names] + [0]
     spellings = [
-        [ids[column] | _flags(piece.text[:1])] if piece.text else []
+        [ids[column] | _flags(piece.text[:1]) * limited] if piece.text else []
         for column, piece in enumerate(alphabet.pieces)
     ]
     space = _core.BREAK
@@ -228,4 +265,4 @@ def _token_model(lm: NgramLM, alphabet: Alphabet, names: list[str]) -> NativeLM:
     def symbols(text: str) -> list[int]:
         return [by_text.get(token, _core.BREAK) for token in longest.findall(" " + text)]
 
-    return NativeLM(_core.unit_scorer(lm.native, spellings, space, True, []), symbols, "token")
+    return NativeLM(_core.unit_scorer(lm.native, spellings, space, True, [], limited), symbols, "token")

@@ -33,6 +33,8 @@ class Options:
     token_bonus: float
     sentence_boundaries: bool
     direction: str
+    paths: str = "sum"
+    label_floor: float = -math.inf
 
     def __post_init__(self) -> None:
         self.beam_size = check_count("beam_size", self.beam_size, MAX_BEAM)
@@ -44,5 +46,10 @@ class Options:
         self.word_bonus = check_weight("word_bonus", self.word_bonus)
         self.token_bonus = check_weight("token_bonus", self.token_bonus, MAX_TOKEN_BONUS)
         self.sentence_boundaries = bool(self.sentence_boundaries)
+        if self.paths not in ("sum", "best"):
+            raise InputError(f"paths is 'sum' or 'best', not {self.paths!r}")
+        if not isinstance(self.label_floor, Real) or not self.label_floor <= 0:
+            raise InputError(f"label_floor is {self.label_floor!r}; give a log-probability, from -inf to 0")
+        self.label_floor = float(self.label_floor)
         if self.direction not in ("ltr", "rtl"):
             raise InputError(f"direction is 'ltr' or 'rtl', not {self.direction!r}")

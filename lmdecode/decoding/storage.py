@@ -24,6 +24,8 @@ MARKER = "decoder.json"
 _FORMAT, _VERSION = "lmdecode-decoder", 1
 _LEXICON = "lexicon.json"
 _THRESHOLDS = ("beam_threshold", "label_threshold")
+# These are saved only if they are in use, so that earlier releases open the other folders.
+_LATER_OPTIONS = {"literal": [], "paths": "sum", "label_floor": -math.inf}
 _OUR_NAMES = re.compile(r"lm\d+(-\d+)?|lexicon(-\d+)?\.json")
 
 
@@ -32,7 +34,9 @@ def save(folder: StrPath, arguments: dict[str, Any], members: list[WeightedLM]) 
 
     Nothing that an older decoder in the folder uses is touched until the new marker has replaced its own.
     """
-    options = dict(arguments)
+    options = {
+        name: value for name, value in arguments.items() if (name, value) not in _LATER_OPTIONS.items()
+    }
     options["calibration"] = asdict(options["calibration"])
     options |= {name: None for name in _THRESHOLDS if math.isinf(options[name])}
     final = Path(folder)

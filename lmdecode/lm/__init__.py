@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from lmdecode.lm.ngram.editing import mix_ngrams as mix_ngrams
     from lmdecode.lm.ngram.editing import prune_ngram as prune_ngram
     from lmdecode.lm.ngram.model import NgramLM as NgramLM
+    from lmdecode.lm.ngram.pricing import Pricing as Pricing
     from lmdecode.lm.ngram.subwords import train_tokenizer as train_tokenizer
     from lmdecode.lm.ngram.training import train_ngram as train_ngram
     from lmdecode.lm.perplexity import evaluate as evaluate
@@ -38,6 +39,7 @@ _HOMES = {
     "LabelAwareLM": "contract",
     "LanguageModel": "contract",
     "NgramLM": "ngram.model",
+    "Pricing": "ngram.pricing",
     "SubwordLM": "contract",
     "TextLM": "contract",
     "adapt_lm": "neural.training.adaptation",

@@ -51,6 +51,8 @@ class Alphabet:
         literal: Collection[str] = (),
     ) -> None:
         self.labels = _label_list(labels)
+        if isinstance(literal, str):
+            raise InputError(f"literal is a list of labels, not the string {literal!r:.60}")
         self.literal = frozenset(literal)
         self.blank_given = blank is not None
         self.blank = self._find_blank() if blank is None else self._check_blank(blank)

@@ -1,8 +1,10 @@
 #include "search/scorers.h"
 
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -34,6 +36,14 @@ void bind_scorers(nb::module_& module) {
                                Spellings spellings) {
     return word_scorer(std::move(model), code_points(words), std::move(ids), std::move(spellings));
   });
+  module.attr("UNLISTED") = kUnlisted;
+  module.def("priced_word_scorer",
+             [](ModelPointer model, const nb::bytes& words, std::vector<ngram::WordId> ids,
+                Spellings spellings, std::tuple<float, uint32_t, std::optional<float>> price) {
+               const auto [unknown, span, spelled] = price;
+               return priced_word_scorer(std::move(model), code_points(words), ids, std::move(spellings),
+                                         {unknown, span, spelled});
+             });
   module.def("unlisted_word_scorer", &unlisted_word_scorer);
   module.def("unit_scorer", &unit_scorer);
   module.def("lexicon_scorer", [](const nb::bytes& words, Spellings spellings) {

@@ -92,10 +92,10 @@ void bind_settings(nb::module_& module) {
   nb::class_<Settings>(module, "Settings")
       .def(nb::init<std::shared_ptr<const Alphabet>, std::vector<std::shared_ptr<const Scorer>>,
                     std::vector<double>, std::shared_ptr<const Scorer>, std::shared_ptr<const Fusion>, double,
-                    double, bool, bool, size_t, double, double, int>(),
+                    double, bool, bool, size_t, double, double, int, bool, double>(),
            "alphabet"_a, "models"_a, "weights"_a, "lexicon"_a.none(), "fusion"_a.none(), "word_bonus"_a,
            "token_bonus"_a, "sentence_boundaries"_a, "scores_labels"_a, "beam_size"_a, "beam_threshold"_a,
-           "label_threshold"_a, "horizon"_a)
+           "label_threshold"_a, "horizon"_a, "best_path"_a, "label_floor"_a)
       .def("decode", &decode)
       .def("account",
            [](const Settings& settings, const Request& request, std::vector<Token> tokens, double acoustic) {
@@ -147,16 +147,16 @@ void bind_search(nb::module_& module) {
   module.def(
       "align",
       [](const Input& input, Label blank, std::vector<std::array<uint32_t, 3>> edges, uint32_t nodes,
-         std::vector<uint32_t> stops, std::vector<std::array<uint32_t, 2>> anchors) {
+         std::vector<uint32_t> stops, std::vector<std::array<uint32_t, 2>> anchors, bool sums) {
         if (input.emissions.sparse || input.emissions.half)
           throw nb::type_error("align takes a float32 matrix");
-        const TextGraph graph = {std::move(edges), nodes, std::move(stops), std::move(anchors)};
+        const TextGraph graph = {std::move(edges), nodes, std::move(stops), std::move(anchors), sums};
         Alignment alignment;
         run_released(
             1, 1, [&](size_t, const Poll& poll) { alignment = align(input.emissions, blank, graph, poll); });
         return std::tuple(std::move(alignment.tokens), std::move(alignment.jumps), alignment.score);
       },
-      "logprobs"_a, "blank"_a, "edges"_a, "nodes"_a, "stops"_a, "anchors"_a);
+      "logprobs"_a, "blank"_a, "edges"_a, "nodes"_a, "stops"_a, "anchors"_a, "sums"_a = true);
 }
 
 }  // namespace lmdecode

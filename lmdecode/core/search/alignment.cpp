@@ -94,7 +94,7 @@ class Aligner {
         bands_(make_bands(states_, graph, emissions.frames)),
         window_(widest_window(bands_)),
         cells_(states_.size()) {
-    cells_[0] = {0, 0};
+    cells_[0] = {0, graph.sums ? 0 : kImpossible};
   }
 
   void advance(size_t frame) {
@@ -141,6 +141,7 @@ class Aligner {
     }
     const double best = cells_[at].best;
     if (best == kImpossible) return alignment;
+    if (alignment.score == kImpossible) alignment.score = best;
     for (size_t frame = emissions_.frames, later = states_.size(); frame-- > 0;) {
       if (const Label label = states_[at].label; label != blank_) {
         const auto now = static_cast<int32_t>(frame);

@@ -16,6 +16,9 @@ struct TextGraph {
   std::vector<uint32_t> stops = {};
   // Each is (frame, node), and both rise. The path is taken to pass near them.
   std::vector<std::array<uint32_t, 2>> anchors = {};
+  // Whether the score is to be summed over paths, which takes most of the time. If not, it is the best
+  // path's.
+  bool sums = true;
 };
 
 struct Alignment {

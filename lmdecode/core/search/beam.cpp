@@ -77,10 +77,15 @@ void Beam::advance(const Frame& frame) {
   divisor_ *= frame.total;
   if (frame.count > 0) {
     if (frame.count > 1 || beam_.size() > 1) prefetch(frame);
-    if (frame.count > 1 || frame.blank > 0 || !advance_in_place(frame)) expand(frame);
+    if (settings_.best_path) {
+      expand<true>(frame);
+    } else if (frame.count > 1 || frame.blank > 0 || !advance_in_place(frame)) {
+      expand<false>(frame);
+    }
     resting_ = false;
   } else if (!resting_) {
-    for (Hypothesis& hypothesis : beam_) hypothesis.blank += hypothesis.held, hypothesis.held = 0;
+    for (Hypothesis& hypothesis : beam_)
+      hypothesis.blank = hypothesis.mass(settings_.best_path), hypothesis.held = 0;
     resting_ = true;
   }
   if (divisor_ > 0x1p500) divisor_ *= 0x1p-500, exponent_ -= 500;
@@ -135,19 +140,20 @@ bool Beam::advance_in_place(const Frame& frame) {
   return true;
 }
 
+template <bool kBest>
 void Beam::expand(const Frame& frame) {
   const Candidate* const end = frame.candidates + frame.count;
   for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = c->probability;
   Cutoff cutoff(settings_, objective_.promises(), scores_);
-  stay(frame, cutoff);
+  stay<kBest>(frame, cutoff);
 
   double reach = kImpossible;
   for (const Parent& parent : parents_) reach = std::max(reach, parent.score);
   reach += settings_.token_bonus + objective_.headroom();
   for (const Candidate* c = frame.candidates; c != end && reach + c->log_probability >= cutoff.within_beam;
        ++c) {
-    branch<false>(frame, *c, cutoff);
-    if (objective_.finds_breaks()) branch<true>(frame, *c, cutoff);
+    branch<false, kBest>(frame, *c, cutoff);
+    if (objective_.finds_breaks()) branch<true, kBest>(frame, *c, cutoff);
   }
 
   bool alive = beam_.size() > parents_.size();
@@ -169,21 +175,23 @@ void Beam::expand(const Frame& frame) {
 }
 
 // The paths that add nothing to their text: a blank, a held label, or a space where one is not needed.
+template <bool kBest>
 void Beam::stay(const Frame& frame, Cutoff& cutoff) {
   const double space = probabilities_[alphabet_.space()];
   table_.clear();
   parents_.resize(beam_.size());
   for (uint32_t i = 0; i < beam_.size(); ++i) {
     Hypothesis& hypothesis = beam_[i];
-    const double mass = hypothesis.mass();
+    const double mass = hypothesis.mass(kBest);
     const Label last = hypothesis.token.label;
     parents_[i] = {hypothesis.blank, mass, hypothesis.score, kUnrecorded};
     const bool after_space = last == alphabet_.space();
     hypothesis.held = (after_space ? mass : hypothesis.held) * probabilities_[last];
-    hypothesis.blank = mass * (frame.blank + (hypothesis.in_word || after_space ? 0 : space));
+    hypothesis.blank =
+        mass * Hypothesis::join(frame.blank, hypothesis.in_word || after_space ? 0 : space, kBest);
     table_.insert(hypothesis.key, i);
     if (hypothesis.mass() > 0) {
-      hypothesis.score = rough_log(hypothesis.mass()) + hypothesis.bias;
+      hypothesis.score = rough_log(hypothesis.mass(kBest)) + hypothesis.bias;
       cutoff.admit(hypothesis);
     } else {
       hypothesis.score = kImpossible;
@@ -192,7 +200,7 @@ void Beam::stay(const Frame& frame, Cutoff& cutoff) {
 }
 
 // The paths that add the candidate's label, after an unwritten break if `kSplit`.
-template <bool kSplit>
+template <bool kSplit, bool kBest>
 void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff) {
   const Label label = candidate.label;
   const bool space = label == alphabet_.space();
@@ -214,13 +222,13 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
     if (const uint32_t same_key = table_.find(key); same_key != KeyTable::kAbsent) {
       Hypothesis& known = beam_[same_key];
       const bool was_dead = known.mass() == 0;
-      if (mass > known.mass()) {
+      if (mass > known.mass(kBest)) {
         // The frames of the tokens are those of the heaviest paths.
         if (same_key < parents_.size()) parent_node(same_key);
         known.token = with_split(token, parent), known.parent = parent_node(i), known.rivals = Trace::kRoot;
       }
-      known.held += mass;
-      known.score = rough_log(known.mass()) + known.bias;
+      known.held = Hypothesis::join(known.held, mass, kBest);
+      known.score = rough_log(known.mass(kBest)) + known.bias;
       if (was_dead) cutoff.admit(known);
       continue;
     }
@@ -290,7 +298,8 @@ void Beam::finish() {
   for (size_t i = 0; i < beam_.size(); ++i) {
     Hypothesis& hypothesis = beam_[i];
     // A trailing space is no token.
-    const double mass = hypothesis.mass() / (hypothesis.token.label == alphabet_.space() ? token_factor_ : 1);
+    const double mass = hypothesis.mass(settings_.best_path) /
+                        (hypothesis.token.label == alphabet_.space() ? token_factor_ : 1);
     hypothesis.blank = mass, hypothesis.held = 0, hypothesis.promised = 0;
     hypothesis.bias += possible ? gains[i] : 0;
     hypothesis.score = std::log(mass) + hypothesis.bias;

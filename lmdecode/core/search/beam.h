@@ -29,6 +29,8 @@ struct Hypothesis {
   bool in_word;
 
   double mass() const { return blank + held; }
+  double mass(bool best_path) const { return join(blank, held, best_path); }
+  static double join(double a, double b, bool best_path) { return best_path ? std::max(a, b) : a + b; }
 };
 
 class Beam {
@@ -91,9 +93,12 @@ class Beam {
 
   void prefetch(const Frame& frame);
   bool advance_in_place(const Frame& frame);
+  // `kBest` is Settings::best_path.
+  template <bool kBest>
   void expand(const Frame& frame);
+  template <bool kBest>
   void stay(const Frame& frame, Cutoff& cutoff);
-  template <bool kSplit>
+  template <bool kSplit, bool kBest>
   void branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff);
   void become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass, double gain);
   Trace::Id parent_node(size_t index);

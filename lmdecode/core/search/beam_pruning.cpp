@@ -2,6 +2,15 @@
 #include "search/beam.h"
 
 namespace lmdecode::search {
+namespace {
+
+// Whether the leader's best path is no worse both after a blank and on the last label.
+bool outdoes(const Hypothesis& leader, const Hypothesis& other) {
+  const double factor = std::exp(leader.bias - other.bias);
+  return leader.blank * factor >= other.blank && leader.held * factor >= other.held;
+}
+
+}  // namespace
 
 void Beam::prune(double threshold, double recombination_margin) {
   if (beam_.size() > 1) {
@@ -43,6 +52,7 @@ void Beam::recombine(double margin) {
   for (Hypothesis& hypothesis : beam_) {
     Hypothesis& leader = beam_[table_.find(hypothesis.signature)];
     if (&leader == &hypothesis || hypothesis.score > leader.score - margin) continue;
+    if (settings_.best_path && !outdoes(leader, hypothesis)) continue;
     merge(hypothesis, leader);
   }
   sweep(kImpossible);
@@ -50,7 +60,8 @@ void Beam::recombine(double margin) {
 
 void Beam::merge(Hypothesis& hypothesis, Hypothesis& leader) {
   if (keeps_rivals_) {
-    const double acoustic_gap = std::log(hypothesis.mass() / leader.mass());
+    const double acoustic_gap =
+        std::log(hypothesis.mass(settings_.best_path) / leader.mass(settings_.best_path));
     const double gap = std::min(acoustic_gap + hypothesis.bias - leader.bias, 0.0);
     leader.rivals = trace_.add(Trace::Rival{record(hypothesis), leader.rivals, static_cast<float>(gap),
                                             static_cast<float>(acoustic_gap)});
@@ -106,7 +117,8 @@ void Beam::rescale(double mass) {
   for (Hypothesis& hypothesis : beam_) {
     hypothesis.blank = std::ldexp(hypothesis.blank, -exponent);
     hypothesis.held = std::ldexp(hypothesis.held, -exponent);
-    hypothesis.score = hypothesis.mass() > 0 ? rough_log(hypothesis.mass()) + hypothesis.bias : kImpossible;
+    const double scaled = hypothesis.mass(settings_.best_path);
+    hypothesis.score = scaled > 0 ? rough_log(scaled) + hypothesis.bias : kImpossible;
   }
   sweep(kImpossible);
 }

@@ -16,11 +16,20 @@ constexpr size_t kBlockCandidates = 512;
 // The CPU's own prefetching stops at every page, which short rows soon reach.
 constexpr size_t kBytesAhead = 4096;
 
+// Moves the best candidate and those of at least this log-probability to the front, and counts them.
+uint32_t keep_above(float floor, Candidate* candidates, Selection selection) {
+  if (selection.count == 1) return 1;
+  const float least = std::min(floor + std::log(selection.total), 0.0f);
+  const auto below = [&](const Candidate& candidate) { return candidate.log_probability < least; };
+  return static_cast<uint32_t>(std::remove_if(candidates, candidates + selection.count, below) - candidates);
+}
+
 }  // namespace
 
-FrameReader::FrameReader(const Alphabet& alphabet, float threshold)
+FrameReader::FrameReader(const Alphabet& alphabet, float threshold, float floor)
     : alphabet_(alphabet),
       threshold_(threshold),
+      floor_(floor),
       candidates_(new Candidate[kBlockCandidates + alphabet.size()]) {
   frames_.reserve(kBlockFrames);
 }
@@ -38,13 +47,14 @@ const std::vector<Frame>& FrameReader::read(const Emissions& emissions, size_t f
       for (size_t at = 0; at < row_bytes; at += 64) ngram::prefetch_memory(emissions.row(ahead) + at);
     }
     Candidate* out = &candidates_[used];
-    const Selection selection = emissions.sparse ? sparse_softmax(emissions, first + i, threshold_, out)
-                                                 : softmax(emissions.row(first + i), emissions.labels,
-                                                           threshold_, scratch_.data(), out);
+    Selection selection = emissions.sparse ? sparse_softmax(emissions, first + i, threshold_, out)
+                                           : softmax(emissions.row(first + i), emissions.labels, threshold_,
+                                                     scratch_.data(), out);
     if (std::isnan(selection.total)) {
       throw InputError("frame " + std::to_string(clock + i) +
                        " holds NaN or +inf, or is -inf for every label; did the recogniser overflow?");
     }
+    if (!std::isinf(floor_)) selection.count = keep_above(floor_, out, selection);
     frames_.push_back(gather(out, selection));
     used += frames_.back().count;
   }

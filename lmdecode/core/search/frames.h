@@ -19,7 +19,7 @@ struct Frame {
 
 class FrameReader {
  public:
-  FrameReader(const Alphabet& alphabet, float threshold);
+  FrameReader(const Alphabet& alphabet, float threshold, float floor);
 
   // Reads some frames from `first` on, at least one. `clock` is that frame's number, for errors. The result
   // lasts until the next call.
@@ -29,7 +29,7 @@ class FrameReader {
   Frame gather(Candidate* candidates, Selection selection) const;
 
   const Alphabet& alphabet_;
-  float threshold_;
+  float threshold_, floor_;
   std::vector<float> scratch_;
   std::unique_ptr<Candidate[]> candidates_;
   std::vector<Frame> frames_;

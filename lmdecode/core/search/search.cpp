@@ -17,7 +17,8 @@ constexpr size_t kPathsPerReading = 20;
 Search::Search(std::shared_ptr<const Settings> settings, Request request)
     : settings_(std::move(settings)),
       request_(std::move(request)),
-      reader_(*settings_->alphabet, static_cast<float>(settings_->label_threshold)),
+      reader_(*settings_->alphabet, static_cast<float>(settings_->label_threshold),
+              static_cast<float>(settings_->label_floor)),
       beam_(*settings_, request_) {}
 
 void Search::push(const Emissions& emissions, const Poll& poll) {
@@ -90,6 +91,7 @@ std::vector<Reading> Search::readings() {
         finals[distinct++] = hypothesis;
         continue;
       }
+      if (settings_->best_path) continue;
       const double sum = log_add(finals[first].score, hypothesis.score);
       finals[first].blank *= std::exp(sum - finals[first].score);
       finals[first].score = sum;

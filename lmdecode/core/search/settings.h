@@ -5,6 +5,7 @@
 
 #include "search/estimate.h"
 #include "search/hotwords.h"
+#include "search/numbers.h"
 
 namespace lmdecode::search {
 
@@ -23,6 +24,10 @@ struct Settings {
   double beam_threshold, label_threshold;
   // Text older than this many frames is committed.
   int horizon;
+  // Whether a text scores as its best path, and not as the sum of all.
+  bool best_path = false;
+  // A label with a lower log-probability is skipped, unless it is the frame's best.
+  double label_floor = kImpossible;
 };
 
 // What varies from one input to the next.

@@ -12,6 +12,9 @@ class SpellingModel {
   // The last letters, five bits each. A word starts with 0.
   using Context = uint16_t;
   static constexpr Letter kEnd = 0;
+  // An extra charge, without which a whole sentence of a script without spaces could pass for one unknown
+  // word.
+  static constexpr float kLetterOfLongWord = -1.5f;
 
   // Each word of `text` counts once, since unknown words resemble rare ones more than common ones.
   SpellingModel(std::u32string_view text, const Vocabulary& vocabulary);

@@ -27,12 +27,12 @@ float foreign_price(const ngram::Model& model) {
 class UnitScorer final : public Scorer {
  public:
   UnitScorer(ModelPointer model, Spellings spellings, Symbol space, bool tokens,
-             const std::vector<std::array<Symbol, 3>>& compositions)
+             const std::vector<std::array<Symbol, 3>>& compositions, bool limited)
       : history_(std::move(model)),
         spellings_(std::move(spellings)),
         space_(space),
         tokens_(tokens),
-        foreign_(foreign_price(history_.model())) {
+        foreign_(limited ? foreign_price(history_.model()) : Unforeseen::kNoLimit) {
     for (const auto& [base, mark, composed] : compositions) {
       compositions_[{base, mark}] = composed;
       takes_marks_.resize(std::max<size_t>(takes_marks_.size(), base + size_t{1}));
@@ -165,8 +165,9 @@ class UnitScorer final : public Scorer {
 }  // namespace
 
 std::shared_ptr<Scorer> unit_scorer(ModelPointer model, Spellings spellings, Symbol space, bool tokens,
-                                    const std::vector<std::array<Symbol, 3>>& compositions) {
-  return std::make_shared<UnitScorer>(std::move(model), std::move(spellings), space, tokens, compositions);
+                                    const std::vector<std::array<Symbol, 3>>& compositions, bool limited) {
+  return std::make_shared<UnitScorer>(std::move(model), std::move(spellings), space, tokens, compositions,
+                                      limited);
 }
 
 }  // namespace lmdecode::search

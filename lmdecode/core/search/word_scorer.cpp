@@ -8,9 +8,6 @@
 namespace lmdecode::search {
 namespace {
 
-// An extra charge, without which a whole sentence of a script without spaces could pass for one unknown word.
-constexpr float kLetterOfLongWord = -1.5f;
-
 std::vector<float> unigrams(const ngram::Model& model, const std::vector<ngram::WordId>& ids) {
   std::vector<float> scores;
   scores.reserve(ids.size());
@@ -96,7 +93,7 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
       if (state.length < spelling_.longest_usual())
         ++state.length;
       else
-        state.spelled += kLetterOfLongWord;
+        state.spelled += SpellingModel::kLetterOfLongWord;
     }
     state.node = vocabulary_.child(state.node, letter);
     float estimate = std::max(unknown_, state.entry) + state.spelled;

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +13,7 @@ import numpy.typing as npt
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import END, Unit, split_units
 from lmdecode.lm.ngram.files import open_model, tokenizer_path
+from lmdecode.lm.ngram.pricing import Pricing
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN, find_space, guess_unit, load_tokenizer, probe_unit
 from lmdecode.storage.files import StrPath, read_lines
 from lmdecode.storage.snapshots import Snapshot
@@ -26,11 +27,16 @@ class NgramLM:
     """A back-off n-gram model from an ARPA file (plain or compressed) or a KenLM binary.
 
     `unit` is "word", "char" or "token"; by default it is read off the model's words. `vocabulary` gives the
-    words of a binary that was built without them: a list, or a file of words.
+    words of a binary that was built without them: a list, or a file of words. `pricing` makes a search score
+    unknown words as other decoders do.
     """
 
     def __init__(
-        self, path: StrPath, unit: Unit | None = None, vocabulary: Iterable[str] | StrPath | None = None
+        self,
+        path: StrPath,
+        unit: Unit | None = None,
+        vocabulary: Iterable[str] | StrPath | None = None,
+        pricing: Pricing | None = None,
     ) -> None:
         if unit not in (None, "word", "char", "token"):
             raise InputError(f"{path}: unit is 'word', 'char' or 'token', not {unit!r}")
@@ -38,7 +44,8 @@ class NgramLM:
         self.path = Path(path).expanduser().absolute()
         self.name = self.path.name
         self.order: int = self.native.order
-        self.options: dict[str, Any] = {}
+        self.pricing = None if pricing is None else Pricing(*pricing)
+        self.options: dict[str, Any] = {} if pricing is None else {"pricing": self.pricing}
         self.words = self._listed_words()
         if self.words is None and vocabulary is not None:
             self.words = self._place_words(vocabulary)
@@ -62,6 +69,12 @@ class NgramLM:
 
     def __reduce__(self) -> tuple[Callable[[], "NgramLM"], tuple[()]]:
         return partial(type(self), self.path, **self.options), ()
+
+    def priced(self, pricing: Pricing) -> Self:
+        """The same model, sharing its memory, with another pricing."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), pricing=pricing, options=self.options | {"pricing": pricing})
+        return other
 
     def __contains__(self, unit: str) -> bool:
         """Whether the model knows a unit. This works without a word list too."""
