@@ -46,6 +46,7 @@ def both(emissions, *arguments, **options):
 def test_signatures_are_torchaudios():
     mine, theirs = (inspect.signature(module.ctc_decoder).parameters.values() for module in (ours, real))
     assert [(p.name, p.default) for p in mine] == [(p.name, p.default) for p in theirs]
+    assert set(real._ctc_decoder.__all__) == set(ours.__all__)
     assert ours.CTCHypothesis._fields == real.CTCHypothesis._fields
 
 

@@ -2,5 +2,13 @@
 
 from lmdecode.compat.torchaudio.decoder import CTCDecoder, CTCHypothesis, ctc_decoder
 from lmdecode.compat.torchaudio.language_model import CTCDecoderLM, CTCDecoderLMState
+from lmdecode.compat.torchaudio.pretrained import download_pretrained_files
 
-__all__ = ["CTCDecoder", "CTCDecoderLM", "CTCDecoderLMState", "CTCHypothesis", "ctc_decoder"]
+__all__ = [
+    "CTCDecoder",
+    "CTCDecoderLM",
+    "CTCDecoderLMState",
+    "CTCHypothesis",
+    "ctc_decoder",
+    "download_pretrained_files",
+]

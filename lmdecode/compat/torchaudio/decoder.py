@@ -1,29 +1,45 @@
 """torchaudio's decoder class and its factory, over `Decoder`."""
 
 import math
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lmdecode.compat.notices import warn, warn_unused
 from lmdecode.compat.torchaudio.dictionary import Dictionary
-from lmdecode.compat.torchaudio.language_model import CTCDecoderLM, IndexedLM
+from lmdecode.compat.torchaudio.language_model import CTCDecoderLM, IndexedLM, KenLM, ZeroLM
+from lmdecode.compat.torchaudio.models import token_model, word_model
+from lmdecode.compat.torchaudio.paths import find_path
+from lmdecode.compat.torchaudio.sentences import Parser, ParsingLM, TokenScorer
+from lmdecode.compat.torchaudio.spelling import Spelling
 from lmdecode.compat.torchaudio.words import Homophones, read_lexicon
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import Matrix, as_batch, as_logits
+from lmdecode.decoding.emissions import Emissions, Matrix, as_batch, as_logits, log_softmax
 from lmdecode.decoding.options import MAX_BEAM, check_count, check_weight
 from lmdecode.decoding.stream import Stream
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.lm.ngram.pricing import Pricing
 from lmdecode.storage.files import StrPath
+from lmdecode.text.alphabet import MAX_LABELS, Alphabet
 from lmdecode.text.transcript import Transcript
 
 with needs_extra("models", "lmdecode.compat.torchaudio"):
     import torch
 
-Wording = Callable[[list[str]], tuple[list[str], float]]
-"""From the search's words to those of the result, and what that adds to the score."""
+Wording = Callable[[Sequence[str]], tuple[list[str], float]]
+"""From the stretches of a text between its spaces to its words, and all of its score but the emissions'."""
+
+# In nats below a frame's best token. With `beam_size_token` it is near what a float32 probability holds.
+_TOKEN_THRESHOLD, _WIDEST_THRESHOLD = 18.0, 70.0
+# What `Decoder` adds to that threshold if it has a lexicon.
+_LEXICON_MARGIN = 10.0
+# In nats. An unknown word that costs more cannot win, and an unfinished one is not taken for it.
+_FORBIDDEN = -1000.0
+# Until an LM in Python is asked, the search takes a token to cost its weight for each of its four bytes.
+# So it gets a small weight, and its scores are scaled up to match.
+_SMALL_WEIGHT = 1 / 16
 
 
 class CTCHypothesis(NamedTuple):
@@ -36,8 +52,14 @@ class CTCHypothesis(NamedTuple):
     """The first frame of each token, counting from 1. The added silences are at 0 and past the end."""
 
 
+class _Frames(NamedTuple):
+    logprobs: Matrix
+    offset: float
+    """What normalising took from every path. torchaudio scores the emissions as they are."""
+
+
 class CTCDecoder:
-    """Made by `ctc_decoder`. `decoder` is the `Decoder` that does the work."""
+    """Made by `ctc_decoder`. `decoder` is the `Decoder` that does the work, on labels of its own."""
 
     def __init__(
         self,
@@ -48,38 +70,53 @@ class CTCDecoder:
         nbest: int,
         silence: int,
         sil_score: float,
+        lm: CTCDecoderLM | None = None,
+        beam_size_token: int | None = None,
     ) -> None:
         self.decoder = decoder
         self.tokens_dict = tokens_dict
         self.word_dict = word_dict
+        self.lm = ZeroLM() if lm is None else lm
         self.nbest = nbest
         self.blank = decoder.blank
-        self._alphabet = decoder.alphabet
+        self._columns = Alphabet(decoder.labels[: tokens_dict.index_size()], self.blank)
         self._wording = wording
         self._silence = silence
         self._sil_score = sil_score
-        self._chunks: list[Matrix] | None = None
+        self._beam_size_token = beam_size_token
+        self._chunks: list[_Frames] | None = None
         self._stream: Stream | None = None
         self._ended = False
 
     def __call__(self, emissions: Any, lengths: Any = None) -> list[list[CTCHypothesis]]:
         """The best hypotheses for each item of (batch, frames, tokens), on as many threads as torch uses."""
-        matrices = [self._with_silence(matrix) for matrix in as_batch(emissions, lengths, self._alphabet)]
+        fitted = (
+            self._fitted(emissions) if hasattr(emissions, "shape") else list(map(self._fitted, emissions))
+        )
+        if getattr(fitted, "ndim", None) == 3:
+            fitted = list(fitted)  # here the items always come first
+        items = []
+        for index, matrix in enumerate(as_batch(fitted, lengths, self._columns)):
+            try:
+                items.append(self._frames(matrix))
+            except InputError as error:
+                raise InputError(f"item {index}: {error}") from None
+        matrices = [item.logprobs for item in items]
         lists = self.decoder.nbest_batch(matrices, self.nbest, threads=torch.get_num_threads())
-        return [self._hypotheses(*pair) for pair in zip(lists, matrices, strict=True)]
+        return [self._hypotheses(*pair) for pair in zip(lists, items, strict=True)]
 
     def decode_begin(self) -> None:
-        self._chunks, self._ended = [np.empty((0, len(self._alphabet.pieces)), np.float32)], False
+        self._chunks, self._ended = [_Frames(np.empty((0, len(self.decoder.labels)), np.float32), 0.0)], False
         # A stream gives only its best text, so longer lists are decoded from the chunks when asked for.
         self._stream = self.decoder.stream() if self.nbest == 1 else None
 
     def decode_step(self, emissions: Any) -> None:
         if self._chunks is None or self._ended:
             raise InputError("call decode_begin() before decode_step()")
-        matrix = self._with_silence(as_logits(emissions, self._alphabet))
+        chunk = self._frames(as_logits(self._fitted(emissions), self._columns))
         if self._stream:
-            self._stream.push(matrix)
-        self._chunks.append(matrix)
+            self._stream.push(chunk.logprobs)
+        self._chunks.append(chunk)
 
     def decode_end(self) -> None:
         self._ended = True
@@ -88,41 +125,63 @@ class CTCDecoder:
         """Before `decode_end`, the hypotheses for the frames so far."""
         if self._chunks is None:
             raise InputError("call decode_begin() and decode_step() before get_final_hypothesis()")
-        matrix = np.concatenate(self._chunks)
+        matrices, offsets = zip(*self._chunks, strict=True)
+        frames = _Frames(np.concatenate(matrices), sum(offsets))
         if self._stream and self._ended:
-            return self._hypotheses([self._stream.finish()], matrix)
-        return self._hypotheses(self.decoder.nbest(matrix, self.nbest), matrix)
+            return self._hypotheses([self._stream.finish()], frames)
+        return self._hypotheses(self.decoder.nbest(frames.logprobs, self.nbest), frames)
 
     def idxs_to_tokens(self, idxs: Iterable[Any]) -> list[str]:
-        return [self.tokens_dict.get_entry(int(index)) for index in idxs]
+        return self.tokens_dict.map_indices_to_entries(idxs)
 
-    def _with_silence(self, matrix: Matrix) -> Matrix:
+    def _fitted(self, emissions: Any) -> Any:
+        """With a column for each token. Models often have spare ones, and files of tokens spare lines."""
+        width, shape = len(self._columns.labels), getattr(emissions, "shape", ())
+        if len(shape) < 2 or shape[-1] == width or shape[-1] <= max(self.blank, self._silence):
+            return emissions
+        counts = f"the emissions have {shape[-1]} columns for {width} tokens"
+        if shape[-1] > width:
+            warn(f"{counts}, so the last columns are not read")
+            return emissions[..., :width]
+        warn(f"{counts}, so the last tokens never occur")
+        scores = torch.as_tensor(emissions).float()
+        return torch.nn.functional.pad(scores, (0, width - shape[-1]), value=-math.inf)
+
+    def _frames(self, matrix: Emissions) -> _Frames:
         """A copy, since callers reuse their buffers. `sil_score` is earned by every frame of silence."""
-        matrix = matrix.astype(np.float32)
-        matrix[:, self._silence] += self._sil_score
-        return matrix
+        scores = np.array(matrix, np.float32)
+        if (count := self._beam_size_token) and count < scores.shape[1]:
+            cut = np.zeros(scores.shape, bool)
+            np.put_along_axis(cut, np.argpartition(-scores, count - 1)[:, count:], True, 1)
+            if not isinstance(self._wording, TokenScorer):  # a lexicon may allow none of the others
+                cut[:, [self.blank, self._silence]] = False
+            scores[cut & ~np.isnan(scores)] = -np.inf
+        scores[:, self._silence] += self._sil_score
+        if len(self.decoder.labels) > scores.shape[1]:
+            scores = np.column_stack([scores, scores[:, self._silence]])
+        logprobs = log_softmax(scores)
+        return _Frames(logprobs, float((scores.max(1) - logprobs.max(1)).sum(dtype=np.float64)))
 
-    def _hypotheses(self, transcripts: list[Transcript], matrix: Matrix) -> list[CTCHypothesis]:
-        # The search normalises each frame, and torchaudio scores the emissions as they are.
-        offset = float(torch.from_numpy(matrix).logsumexp(1).sum(dtype=torch.float64))
+    def _hypotheses(self, transcripts: list[Transcript], frames: _Frames) -> list[CTCHypothesis]:
         hypotheses = []
+        log_add = self.decoder.paths == "sum"
         for transcript in transcripts:
-            spans = transcript.tokens
-            steps = [(span.label, span.start + 1) for span in spans]
-            if self._silence != self.blank:
-                steps = [(self._silence, 0), *steps, *self._closing(matrix, spans[-1].end if spans else 0)]
-            words, gain = self._wording([word.text for word in transcript.words])
-            tokens = torch.tensor([token for token, _ in steps], dtype=torch.int64)
-            timesteps = torch.tensor([frame for _, frame in steps], dtype=torch.int32)
-            hypotheses.append(CTCHypothesis(tokens, words, transcript.score + offset + gain, timesteps))
+            path, score = find_path(
+                transcript, frames.logprobs, self.decoder.alphabet, self._silence, log_add
+            )
+            path = np.concatenate([[self._silence], path, [self._silence]])
+            words, gain = self._wording(transcript.text.split())
+            score += frames.offset + gain
+            hypotheses.append(CTCHypothesis(self._get_tokens(path), words, score, self._get_timesteps(path)))
         return sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)
 
-    def _closing(self, matrix: Matrix, end: int) -> list[tuple[int, int]]:
-        """The silence that ends the last word, which a transcript leaves out, and the added one."""
-        silent = np.append(matrix[end:].argmax(1) == self._silence, True)
-        first = int(silent.argmax())
-        frames = [first] if silent[first:].all() else [first, len(silent) - 1]
-        return [(self._silence, end + frame + 1) for frame in frames]
+    def _get_timesteps(self, idxs: Any) -> torch.Tensor:
+        path = np.asarray(idxs)
+        starts = np.flatnonzero((np.diff(path, prepend=-1) != 0) & (path != self.blank))
+        return torch.from_numpy(starts.astype(np.int32))
+
+    def _get_tokens(self, idxs: Any) -> torch.Tensor:
+        return torch.from_numpy(np.asarray(idxs, np.int64)[self._get_timesteps(idxs).numpy()])
 
 
 def ctc_decoder(
@@ -145,7 +204,6 @@ def ctc_decoder(
 ) -> CTCDecoder:
     """`lm` is a model of words with a lexicon, and of tokens without one. `lm_weight` multiplies its log10.
 
-    `beam_size_token` and `log_add` change nothing: tokens are chosen by a threshold, and paths always summed.
     A finite `unk_score` opens the vocabulary, and a word that the lexicon lacks comes out as `unk_word`.
     """
     tokens_dict = Dictionary(tokens, "tokens")
@@ -153,43 +211,93 @@ def ctc_decoder(
         if not tokens_dict.contains(token):
             raise InputError(f"{name} is {token!r}, which is not among the tokens {tokens_dict.entries[:8]}")
     blank, silence = tokens_dict.get_index(blank_token), tokens_dict.get_index(sil_token)
-    ngram = NgramLM(lm, "word" if lexicon else "token") if isinstance(lm, str | os.PathLike) else None
-    weight = check_weight("lm_weight", lm_weight) / (math.log(10) if ngram else 1)
-    homophones = Homophones(read_lexicon(lexicon, tokens_dict), ngram) if lexicon else None
-    marks_words = any(token.startswith("▁") and token != "▁" for token in tokens_dict.entries)
+    nbest, sil_score = check_count("nbest", nbest, MAX_BEAM), check_weight("sil_score", sil_score)
+    lm_weight, word_score = check_weight("lm_weight", lm_weight), check_weight("word_score", word_score)
+    if not isinstance(unk_score, Real) or not unk_score <= -_FORBIDDEN:
+        raise InputError(f"unk_score is {unk_score!r}; give a number from -inf to {-_FORBIDDEN:g}")
+    if beam_size_token:
+        beam_size_token = check_count("beam_size_token", beam_size_token, MAX_LABELS)
+    warn_unused("there is no lm", lm_weight=lm is None and lm_weight not in (0, 2))
+
+    entries = read_lexicon(lexicon, tokens_dict, sil_token) if lexicon else None
+    spelling = Spelling(tokens_dict, blank, silence, entries)
+    word_dict: Dictionary | None
+    if lexicon:
+        model, word_dict = word_model(lm, lm_dict, lexicon, list(spelling.entries), unk_word)
+        scores = lm_weight, word_score, float(unk_score) if unk_score > _FORBIDDEN else -math.inf
+        search = _of_words(spelling, model, word_dict, *scores, unk_word)
+    else:
+        unused = {
+            "word_score": word_score != 0,
+            "unk_score": unk_score > -math.inf,
+            "unk_word": unk_word != "<unk>",
+        }
+        warn_unused("there are no words without a lexicon", **unused)
+        model, word_dict = token_model(lm, lm_dict, tokens_dict, silence, unk_word)
+        search = _of_tokens(spelling, model, lm_weight)
+    threshold = _WIDEST_THRESHOLD if beam_size_token else _TOKEN_THRESHOLD
     decoder = Decoder(
-        tokens_dict.entries,
+        spelling.labels,
+        search.lms,
         blank=blank,
-        boundary=None if marks_words or silence == blank else tokens_dict.get_entry(silence),
-        lexicon=homophones.entries if homophones else None,
+        boundary=" " if " " in spelling.labels else "",
+        lexicon=search.lexicon,
         beam_size=beam_size,
         beam_threshold=beam_threshold,
-        word_bonus=word_score if lexicon else 0,
+        label_threshold=threshold - (_LEXICON_MARGIN if search.lexicon else 0),
+        word_bonus=search.word_bonus,
         token_bonus=0,
+        paths="sum" if log_add else "best",
     )
-    known = decoder.lexicon
-    word_dict = Dictionary(lm_dict, "lm_dict") if lm_dict else None
-    if homophones and word_dict is None:
-        word_dict = Dictionary(dict.fromkeys([*homophones.entries, unk_word]), "the lexicon")
-    is_open = known is not None and unk_score > -math.inf
+    return CTCDecoder(
+        decoder, tokens_dict, word_dict, search.wording, nbest, silence, sil_score, model, beam_size_token
+    )
 
-    def written(word: str) -> str:
-        return (known and known.written(word)) or unk_word
 
-    def wording(words: list[str]) -> tuple[list[str], float]:
-        if homophones is None:
-            return [], 0.0
-        words, gain = homophones.choose([written(word) for word in words] if is_open else words)
-        return words, weight * gain
+class _Search(NamedTuple):
+    wording: Wording
+    lms: list[tuple[Any, float]]
+    lexicon: Iterable[str] | None = None
+    word_bonus: float = 0.0
 
-    model: Any = ngram
-    if lm is not None and ngram is None:
-        own: Any = lm
-        if known and word_dict:
-            model = IndexedLM(own, "word", lambda word: word_dict.get_index(written(word)))
-        else:
-            model = IndexedLM(own, "token", tokens_dict.get_index)
-    changes: dict[str, Any] = {"lexicon": None} if is_open else {}
-    decoder = decoder.replace(lm=[(model, weight)] if model else None, **changes)
-    nbest, sil_score = check_count("nbest", nbest, MAX_BEAM), check_weight("sil_score", sil_score)
-    return CTCDecoder(decoder, tokens_dict, word_dict, wording, nbest, silence, sil_score)
+
+def _of_tokens(spelling: Spelling, lm: CTCDecoderLM, lm_weight: float) -> _Search:
+    indices = {label: index for index, label in enumerate(spelling.labels) if label}
+    scorer = TokenScorer(lm, indices, lm_weight)
+    if type(lm) is ZeroLM or not lm_weight:
+        return _Search(scorer, [])
+    if type(lm) is KenLM and lm.ngram.unit == "token":
+        names = {label: lm.names[index] for label, index in indices.items()}
+        return _Search(scorer, [(lm.ngram.priced(Pricing(names=names)), lm_weight / math.log(10))])
+    return _Search(
+        scorer, [(IndexedLM(lm, "token", indices.__getitem__, lm_weight / _SMALL_WEIGHT), _SMALL_WEIGHT)]
+    )
+
+
+def _of_words(
+    spelling: Spelling,
+    lm: CTCDecoderLM,
+    word_dict: Dictionary,
+    lm_weight: float,
+    word_score: float,
+    unk_score: float,
+    unk_word: str,
+) -> _Search:
+    ngram = lm.ngram if type(lm) is KenLM and lm.ngram.unit == "word" and lm_weight > 0 else None
+    homophones = Homophones(spelling.entries, ngram)
+    scores = {"lm_weight": lm_weight, "word_score": word_score, "unk_score": unk_score}
+    parser = Parser(homophones.words, spelling.spaced, lm, word_dict, **scores, unk_word=unk_word)
+    is_open = unk_score > -math.inf
+    allowed = list(homophones.words) if not is_open else None if spelling.spaced else parser.beginnings
+    if ngram and isinstance(lm, KenLM):
+        # The search knows the commonest word of each spelling. The parser then chooses in context.
+        names = {}
+        for text, words in homophones.words.items():
+            known_as = [lm.names[word_dict.get_index(word)] for word in words]
+            names[text] = (homophones.choose(known_as)[0] if len(words) > 1 else known_as)[0]
+        weight = lm_weight / math.log(10)
+        pricing = Pricing((unk_score - word_score) / weight if is_open else _FORBIDDEN, names=names)
+        return _Search(parser, [(ngram.priced(pricing), weight)], allowed, word_score)
+    if (type(lm) is ZeroLM or not lm_weight) and not is_open:
+        return _Search(parser, [], allowed, word_score)
+    return _Search(parser, [(ParsingLM(parser, 1 / _SMALL_WEIGHT), _SMALL_WEIGHT)], allowed)
