@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from lmdecode.compat.notices import warn_unused
 from lmdecode.compat.pyctcdecode import Alphabet, BeamSearchDecoderCTC, constants
-from lmdecode.compat.pyctcdecode.decoder import _beams_batch, _threads
+from lmdecode.compat.pyctcdecode.search import beams, threads_of, weighted
 from lmdecode.decoding.emissions import as_matrix
+from lmdecode.decoding.options import MAX_BEAM, check_count
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.storage.files import StrPath
 
@@ -18,7 +20,8 @@ with needs_extra("models", "lmdecode.compat.transformers"):
 __all__ = ["Wav2Vec2DecoderWithLMOutput", "Wav2Vec2ProcessorWithLM"]
 
 _PADDING = -100.0
-_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+_LM_OPTIONS = ("alpha", "beta", "unk_score_offset", "score_boundary")
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
         if missing := self.get_missing_alphabet_tokens(decoder, tokenizer):
             raise InputError(
                 f"the tokenizer has {sorted(missing)[:8]}, which the decoder's alphabet lacks; "
-                "are they of the same model?"
+                "are they of the same model? If so, include them in its labels"
             )
         self.decoder = decoder
 
@@ -54,14 +57,24 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
     ) -> Self:
         """`alpha`, `beta`, `unk_score_offset` and `score_boundary` override what the model carries."""
         source = pretrained_model_name_or_path
-        weights = [kwargs.pop(name, None) for name in ("alpha", "beta", "unk_score_offset", "score_boundary")]
+        weights = {name: value for name in _LM_OPTIONS if (value := kwargs.pop(name, None)) is not None}
         encoding = kwargs.pop("unigram_encoding", None)
         if Path(source).is_dir():
-            decoder = BeamSearchDecoderCTC.load_from_dir(source, encoding, neural_lm=neural_lm)
+            folder = Path(source, kwargs.get("subfolder") or "")
+            decoder = BeamSearchDecoderCTC.load_from_dir(folder, encoding, neural_lm=neural_lm)
         else:
             options = {name: kwargs[name] for name in _HUB_OPTIONS if name in kwargs}
-            decoder = BeamSearchDecoderCTC.load_from_hf_hub(str(source), neural_lm=neural_lm, **options)
-        decoder.reset_params(*weights)
+            warn_unused(
+                "the hub's client takes proxies from the environment", proxies=bool(kwargs.get("proxies"))
+            )
+            decoder = BeamSearchDecoderCTC.load_from_hf_hub(
+                str(source), neural_lm=neural_lm, unigram_encoding=encoding, **options
+            )
+        if decoder.language_model is None:
+            warn_unused("the decoder has no language model", **dict.fromkeys(weights, True))
+        else:
+            for name, value in weights.items():
+                setattr(decoder.language_model, name, value)
         kwargs.setdefault("trust_remote_code", False)
         extractor = AutoFeatureExtractor.from_pretrained(source, **kwargs)
         return cls(extractor, AutoTokenizer.from_pretrained(source, **kwargs), decoder)
@@ -72,28 +85,35 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
 
     @property
     def language_model(self) -> Any:
-        return self.decoder._language_model
+        return self.decoder.language_model
 
     @staticmethod
     def get_missing_alphabet_tokens(decoder: BeamSearchDecoderCTC, tokenizer: Any) -> set[str]:
         """But for <s> and </s>, which tokenizers list whether or not the model has columns for them."""
         delimiter = getattr(tokenizer, "word_delimiter_token", None)
-        tokens = {" " if token == delimiter else token for token in tokenizer.get_vocab()}
-        return set(Alphabet.build_alphabet(tokens).labels) - {*decoder._alphabet.labels, "<s>", "</s>"}
+        vocabulary = tokenizer.get_vocab()
+        tokens = set(Alphabet.build_alphabet(token for token in vocabulary if token != delimiter).labels)
+        if delimiter in vocabulary and not decoder.alphabet.is_bpe:
+            tokens.add(" ")
+        return tokens - {*decoder.alphabet.labels, "<s>", "</s>"}
 
     def __call__(
-        self, audio: Any = None, *, text: Any = None, sampling_rate: Any = None, **kwargs: Any
+        self, audio: Any = None, *args: Any, text: Any = None, sampling_rate: Any = None, **kwargs: Any
     ) -> Any:
         """The features of `audio`, or the labels of `text`, or the features with the labels as "labels"."""
         if audio is None and text is None:
             raise InputError("give the processor audio, text or both")
         inputs = (
-            None if audio is None else self.feature_extractor(audio, sampling_rate=sampling_rate, **kwargs)
+            None
+            if audio is None
+            else self.feature_extractor(audio, *args, sampling_rate=sampling_rate, **kwargs)
         )
         return _joined(inputs, None if text is None else self.tokenizer(text, **kwargs))
 
-    def pad(self, input_features: Any = None, *, labels: Any = None, **kwargs: Any) -> Any:
-        inputs = None if input_features is None else self.feature_extractor.pad(input_features, **kwargs)
+    def pad(self, input_features: Any = None, *args: Any, labels: Any = None, **kwargs: Any) -> Any:
+        inputs = (
+            None if input_features is None else self.feature_extractor.pad(input_features, *args, **kwargs)
+        )
         return _joined(inputs, None if labels is None else self.tokenizer.pad(labels, **kwargs))
 
     def decode(
@@ -134,9 +154,10 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
         output_word_offsets: bool = False,
         n_best: int = 1,
     ) -> Wav2Vec2DecoderWithLMOutput:
-        """Rows of -100 are padding. `alpha`, `beta` and `lm_score_boundary` stay in force after the call."""
+        """Rows of -100 are padding. The four parameters of the LM stay in force after the call."""
         self.decoder.reset_params(alpha, beta, unk_score_offset, lm_score_boundary)
-        decoder = self.decoder._configured(
+        warn_unused("the pool sets the number of threads", num_processes=None not in (pool, num_processes))
+        decoder = self.decoder.configured(
             _given(beam_width, constants.DEFAULT_BEAM_WIDTH),
             _given(beam_prune_logp, constants.DEFAULT_PRUNE_LOGP),
             _given(token_min_logp, constants.DEFAULT_MIN_TOKEN_LOGP),
@@ -144,10 +165,11 @@ class Wav2Vec2ProcessorWithLM(ProcessorMixin):
         matrices = (as_matrix(item, decoder.alphabet) for item in logits)
         unpadded = [matrix[matrix.max(1) != _PADDING] for matrix in matrices]
         weight = _given(hotword_weight, constants.DEFAULT_HOTWORD_WEIGHT)
-        lists = _beams_batch(decoder, unpadded, _threads(pool) or num_processes, hotwords, weight, n_best)
+        n = min(check_count("n_best", n_best, MAX_BEAM), decoder.beam_size)
+        lists = beams(decoder, unpadded, n, threads_of(pool) or num_processes, weighted(hotwords, weight))
 
         def field(place: int, convert: Any = lambda value: value) -> list[Any]:
-            values = [[convert(beam[place]) for beam in beams] for beams in lists]
+            values = [[convert(beam[place]) for beam in found] for found in lists]
             return [best for best, *_ in values] if n_best == 1 else values
 
         offsets = field(1, _offsets) if output_word_offsets else None

@@ -24,9 +24,9 @@ LABELS = ["", " ", "a", "b", "c"]
 EITHER = {"a": 0.5, "b": 0.5}
 METHODS = {
     "BeamSearchDecoderCTC": "__init__ decode decode_beams decode_batch decode_beams_batch reset_params "
-    "save_to_dir load_from_dir load_from_hf_hub cleanup clear_class_models",
+    "save_to_dir load_from_dir load_from_hf_hub cleanup clear_class_models parse_directory_contents",
     "LanguageModel": "__init__ score score_partial_token get_start_state reset_params "
-    "save_to_dir load_from_dir",
+    "save_to_dir load_from_dir parse_directory_contents",
     "Alphabet": "__init__ build_alphabet dumps loads",
 }
 
@@ -82,7 +82,7 @@ def test_subwords_and_no_lm(frames):
     logits = frames([*labels, ""], "▁a", "b", "", "▁", "b")
     mine, theirs = (module.build_ctcdecoder(labels).decode_beams(logits)[0] for module in (ours, real))
     assert mine[:2] == theirs[:2] == ("ab b", None)
-    assert ours.build_ctcdecoder(labels).decode(frames([*labels, ""], "▁a", "<unk>", "b")) == "ab"
+    assert ours.build_ctcdecoder(labels).decode(frames([*labels, ""], "▁a", "<unk>", "b")) == "a ⁇ b"
 
 
 def test_real_speech_is_decoded_no_worse(speech):
@@ -187,6 +187,7 @@ def test_a_neural_lm_joins_the_ngram(hub, speech, frames, tmp_path, caplog):
     assert "pass neural_lm= again" in caplog.text
 
 
+@pytest.mark.filterwarnings("ignore:.*there is no kenlm_model_path")
 @pytest.mark.parametrize(("writer", "reader"), [(ours, real), (real, ours)])
 @pytest.mark.parametrize("with_lm", [True, False])
 def test_a_folder_saved_by_either_opens_in_the_other(writer, reader, with_lm, toy_lm, tmp_path, frames):
@@ -234,10 +235,11 @@ def test_mistakes_are_named(toy_lm, frames):
     decoder, logits = ours.build_ctcdecoder(LABELS, toy_lm), frames(LABELS, "a")
     for call, message in (
         (lambda: ours.build_ctcdecoder(["a", "a"]), "'a' is given twice"),
+        (lambda: ours.build_ctcdecoder(["▁a", " "]), "holds a space"),
         (lambda: ours.build_ctcdecoder(LABELS, "absent.bin"), "absent.bin"),
         (lambda: decoder.decode(logits[:, :3]), "3 columns"),
         (lambda: decoder.decode(logits, beam_prune_logp=10), "beam_prune_logp is 10"),
-        (lambda: decoder.decode(logits, lm_start_state=kenlm.State()), "lm_start_state is a State"),
+        (lambda: decoder.decode(logits, lm_start_state="ab"), "lm_start_state is a str"),
         (lambda: decoder.reset_params(alpha="high"), "alpha is a number"),
     ):
         with pytest.raises(InputError, match=message):

@@ -1,5 +1,6 @@
 import inspect
 import json
+import shutil
 import sys
 from importlib import import_module
 from multiprocessing import get_context
@@ -13,7 +14,7 @@ import soundfile
 import torch
 import transformers
 
-from lmdecode import InputError
+from lmdecode import Decoder, InputError
 from lmdecode.compat.pyctcdecode import build_ctcdecoder
 from lmdecode.compat.transformers import Wav2Vec2ProcessorWithLM
 
@@ -69,7 +70,19 @@ def test_signatures_are_those_of_transformers():
         assert mine == theirs
 
 
-@pytest.mark.parametrize("options", [{}, {"n_best": 2, "output_word_offsets": True}, {"alpha": 0.01}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"n_best": 2, "output_word_offsets": True},
+        {"alpha": 0.01},
+        {"beta": 3.0, "lm_score_boundary": False},
+        {"token_min_logp": -0.7},
+        {"n_best": 2, "beam_width": 1, "alpha": 0.01},
+        {"n_best": 2, "beam_prune_logp": -0.01, "alpha": 0.0},
+        {"hotwords": ["b"], "hotword_weight": 2.0},
+    ],
+)
 def test_outputs_are_those_of_transformers(folder, padded, options):
     mine = Wav2Vec2ProcessorWithLM.from_pretrained(folder)
     theirs = original(folder)
@@ -83,14 +96,54 @@ def test_outputs_are_those_of_transformers(folder, padded, options):
             np.testing.assert_allclose(found[name], expected[name], atol=1e-4)
 
 
+@pytest.mark.parametrize("special", ["<s>", "</s>", "<unk>"])
+def test_special_tokens_are_in_the_text_and_the_offsets(folder, frames, special):
+    logits = frames(LABELS, "a", "|", special, special, "|", "b")
+    mine, theirs = (
+        processor.decode(logits, output_word_offsets=True, unk_score_offset=-1.0)
+        for processor in (Wav2Vec2ProcessorWithLM.from_pretrained(folder), original(folder))
+    )
+    assert mine.text == theirs.text == f"a {special.replace('<unk>', '⁇')} b"
+    assert mine.word_offsets == theirs.word_offsets
+    assert mine.lm_score == pytest.approx(theirs.lm_score, abs=1e-3)
+
+
+def test_the_lm_is_where_transformers_looks_for_it(folder, padded):
+    processor = Wav2Vec2ProcessorWithLM.from_pretrained(folder, beta=3, unk_score_offset=-4)
+    model = processor.decoder.model_container[processor.decoder._model_key]
+    assert model is processor.language_model
+    assert (model.beta, model.unk_score_offset) == (3, -4)
+    assert model._unigram_set == original(folder).language_model._unigram_set
+    transformers.Wav2Vec2ProcessorWithLM._set_language_model_attribute(processor.decoder, "alpha", 0.0)
+    assert processor.decode(padded[0]).text == "ab a"
+
+
+def test_a_pool_overrules_num_processes_with_a_warning(folder, padded):
+    processor = Wav2Vec2ProcessorWithLM.from_pretrained(folder)
+    with pytest.warns(UserWarning, match="num_processes: no effect"):
+        assert processor.batch_decode(padded, NO_POOL, 2).text == ["ab b", "a"]
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_subfolder_and_an_encoding_are_used(folder, padded, tmp_path, cached):
+    commit = "0" * 40
+    root = tmp_path / "models--owner--model" / "snapshots" / commit
+    shutil.copytree(folder, root / "inner")
+    (root / "inner/language_model/unigrams.txt").write_text("a\nab\n", "utf-16")
+    hub = {"cache_dir": tmp_path, "revision": commit, "local_files_only": True} if cached else {}
+    processor = Wav2Vec2ProcessorWithLM.from_pretrained(
+        "owner/model" if cached else root, subfolder="inner", unigram_encoding="utf-16", **hub
+    )
+    assert processor.decode(padded[0]).text == "ab a"
+
+
 def test_features_and_labels_are_those_of_transformers(folder):
     def prepared(processor):
         inputs = processor(AUDIO[:50], sampling_rate=16_000, text="ab c")
         rows = [{"input_values": [0.5] * size} for size in (1, 2)]
         batch = processor.pad(rows, labels=[{"input_ids": [5]}, {"input_ids": [5, 6]}], return_tensors="np")
-        return [
-            {name: np.array(value).tolist() for name, value in found.items()} for found in (inputs, batch)
-        ]
+        results = inputs, batch, processor.pad(rows, "max_length", 4)
+        return [{name: np.array(value).tolist() for name, value in found.items()} for found in results]
 
     assert prepared(Wav2Vec2ProcessorWithLM.from_pretrained(folder)) == prepared(original(folder))
 
@@ -127,7 +180,8 @@ def test_the_pages_examples_agree(examples, folder, cli):
 
     pruning = {"beam_width": 32, "beam_prune_logp": -12, "token_min_logp": -8}
     expected = processor.decode(found["logits"][0], output_word_offsets=True, **pruning)
-    assert found["printed"] == [expected.text + "\n"]
+    plain = Decoder(LABELS, {folder / "language_model/toy.arpa": 0.8}, word_bonus=0.25, token_bonus=0)
+    assert found["printed"] == [plain.decode(found["logits"][0]).text + "\n"]
     assert cli("transcribe", "clip.wav", "--model", folder, "--greedy").out != found["printed"][0]
     whole = recognize(AUDIO, return_timestamps="word", decoder_kwargs=pruning)
     assert [(chunk["text"], *chunk["timestamp"]) for chunk in whole["chunks"]] == [

@@ -3,14 +3,19 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Self
 
+from lmdecode.compat.notices import warn
 from lmdecode.errors import InputError
 
 BPE_TOKEN = "▁"
 UNK_TOKEN = "⁇"
 UNK_BPE_TOKEN = "▁⁇▁"
+SPECIAL_TOKEN_PTN = re.compile(r"^[<\[].+[>\]]$")
+BLANK_TOKEN_PTN, UNK_TOKEN_PTN = (
+    re.compile(rf"^[<\[]{name}[>\]]$", re.IGNORECASE) for name in ("pad", "unk")
+)
 
 
 class Alphabet:
@@ -34,6 +39,10 @@ class Alphabet:
             raise InputError(f"the label {repeated[0]!r} is given twice; labels must be distinct")
         word_pieces = any(label.startswith("##") for label in labels)
         is_bpe = word_pieces or any(label.startswith(BPE_TOKEN) for label in labels)
+        if is_bpe and (spaced := [label for label in labels if " " in label]):
+            raise InputError(
+                f"the labels are subwords, but {spaced[0]!r} holds a space; write it as {BPE_TOKEN}"
+            )
         if word_pieces:
             labels = [_mark_word_start(label) for label in labels]
         special = {"pad": "", "unk": UNK_BPE_TOKEN if is_bpe else UNK_TOKEN}
@@ -56,8 +65,16 @@ class Alphabet:
         return cls(**content)
 
 
+def verify_alphabet_coverage(alphabet: Alphabet, unigrams: Collection[str]) -> None:
+    """Warns if the labels lack more than a fifth of the words' characters, in either case."""
+    wanted = set("".join(word for word in unigrams if not _is_special(word)).lower())
+    if 5 * len(lacking := wanted - set("".join(alphabet.labels).lower())) > len(wanted):
+        shown = "".join(sorted(lacking))[:20]
+        warn(f"the unigrams use {shown!r}, which the labels lack; are they of one language?")
+
+
 def _is_special(label: str) -> bool:
-    return re.fullmatch(r"[<\[].+[>\]]", label) is not None
+    return SPECIAL_TOKEN_PTN.match(label) is not None
 
 
 def _mark_word_start(label: str) -> str:

@@ -1,5 +1,7 @@
 """pyctcdecode's defaults, under its names."""
 
+import math
+
 DEFAULT_ALPHA = 0.5
 DEFAULT_BETA = 1.5
 DEFAULT_UNK_LOGP_OFFSET = -10.0
@@ -9,3 +11,8 @@ DEFAULT_PRUNE_LOGP = -10.0
 DEFAULT_MIN_TOKEN_LOGP = -5.0
 DEFAULT_PRUNE_BEAMS = False
 DEFAULT_HOTWORD_WEIGHT = 10.0
+
+AVG_TOKEN_LEN = 6
+"""In letters. A longer unknown word costs more."""
+MIN_TOKEN_CLIP_P = 1e-15
+LOG_BASE_CHANGE_FACTOR = math.log(10)
