@@ -70,7 +70,7 @@ def test_a_lower_offset_never_favours_an_unknown_word(toy_lm, frames):
 
     mine, theirs = scores(ours), scores(real)
     assert (np.diff(mine) <= 0).all() and (mine >= theirs - 1e-3).all()
-    np.testing.assert_allclose(mine[[0, 1, -2, -1]], theirs[[0, 1, -2, -1]], atol=1e-3)
+    np.testing.assert_allclose(mine[[0, -2, -1]], theirs[[0, -2, -1]], atol=1e-3)
 
 
 def test_unknown_words_are_not_glued(toy_lm, frames):

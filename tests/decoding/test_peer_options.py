@@ -13,7 +13,7 @@ from lmdecode.lm import Pricing
 
 LABELS = ["", " ", "a", "b"]
 ARPA = (
-    "\\data\\\nngram 1=6\nngram 2=1\n\n\\1-grams:\n-4\t<unk>\t0\n-99\t<s>\t0\n-1\t</s>\t0\n"
+    "\\data\\\nngram 1=6\nngram 2=1\n\n\\1-grams:\n-3\t<unk>\t0\n-99\t<s>\t0\n-1\t</s>\t0\n"
     "-1\ta\t-0.2\n-1.2\tb\t0\n-1\tab\t0\n\n\\2-grams:\n-0.1\ta b\n\n\\end\\\n"
 )
 
@@ -76,7 +76,7 @@ def test_the_better_of_the_two_prices_counts(lm):
     for text in ("ba", "a bab aba", "babababababa"):
         assert score(lm.priced(Pricing(-500, spelled=0)), text) == pytest.approx(score(lm, text), abs=1e-3)
     assert score(lm.priced(Pricing(-500, spelled=-2)), "ba") == pytest.approx(score(lm, "ba") - 2, abs=1e-3)
-    assert score(lm.priced(Pricing(-1, spelled=0)), "baba") == pytest.approx(-5 * math.log(10) - 1, abs=1e-3)
+    assert score(lm.priced(Pricing(-1, spelled=0)), "baba") == pytest.approx(-4 * math.log(10) - 1, abs=1e-3)
 
 
 def test_the_floor_is_absolute_and_spares_the_best_label():
@@ -95,7 +95,7 @@ def test_the_options_survive_replace_pickle_and_save(lm, tmp_path):
     )
     decoder.save(tmp_path / "saved")
     expected = decoder.decode(emissions)
-    assert (expected.text, expected.score) == ("a <laugh>", pytest.approx(-6.2 * math.log(10) - 14, abs=1e-3))
+    assert (expected.text, expected.score) == ("a <laugh>", pytest.approx(-5.2 * math.log(10) - 14, abs=1e-3))
     copies = (
         decoder.replace(boundary=" "),
         pickle.loads(pickle.dumps(decoder)),

@@ -136,7 +136,7 @@ class CTCDecoder:
 
     def _fitted(self, emissions: Any) -> Any:
         """With a column for each token. Models often have spare ones, and files of tokens spare lines."""
-        width, shape = len(self._columns.labels), getattr(emissions, "shape", ())
+        width, shape = len(self._columns.labels), list(getattr(emissions, "shape", ()))
         if len(shape) < 2 or shape[-1] == width or shape[-1] <= max(self.blank, self._silence):
             return emissions
         counts = f"the emissions have {shape[-1]} columns for {width} tokens"

@@ -35,5 +35,5 @@ def find_path(
     # The lexicon allowed no token of some frame, and the search passed over it.
     path = np.full(len(logprobs), alphabet.blank, np.int64)
     for span in transcript.tokens:
-        path[span.start : span.end] = silence if span.label == alphabet.space else span.label
+        path[span.start : span.end] = silence if span.label == alphabet.space else span.label or 0
     return path, transcript.scores["acoustic"]

@@ -12,8 +12,9 @@ struct PricedWord {
   float charged = 0;    // the unfinished word's look-ahead
   uint32_t length = 0;  // in letters
   uint32_t unknown_words = 0;
-  // As in word_scorer.cpp, for a price that allows for the spelling.
-  float entry = Unforeseen::kWord, spelled = 0;
+  // As in word_scorer.cpp, for a price that allows for the spelling. Only a word after another unknown
+  // one has a limit to its entry.
+  float entry = Unforeseen::kNoLimit, spelled = 0;
   SpellingModel::Context letters = 0;
   Unforeseen unforeseen = {};
 };
@@ -41,7 +42,7 @@ class PricedWordScorer final : public WholeWordScorer<PricedWordScorer, PricedWo
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
-    start_after(memory, vocabulary_.letters(context), begins_sentence).entry = Unforeseen::kWord;
+    start_after(memory, vocabulary_.letters(context), begins_sentence).entry = Unforeseen::kNoLimit;
   }
 
   void prefetch(const void* memory, Label, bool closes) const override {
@@ -109,7 +110,7 @@ class PricedWordScorer final : public WholeWordScorer<PricedWordScorer, PricedWo
         unknown ? as_unknown(state, logprob, state.spelled) : logprob + (id & kUnlisted ? price_.unknown : 0);
     const float gain = score - state.charged;
     state.unforeseen.add_space();
-    const float entry = unknown ? Unforeseen::kNextWord : Unforeseen::kWord;
+    const float entry = unknown ? Unforeseen::kNextWord : Unforeseen::kNoLimit;
     state = {Vocabulary::kRoot, 0, 0, state.unknown_words + unknown, entry, 0, 0, state.unforeseen};
     return gain;
   }

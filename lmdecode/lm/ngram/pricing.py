@@ -15,7 +15,7 @@ class Pricing(NamedTuple):
     span: int = 0
     """Unless 0, a word of more letters than this pays in proportion."""
     spelled: float | None = None
-    """If given, the word is also priced by its spelling, plus this many nats, and the better score counts."""
+    """If given, a word is also priced as <unk>, its spelling and this many nats. The better counts."""
     known: Sequence[str] | None = None
     """The model's other words keep their own scores, and get `unknown` on top."""
     names: Mapping[str, str] | None = None
