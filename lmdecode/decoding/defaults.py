@@ -4,7 +4,7 @@ An LM charges for every letter, so alone it deletes text. The bonuses pay back w
 text, and leave it to say only which text is likelier. recipes/panel measures the rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from statistics import harmonic_mean
 from typing import Literal, NamedTuple
@@ -36,10 +36,12 @@ class _Rule(NamedTuple):
 _RULES: dict[Kind, _Rule] = {
     "speech": _Rule(0.75, 0.35, 0.4, 0.09, 1.0),
     "writing": _Rule(0.75, 0.7, 0.4, 0.2, 1.0),
-    "subwords": _Rule(0.3, 0.2, 0.2, 0.2, 0.45),
+    "subwords": _Rule(0.3, 0.2, 0.2, 0.2, 0.35),
 }
 _TOGETHER = 1.2
 """LMs mostly agree, so several get only this much more weight in all than the best would alone."""
+_OUTCLASSED = 0.3
+"""The share of its weight that a word n-gram keeps beside a stronger neural LM, which knows most of it."""
 _TYPICAL_LETTER, _TYPICAL_IDEOGRAPH = 1.0, 4.0
 """In nats, for an LM that cannot be measured."""
 # Long words are the rare ones, so labels are paid more than their mean cost, and words give the excess back.
@@ -86,8 +88,14 @@ def choose_weight(lm: LanguageModel, alphabet: Alphabet, unit: str | None = None
     return round(rule.word / (1 + unseen / rule.halving), 3)
 
 
-def shared(alone: Sequence[float]) -> list[float]:
+def shared(lms: Iterable[LanguageModel], alone: Sequence[float]) -> list[float]:
     """The weights of LMs that work together, from those that they would have alone."""
+    pairs = list(zip(lms, alone, strict=True))
+    stated = max((weight for lm, weight in pairs if traits(lm).default_weight is not None), default=0)
+    alone = [
+        weight * _OUTCLASSED if isinstance(lm, NgramLM) and lm.unit == "word" and weight < stated else weight
+        for lm, weight in pairs
+    ]
     share = min(1.0, _TOGETHER * max(alone) / sum(alone)) if sum(alone) > 0 else 1.0
     return [round(weight * share, 3) for weight in alone]
 

@@ -52,8 +52,8 @@ def tune_without_references(decoder: Decoder, matrices: Sequence[Emissions], sea
         )
         return decoder
     # What the user gave is no evidence, so the result does not depend on it.
-    names = list(decoder.lms)
-    usual = shared([choose_weight(lm, alphabet) for lm in decoder.lms.values()])
+    names, lms = list(decoder.lms), decoder.lms.values()
+    usual = shared(lms, [choose_weight(lm, alphabet) for lm in lms])
     start = decoder.replace(weights=dict(zip(names, usual, strict=True)), word_bonus=None, token_bonus=None)
     doubt = 1 - float(np.mean([peak for path in own for *_, peak in path]))
     need = _SCALE * max(doubt, 1e-3) ** (1 / 3)
@@ -69,7 +69,7 @@ def tune_without_references(decoder: Decoder, matrices: Sequence[Emissions], sea
         )
         preference = (traits(lm).default_weight or _USUAL_WEIGHT) / _USUAL_WEIGHT
         weights.append(min(need * (share / _GOOD) ** strictness * preference, _LARGEST_WEIGHT))
-    tuned = start.replace(weights=dict(zip(names, shared(weights), strict=True)))
+    tuned = start.replace(weights=dict(zip(names, shared(lms, weights), strict=True)))
     token_bonus = _keeping_length(search(tuned, _LIST_LENGTH), tuned.token_bonus, _SHORTEST * length)
     return tuned.replace(word_bonus=tuned.word_bonus, token_bonus=token_bonus)
 

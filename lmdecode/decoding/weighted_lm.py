@@ -75,11 +75,12 @@ def gather(
     if not any(member.chosen for member in members):
         return members
     alone = [choose_weight(m.lm, alphabet, m.adapter.unit) * (m.given != 0) for m in members]
+    weights = shared((member.lm for member in members), alone)
     return [
         replace(member, weight=check_weight(f"the weight of {member.name}", weight))
         if member.chosen
         else member
-        for member, weight in zip(members, shared(alone), strict=True)
+        for member, weight in zip(members, weights, strict=True)
     ]
 
 

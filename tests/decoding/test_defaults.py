@@ -81,6 +81,19 @@ def test_several_lms_share_the_weight_unless_one_is_off(lms):
     assert together.replace(weights={"TableLM": 0}).chosen == alone.chosen
 
 
+def test_a_word_ngram_gives_way_to_a_stronger_lm(lms):
+    def share(unit, stated):
+        neural = TableLM({})
+        neural.default_weight = stated
+        together = Decoder(LABELS, [lms[unit], neural]).weights
+        alone = Decoder(LABELS, lms[unit]).weights[f"{unit}.arpa"]
+        return together[f"{unit}.arpa"] / together["TableLM"] * stated / alone
+
+    assert share("word", 0.9) == pytest.approx(0.3, abs=0.02)
+    assert share("word", 0.2) == pytest.approx(1, abs=0.02)
+    assert share("char", 0.9) == pytest.approx(1, abs=0.02)
+
+
 def test_given_values_stay_and_chosen_ones_are_chosen_again(lms):
     decoder = Decoder(LABELS, lms["word"], word_bonus=-0.25)
     assert list(decoder.chosen) == ["word.arpa", "token_bonus"]
