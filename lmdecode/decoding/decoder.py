@@ -11,7 +11,7 @@ from typing import Any, Self
 from lmdecode.decoding import storage
 from lmdecode.decoding.alignment import forced_path, greedy_path
 from lmdecode.decoding.confidence import FUSED, Calibration
-from lmdecode.decoding.defaults import choose_bonuses
+from lmdecode.decoding.defaults import choose_bonuses, choose_pruning
 from lmdecode.decoding.delayed_lm import DelayedLM
 from lmdecode.decoding.emissions import as_batch, as_logits
 from lmdecode.decoding.engine import Engine, Job, Scored, SearchSpace
@@ -55,9 +55,9 @@ class Decoder:
         *,
         blank: int | str | None = None,
         boundary: str | None = None,
-        beam_size: int = 32,
-        beam_threshold: float = 12.0,
-        label_threshold: float = 8.0,
+        beam_size: int | None = None,
+        beam_threshold: float | None = None,
+        label_threshold: float | None = None,
         word_bonus: float | None = None,
         token_bonus: float | None = None,
         sentence_boundaries: bool = True,
@@ -69,10 +69,14 @@ class Decoder:
         paths: str = "sum",
         label_floor: float = -math.inf,
     ) -> None:
+        alphabet = Alphabet(labels, blank, boundary, literal=literal)
+        space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
+        members = gather(lm, alphabet, space.lexicon, device)
+        usual = choose_pruning([member.term for member in members])
         options = Options(
-            beam_size,
-            beam_threshold,
-            label_threshold,
+            usual.beam_size if beam_size is None else beam_size,
+            usual.beam_threshold if beam_threshold is None else beam_threshold,
+            usual.label_threshold if label_threshold is None else label_threshold,
             0.0,
             0.0,
             sentence_boundaries,
@@ -80,9 +84,6 @@ class Decoder:
             paths,
             label_floor,
         )
-        alphabet = Alphabet(labels, blank, boundary, literal=literal)
-        space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
-        members = gather(lm, alphabet, space.lexicon, device)
         bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
         self._assemble(space, members, options, bonuses, calibration, device)
         self._announce()

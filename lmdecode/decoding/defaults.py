@@ -1,4 +1,4 @@
-"""The weights and bonuses that a decoder chooses for its labels and LMs when it is not given them.
+"""The weights, bonuses and pruning that a decoder chooses for its labels and LMs when it is not given them.
 
 An LM charges for every letter, so alone it deletes text. The bonuses pay back what it charges for ordinary
 text, and leave it to say only which text is likelier. recipes/panel measures the rule.
@@ -70,6 +70,12 @@ class Bonuses(NamedTuple):
     token_bonus: float
 
 
+class Pruning(NamedTuple):
+    beam_size: int
+    beam_threshold: float
+    label_threshold: float
+
+
 class _Labels(NamedTuple):
     kind: Kind
     length: float
@@ -98,6 +104,16 @@ def shared(lms: Iterable[LanguageModel], alone: Sequence[float]) -> list[float]:
     ]
     share = min(1.0, _TOGETHER * max(alone) / sum(alone)) if sum(alone) > 0 else 1.0
     return [round(weight * share, 3) for weight in alone]
+
+
+def choose_pruning(terms: Sequence[Term]) -> Pruning:
+    """A neural LM of words sees a hypothesis only once its word ends, so the beam must hold it until then.
+
+    Such an LM takes nearly all the time, and is shown few of the hypotheses that a wider beam adds.
+    """
+    late = any(term.weight and term.lm.unit != "char" and traits(term.lm).cost == "high" for term in terms)
+    steered = any(term.weight and isinstance(term.lm, NgramLM) for term in terms)
+    return Pruning(128, 16.0, 12.0) if late and steered else Pruning(32, 12.0, 8.0)
 
 
 def has_subwords(alphabet: Alphabet) -> bool:

@@ -19,9 +19,9 @@ BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
 BUNDLED_LMS = {"english": ENGLISH_NGRAM, "french": FRENCH_NGRAM}
 
 DECODERS: dict[str, dict[str, Any]] = {
-    SPEECH: {"lm": {ENGLISH_NGRAM: 0.25, ENGLISH_NEURAL: 0.8}, "word_bonus": -1.5, "token_bonus": 0.7}
+    SPEECH: {"lm": {ENGLISH_NGRAM: 0.2, ENGLISH_NEURAL: 0.9}, "word_bonus": -1.5, "token_bonus": 1.2}
 }
 """The `Decoder` arguments of hub models that carry no LM of their own. Any other LM replaces the bonuses too.
 
-The numbers were chosen on LibriSpeech dev-other, beside an unpruned 4-gram.
+The numbers were chosen on LibriSpeech dev-other, beside an unpruned 4-gram, and checked on earnings calls.
 """

@@ -94,6 +94,15 @@ def test_a_word_ngram_gives_way_to_a_stronger_lm(lms):
     assert share("char", 0.9) == pytest.approx(1, abs=0.02)
 
 
+def test_the_beam_is_wider_for_a_costly_lm_of_words(lms):
+    costly = TableLM({})
+    costly.cost, costly.unit = "high", "word"
+    assert Decoder(LABELS, lms["word"]).beam_size == Decoder(LABELS, costly).beam_size == 32
+    assert Decoder(LABELS, {lms["word"]: None, costly: 0}).beam_size == 32
+    wide = Decoder(LABELS, [lms["word"], costly], beam_threshold=5)
+    assert (wide.beam_size, wide.beam_threshold, wide.label_threshold) == (128, 5, 12)
+
+
 def test_given_values_stay_and_chosen_ones_are_chosen_again(lms):
     decoder = Decoder(LABELS, lms["word"], word_bonus=-0.25)
     assert list(decoder.chosen) == ["word.arpa", "token_bonus"]
