@@ -20,7 +20,7 @@ from recipes.common.corpora import argument_parser
 from recipes.common.results import Part, Table, recognize, tune_rescoring
 from recipes.copiste.prepare import extra_lines, prepare_copiste
 
-NEURAL = pretrained.BUNDLED_MODELS["handwriting"] / "decoder/lm2/english-french-lstm"
+NEURAL = pretrained.BUNDLED_MODELS["handwriting"] / "decoder/lm2/french-lstm"
 ORDER = 8
 NGRAM_SIZE = "8.5M"
 FURTHER_RATE = 2e-3

@@ -13,14 +13,20 @@ from recipes.handwriting.texts import prepare_texts
 def main() -> None:
     parser = argument_parser(__doc__, "handwriting", minutes=0)
     parser.add_argument("--lstm", default="work/french-lstm", help="from recipes.adapt.french_lstm")
+    parser.add_argument("--average-with", help="the recogniser that it was trained from")
     arguments = parser.parse_args()
     work = arguments.work
-    Model.load(arguments.model or work / "model").save(bundle := work / "handwriting", half=True)
+    model = Model.load(arguments.model or work / "model")
+    if arguments.average_with:
+        earlier = Model.load(arguments.average_with).network.state_dict()
+        weights = model.network.state_dict()
+        model.network.load_state_dict({name: (value + earlier[name]) / 2 for name, value in weights.items()})
+    model.save(bundle := work / "handwriting", half=True)
     recognizer = Recognizer.load(bundle)
 
     texts = prepare_texts(arguments.data, set(recognizer.labels), work / "lm")
     ngrams = build_ngrams(texts, work / "lm")
-    if not (lstm := work / "lm" / "english-french-lstm").is_dir():
+    if not (lstm := work / "lm" / "french-lstm").is_dir():
         shutil.copytree(build_lstm(texts, arguments.lstm, work / "lm"), lstm, ignore=lambda *_: ["training"])
 
     dev = recognize(recognizer, work / "dev.tsv")

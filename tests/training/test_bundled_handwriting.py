@@ -31,7 +31,7 @@ def test_all_bundled_models_keep_to_30_megabytes():
 def test_the_text_chooses_the_language():
     decoder = Recognizer.load("handwriting").decoder()
     for text, rival in (
-        ("I thank you for your kind letter", "I thank you fer your kind lettre"),
+        ("I thank you for your kind letter of May", "I thank you fer your kind lettre of Mai"),
         ("je vous remercie de votre lettre", "je yous remercie de votre letter"),
     ):
         # The frames cannot tell the two texts apart.
