@@ -72,7 +72,7 @@ class Lmdecode(System):
         }
 
     def first_guess(self) -> Settings:
-        tuned = tune(self.decoder(self.start), *self.task.dev, metric=self.task.metric, threads=1)
+        tuned = tune(self.decoder(self.start), *self.task.tuning, metric=self.task.metric, threads=1)
         (weight,) = tuned.weights.values()
         found = {"weight": weight, "word_bonus": tuned.word_bonus, "token_bonus": tuned.token_bonus}
         return {name: round(value, 2) for name, value in found.items()} | self.start

@@ -38,6 +38,8 @@ class Task:
     dev_name: str
     test_name: str
     work: Path
+    more_dev: str | None = None
+    """A second split to choose settings on."""
 
     @cached_property
     def labels(self) -> list[str]:
@@ -46,6 +48,11 @@ class Task:
     @cached_property
     def dev(self) -> Split:
         return self.split(self.dev_name)
+
+    @cached_property
+    def tuning(self) -> Split:
+        more = self.split(self.more_dev) if self.more_dev else Split([], [])
+        return Split(self.dev.emissions + more.emissions, self.dev.references + more.references)
 
     @cached_property
     def test(self) -> Split:
@@ -85,11 +92,11 @@ def speech(arguments: argparse.Namespace, tests: tuple[str, ...] = ("test-other"
     if not folder.is_dir():
         data = data / "LibriSpeech" if (data / "LibriSpeech").is_dir() else data
         folder = work / f"emissions-{hashlib.sha256(bytes(data.resolve())).hexdigest()[:8]}"
-        _compute_emissions(data, folder, ("dev-other", *tests), arguments.device)
+        _compute_emissions(data, folder, ("dev-other", "dev-clean", *tests), arguments.device)
     lm = arguments.lm or work / "en4.bin"
     if not arguments.lm and not lm.is_file():
         train_ngram(english_text(data, work), lm, order=4, labels=folder / "labels.json")
-    return Task("speech", folder, lm, "wer", "dev-other", "test-other", work)
+    return Task("speech", folder, lm, "wer", "dev-other", "test-other", work, "dev-clean")
 
 
 def handwriting(arguments: argparse.Namespace) -> Task:

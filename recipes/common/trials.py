@@ -65,7 +65,9 @@ class Trials:
     def __call__(self, settings: Settings) -> Measure:
         key, runs, task = json.dumps(settings, sort_keys=True), self._kept["runs"], self.system.task
         if key not in runs:
-            runs[key] = error, seconds = measure(lambda: self.system.build(settings), task.dev, task.metric)
+            runs[key] = error, seconds = measure(
+                lambda: self.system.build(settings), task.tuning, task.metric
+            )
             write_json(self._path, self._kept)
             print(
                 f"{self.system.name}: {error:.2f}% in {seconds:.2f} s; {describe(settings)}", file=sys.stderr

@@ -1,4 +1,4 @@
-"""Word error rates on LibriSpeech with one n-gram: lmdecode beside its peers, each tuned on dev-other."""
+"""Word error rates on LibriSpeech with one n-gram: lmdecode beside its peers, each tuned on dev."""
 
 from functools import partial
 
@@ -34,8 +34,8 @@ def main() -> None:
     if arguments.dev_only:
         return
 
-    splits = [task.dev, *map(task.split, TESTS)]
-    print("| Decoder | dev-other | test-clean | test-other | Thousand frames a second | Settings |")
+    splits = [task.tuning, *map(task.split, TESTS)]
+    print("| Decoder | dev | test-clean | test-other | Thousand frames a second | Settings |")
     print("|---|---|---|---|---|---|")
     for name, build, described in rows:
         results = [measure(build, split, "wer", 2 if split is splits[-1] else 0) for split in splits]
