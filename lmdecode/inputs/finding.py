@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.listings import is_listing, read_listing
+from lmdecode.inputs.listings import is_listing, listing_files, read_listing
 from lmdecode.inputs.manifest import by_id
 from lmdecode.inputs.records import Item
 from lmdecode.media.pages import NotAPageError, is_page_file, read_page
-from lmdecode.storage.files import StrPath
+from lmdecode.storage.files import StrPath, paths_among
 
 _LEFT_OUT = {".heic": "convert them to PNG", ".pdf": "to read PDF, pass --segmenter"}
 
@@ -71,6 +71,16 @@ def find_inputs(
         names = ", ".join(map(str, sources))
         raise InputError(f"{names}: holds no input; looked for {', '.join(sorted(suffixes))}")
     return items
+
+
+def files_read(sources: Sequence[Any], items: Iterable[Item]) -> Iterator[Path]:
+    """The files behind the inputs, with those that nobody named: Kaldi's lists, and the scans of pages."""
+    for source in paths_among(source for source in sources if isinstance(source, str | os.PathLike)):
+        yield from listing_files(source)
+    for path in {item.path for item in items if item.path}:
+        yield path
+        if is_page_file(path) and (image := _page_image(path)):
+            yield image
 
 
 def walk(folder: Path) -> Iterator[Path]:

@@ -15,6 +15,11 @@ _UNPACKING = re.compile(
 )
 
 
+def kaldi_files(path: Path) -> list[Path]:
+    """The lists that may be read along with `path`."""
+    return [(path if path.is_dir() else path.parent) / name for name in (RECORDINGS, SEGMENTS, TEXTS)]
+
+
 def read_kaldi(path: Path) -> list[Item]:
     """The utterances of the folder that `path` is or lies in. Their paths are as they are written."""
     folder = path if path.is_dir() else path.parent

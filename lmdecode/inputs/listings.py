@@ -41,6 +41,11 @@ def is_listing(path: Path) -> bool:
     return not held & _EMISSIONS and ((path / kaldi.SEGMENTS).is_file() or not held & AUDIO_SUFFIXES)
 
 
+def listing_files(path: Path) -> list[Path]:
+    """A path, with the files that it stands for if it is a Kaldi list or folder."""
+    return [path, *kaldi.kaldi_files(path)] if _is_kaldi(path) and is_listing(path) else [path]
+
+
 def _is_kaldi(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".scp" or path.name == kaldi.SEGMENTS
 

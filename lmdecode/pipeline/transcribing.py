@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import ShardWriter
-from lmdecode.inputs.finding import as_sources
+from lmdecode.inputs.finding import as_sources, files_read
 from lmdecode.inputs.fingerprints import item_fingerprint, item_place, option_fingerprint
 from lmdecode.inputs.records import Document, Item, RecognizerInfo
 from lmdecode.media.pages import is_page_file
@@ -182,7 +183,7 @@ def _opened(
             single=source.single,
             pages=pages,
             resume=options.resume,
-            inputs=paths_among([*inputs, *(item.path for item in source.items), *named]),
+            inputs=chain(files_read(inputs, source.items), paths_among(named)),
             items=source.items,
             options={
                 name: option_fingerprint(value, name not in _TEXTS, name == "lm")

@@ -270,3 +270,19 @@ def test_save_keeps_the_models_in_use(arpa):
     with pytest.raises(InputError, match="overwritten after it was loaded"):
         decoder.save("d")
     assert Decoder.load("d").weights == decoder.weights
+
+
+@pytest.mark.parametrize("source", ["data", "data/wav.scp"])
+def test_the_references_of_a_kaldi_folder_are_not_replaced(cli, speech_model, clips, source):
+    Path("data").mkdir()
+    Path("data/wav.scp").write_text(f"u {clips(1)}/0.wav\n")
+    Path("data/text").write_text("u typed by hand\n")
+    assert "is an input" in cli("transcribe", source, "--model", speech_model, "-o", "data/text").err
+    assert Path("data/text").read_text() == "u typed by hand\n"
+
+
+def test_nor_is_the_scan_of_a_page(cli, line_model, pages):
+    outcome = cli(
+        "transcribe", pages / "one.xml", "--model", line_model, "--format", "pdf", "-o", pages / "one.png"
+    )
+    assert "is an input" in outcome.err
