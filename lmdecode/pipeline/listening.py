@@ -81,15 +81,19 @@ def _hear(
         None if sample_rate is None else channel,
     )
     printer = _Printer(output if to_stdout else None, watched)
+    heard = False
     try:
         with suppress(KeyboardInterrupt):
             for chunk in chunks:
+                heard = heard or len(chunk) > 0
                 words = stream.push(chunk)
                 printer.update(stream.segments, *words)
     except InputError:
         if stream.finish().text:
             _conclude(stream, printer, None if to_stdout else output)
         raise
+    if not heard:
+        raise InputError(f"{_SOURCE}: ended before any sound came; check the program that writes to it")
     _conclude(stream, printer, None if to_stdout else output)
 
 

@@ -292,5 +292,8 @@ def test_bare_samples_on_standard_input(run, monkeypatch, tmp_path):
     stdin(content := (TALK * 32767).astype("<i2").tobytes())
     assert run("transcribe", "-", "--sample-rate", RATE, "-o", tmp_path / "a.txt").status == 0
     assert len((tmp_path / "a.txt").read_text().splitlines()) == 2
+    stdin(b"")
+    assert "before any sound" in run("transcribe", "-", "--sample-rate", RATE, "-o", tmp_path / "a.txt").err
+    assert len((tmp_path / "a.txt").read_text().splitlines()) == 2
     stdin(content)
     assert "--sample-rate" in run("transcribe", "-").err
