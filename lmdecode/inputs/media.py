@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,15 @@ def find_media(
     items = [item if item.data is None else held(item) for item in items]
     if (channel := as_channel(channel)) is not None:
         items = [replace(item, channel=channel) if item.channel is None else item for item in items]
-    return [page for item in items for page in split_pages(item)] if segmented else items
+    if not segmented:
+        return items
+    pages: dict[str, Item] = {}
+    for page in chain.from_iterable(map(split_pages, items)):
+        if (other := pages.setdefault(page.id, page)) is not page:
+            raise InputError(
+                f"{page.name}: has the id {page.id!r}, as {other.name} does; rename or leave out one"
+            )
+    return list(pages.values())
 
 
 def modality_of(path: Path) -> Modality | None:

@@ -51,6 +51,9 @@ class SeparateFiles(Output):
             if item.whole is not None and (form.bind or not form.layout):
                 self._books.setdefault(item.whole, []).append(item)
         self._begun: dict[str, Provenance] = {}
+        self._closed: set[str] = set()
+        self._refused: dict[str, str] = {}
+        """Why, for each book whose waiting or joined pages are those of another file."""
         self._backups: list[Path] = []
         self._unknown: set[Path] = set()
 
@@ -85,6 +88,8 @@ class SeparateFiles(Output):
         return (older and self._journal.matching(key, self._holder(key))) or self._journal.latest(key)
 
     def is_done(self, key: str, *, page: bool = False) -> bool:
+        if self._book(key) in self._refused:
+            return True
         if not (self._holder(key).is_file() and self._resume):
             return False
         if (entry := self._entry(key)) is None:
@@ -96,14 +101,20 @@ class SeparateFiles(Output):
         return True
 
     def conflict(self, key: str, provenance: Provenance) -> str | None:
+        if (book := self._book(key)) is not None and book in self._refused:
+            return self._refused[book]
         entry = self._entry(key)
-        if entry is None and not self._folder and self._journal.entries:
-            entry = next(reversed(self._journal.entries.values()))[-1]
-        return (
-            other_input(entry, provenance, self._holder(key))
-            if entry and entry.differs_from(provenance)
-            else None
-        )
+        if entry is None and not self._folder:
+            # A book's own entry has no fingerprint, but those of its pages do.
+            latest = (versions[-1] for versions in reversed(self._journal.entries.values()))
+            entry = next((other for other in latest if other.fingerprint), None)
+        if entry is None or not entry.differs_from(provenance):
+            return None
+        holder = self._spool(book) if book and self._spool(book).is_dir() else self._holder(key)
+        complaint = other_input(entry, provenance, holder)
+        if book is not None:
+            self._refused[book] = complaint
+        return complaint
 
     def write(self, results: Sequence[Rendered]) -> None:
         for key, content, _, provenance in results:
@@ -120,7 +131,8 @@ class SeparateFiles(Output):
 
     def finish(self) -> None:
         for book in self._books if self._resume else self._begun:
-            self._close(book)
+            if book not in self._closed and book not in self._refused:
+                self._close(book)
         if self._backups:
             logger.warning(
                 "%d files that were edited, or not made from these inputs, "
@@ -145,9 +157,17 @@ class SeparateFiles(Output):
     def _close(self, book: str) -> None:
         """Join the pages. While one is missing the others are kept, so that a resumed run can add it."""
         spool, items = self._spool(book), self._books[book]
+        self._closed.add(book)
         if numbers := [item.page or 1 for item in items if (spool / str(item.page)).is_file()]:
             pages = ((number, (spool / str(number)).read_bytes().decode()) for number in numbers)
-            self._bind(book, items[0], Provenance(self._begun.get(book, Provenance()).place), pages)
+            try:
+                self._bind(book, items[0], Provenance(self._begun.get(book, Provenance()).place), pages)
+            except InputError as error:
+                if not self._folder:
+                    raise
+                logger.error("%s", error)
+                self.failures += 1
+                return
         if len(numbers) == len(items):
             shutil.rmtree(spool)
 

@@ -27,6 +27,8 @@ class Output:
     def __init__(self, form: Format) -> None:
         self.format = form
         self._header = form.header
+        self.failures = 0
+        """How many inputs were read, but could not be written. Each has been logged."""
 
     def is_done(self, key: str, *, page: bool = False) -> bool:
         """Whether the run that this one resumes wrote a result under this id."""

@@ -71,6 +71,6 @@ def writing(output: Output, total: int | None) -> Iterator[Writer]:
     output.finish()
     if writer.skipped:
         logger.info("skipped %d inputs that were done already", writer.skipped)
-    if writer.errors:
-        tried = writer.written + len(writer.errors)
-        raise InputError(f"{len(writer.errors)} of {tried} inputs failed, as listed above")
+    if failed := len(writer.errors) + output.failures:
+        tried = writer.written + len(writer.errors) + writer.skipped * bool(output.failures)
+        raise InputError(f"{failed} of {tried} inputs failed, as listed above")

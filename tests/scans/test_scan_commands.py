@@ -1,5 +1,6 @@
 import io
 import json
+from contextlib import suppress
 
 import numpy as np
 import pikepdf
@@ -168,3 +169,48 @@ def test_kraken_finds_lines_too(rec, printed):
     # Its network scales every page to a height of 1,800 pixels, so a narrow one is quick.
     (page := Image.new("RGB", (260, 1800), "white")).paste(printed(LEFT), (0, 200))
     assert text_of(reader, page) == LEFT
+
+
+@pytest.mark.parametrize(("output", "killed"), [("out.txt", False), ("out.txt", True), ("out/", True)])
+def test_the_pages_of_two_books_are_never_joined(reader, printed, tmp_path, monkeypatch, output, killed):
+    monkeypatch.chdir(tmp_path)
+    options, cut = {"model": reader, "greedy": True, "batch_size": 1, "format": "text"}, recognition.cut
+
+    def stopping(item, cutting):
+        if killed and item.page == 2:
+            raise KeyboardInterrupt
+        return cut(item, cutting)
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(recognition, "cut", stopping)
+        lmdecode.transcribe(book("one.pdf", printed, 2), output=output, **options)
+    other = book("one.pdf" if output == "out/" else "two.pdf", printed, 3)
+    before = files()
+    with pytest.raises(InputError, match="3 of 3 inputs failed"):
+        lmdecode.transcribe(other, output=output, resume=True, **options)
+    assert files() == before
+
+
+def test_a_pdf_that_cannot_be_copied_costs_the_others_nothing(reader, printed, tmp_path, monkeypatch, caplog):
+    sources, opened = [book(tmp_path / name, printed, 1) for name in ("bad.pdf", "good.pdf")], pikepdf.open
+
+    def failing(path):
+        if path == sources[0]:
+            raise pikepdf.PdfError("no trailer")
+        return opened(path)
+
+    monkeypatch.setattr(pikepdf, "open", failing)
+    with pytest.raises(InputError, match="1 of 2 inputs failed"):
+        lmdecode.transcribe(sources, model=reader, greedy=True, format="pdf", output=tmp_path / "out")
+    assert caplog.text.count("bad.pdf: too damaged") == 1
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["good.pdf"]
+
+
+def test_a_page_and_an_image_cannot_share_an_id(transcribe, printed, tmp_path):
+    (tmp_path / "in/book").mkdir(parents=True)
+    book("in/book.pdf", printed, 1)
+    printed(["other"]).save("in/book/0001.png")
+    assert "book.pdf, page 1: has the id 'book/0001', as in/book/0001.png does" in transcribe("in").err
