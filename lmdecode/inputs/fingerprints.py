@@ -13,6 +13,15 @@ from lmdecode.inputs.records import Item
 
 _PIECES, _PIECE_BYTES = 16, 1 << 14
 """A file larger than these together is known by its size and by that many evenly spread pieces."""
+_MODEL_FILES = (
+    "*.json",
+    "*.safetensors",
+    "*.onnx",
+    "*.yml",
+    "lm[0-9]*/**/*",
+    "decoder/*.json",
+    "language_model/*",
+)
 
 
 def digest(*parts: bytes) -> str:
@@ -49,12 +58,7 @@ def _sampled(path: Path, size: int, changed: int) -> str:
 
 def folder_fingerprint(folder: Path) -> str:
     """That of a model's descriptions, weights and n-grams, not of results kept beside them."""
-    files = [
-        *folder.glob("*.json"),
-        *folder.glob("*.safetensors"),
-        *folder.glob("lm[0-9]*/**/*"),
-        *folder.glob("decoder/*.json"),
-    ]
+    files = [path for pattern in _MODEL_FILES for path in folder.glob(pattern)]
     return digest(*sorted((file_fingerprint(path) or "").encode() for path in files if path.name[0] != "."))
 
 
@@ -75,6 +79,7 @@ def option_fingerprint(value: Any, is_file: bool, holds_files: bool) -> Any:
     if isinstance(value, str | os.PathLike) and is_file:
         path = Path(value).expanduser()
         return folder_fingerprint(path) if path.is_dir() else file_fingerprint(path) or str(value)
+    value = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
     if isinstance(value, Mapping | list | tuple):
         parts = value.items() if isinstance(value, Mapping) else value
         return digest(repr([option_fingerprint(part, holds_files, holds_files) for part in parts]).encode())

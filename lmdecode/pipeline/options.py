@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+SEARCH_OPTIONS = (
+    "direction",
+    "beam_size",
+    "beam_threshold",
+    "label_threshold",
+    "word_bonus",
+    "token_bonus",
+    "sentence_boundaries",
+)
+"""The fields of `DecodingOptions` that a `Decoder` has as attributes."""
+
 logger = logging.getLogger(__name__)
 
 
@@ -214,9 +225,8 @@ class DecodingOptions:
         from lmdecode.recognizers.defaults import build_decoder
 
         hotwords = self._hotwords()
-        names = "lexicon direction beam_size beam_threshold label_threshold word_bonus token_bonus"
-        names += " sentence_boundaries blank boundary"
-        options = {name: value for name in names.split() if (value := getattr(self, name)) is not None}
+        names = (*SEARCH_OPTIONS, "lexicon", "blank", "boundary")
+        options = {name: value for name in names if (value := getattr(self, name)) is not None}
         if isinstance(self.decoder, Decoder):
             options |= {} if self.lms() is None else {"lm": self.lms()}
             decoder = self.decoder.replace(**options) if options else self.decoder

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import ShardWriter
 from lmdecode.inputs.finding import as_sources, files_read
@@ -20,6 +21,7 @@ from lmdecode.outputs.formats import Format
 from lmdecode.outputs.journal import Provenance
 from lmdecode.pipeline.cluster import map_batches
 from lmdecode.pipeline.options import (
+    SEARCH_OPTIONS,
     DecodingOptions,
     EmissionsOptions,
     ModelOptions,
@@ -173,6 +175,8 @@ def _opened(
 ) -> Iterator[Output]:
     """The output, held against other runs. `others` decide the results along with `decoding`."""
     deciding = others | vars(decoding) | {"lm": decoding.lms()}
+    if isinstance(decoder := decoding.decoder, Decoder):
+        deciding["decoder"] = [decoder, *(getattr(decoder, name) for name in SEARCH_OPTIONS)]
     named = [value for name, value in deciding.items() if name not in _TEXTS]
     with reserved(
         options.output, only=source.items[0].id if source.single and len(source.items) == 1 else None

@@ -11,6 +11,7 @@ import pytest
 
 import lmdecode
 from lmdecode import Decoder, InputError
+from lmdecode.inputs.fingerprints import folder_fingerprint
 from lmdecode.storage.locks import locked
 
 LABELS = ["", " ", "a", "b", "c"]
@@ -286,3 +287,22 @@ def test_nor_is_the_scan_of_a_page(cli, line_model, pages):
         "transcribe", pages / "one.xml", "--model", line_model, "--format", "pdf", "-o", pages / "one.png"
     )
     assert "is an input" in outcome.err
+
+
+def test_resume_knows_another_decoder_in_memory():
+    def run(**options):
+        lmdecode.decode("set.npz", decoder=Decoder(LABELS, **options), output="out.tsv", resume=True)
+
+    run(word_bonus=1)
+    run(word_bonus=1)
+    with pytest.raises(InputError, match="another --decoder"):
+        run(word_bonus=2)
+
+
+@pytest.mark.parametrize("name", ["inference.onnx", "inference.yml", "language_model/5gram.bin"])
+def test_a_model_folder_is_known_by_all_that_decides_its_results(name):
+    (file := Path("model", name)).parent.mkdir(parents=True)
+    file.write_text("one")
+    before = folder_fingerprint(Path("model"))
+    file.write_text("another")
+    assert folder_fingerprint(Path("model")) != before
