@@ -18,7 +18,7 @@ from lmdecode.inputs.manifest import (
     read_manifest,
 )
 from lmdecode.inputs.records import Channel, Item
-from lmdecode.media.audio import AUDIO_SUFFIXES, audio_channels
+from lmdecode.media.audio import AUDIO_SUFFIXES, audio_channels, audio_seconds
 from lmdecode.media.suffixes import IMAGE_SUFFIXES
 from lmdecode.storage.files import read_lines
 
@@ -29,6 +29,8 @@ _ENDS = (("start", "end"), ("start_time", "end_time"), ("begin_time", "end_time"
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)")
 _WITH_UNIT = re.compile(r"(.+?)_?[(\[_](?:(ms)|s|secs?|seconds)[)\]]?")
 _PROBED_ROWS = 100
+_SLACK_SECONDS = 0.5
+"""For times that were rounded, and clips that were cut with a margin."""
 
 
 def is_listing(path: Path) -> bool:
@@ -112,7 +114,7 @@ def _seconds(cell: object) -> float:
 
 
 def _with_stretch(item: Item, manifest: Path, shared: bool) -> Item:
-    """A start and end count only in a `shared` file: beside a clip, they say where it was cut from."""
+    """A start and end count in a `shared` or longer file. A clip's say where it was cut from."""
     if not item.extra or item.path is None or item.path.suffix.lower() in IMAGE_SUFFIXES | {".xml", ".pdf"}:
         return item
 
@@ -121,10 +123,13 @@ def _with_stretch(item: Item, manifest: Path, shared: bool) -> Item:
         if named[1] not in cells:
             cells[named[1]], per_second[named[1]] = cells[named[0]], 1000 if named[2] else 1
 
+    def parsed(column: str) -> float:
+        return _seconds(cells.get(column)) / per_second.get(column, 1)
+
     def seconds(column: str) -> float | None:
         if (cell := cells.get(column)) is None or not str(cell).strip():
             return None
-        if not 0 <= (value := _seconds(cell) / per_second.get(column, 1)) < math.inf:
+        if not 0 <= (value := parsed(column)) < math.inf:
             raise InputError(
                 f"{manifest}: the {column} of {item.id!r} is {cell!r:.40}, not a number of seconds"
             )
@@ -132,14 +137,23 @@ def _with_stretch(item: Item, manifest: Path, shared: bool) -> Item:
 
     offset, duration = seconds("offset"), None
     ends = next((pair for pair in _ENDS if pair[0] in cells), None)
-    if offset is None and shared and ends:
+    if offset is None and ends and (shared or _holds(item.file, *map(parsed, ends))):
         offset, end = seconds(ends[0]) or 0.0, seconds(ends[1])
         if end is not None and (duration := round(end - offset, 9)) <= 0:
             raise InputError(f"{manifest}: {item.id!r} ends at {end:g} s, which is not after its start")
     # Alone, a duration only describes the file, and may be in any form.
-    if duration is None and (offset is not None or 0 < _seconds(cells.get("duration")) < math.inf):
+    if duration is None and (offset is not None or 0 < parsed("duration") < math.inf):
         duration = seconds("duration")
     return replace(item, offset=offset, duration=duration or None, channel=_channel(item))
+
+
+def _holds(file: Path, start: float, end: float) -> bool:
+    """Whether a recording reaches `end`, and is clearly longer than the stretch."""
+    with suppress(InputError):  # reported when the file's turn comes
+        if 0 <= start < end and file.suffix.lower() in AUDIO_SUFFIXES:
+            length = audio_seconds(file)
+            return end <= length + _SLACK_SECONDS and end - start < length - _SLACK_SECONDS
+    return False
 
 
 def _channel(item: Item) -> Channel | None:

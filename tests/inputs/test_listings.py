@@ -116,3 +116,10 @@ def test_language_models_read_the_texts_of_what_the_other_commands_take(tree):
 def test_a_spreadsheets_quotes_around_commas_are_no_part_of_a_text(tree):
     tree({"m.tsv": 'path\ttext\na.png\t"oui, madame"\nb.png\tnon\n'})
     assert found("m.tsv", "text") == [("oui, madame",), ("non",)]
+
+
+def test_a_recording_with_a_single_stretch_is_told_from_a_clip(tree):
+    tree({"m.csv": "path,start,end\ntalk.wav,1,3\nclip.wav,60,64\nfirst.wav,0.2,4\ndated.wav,May,June\n"})
+    for name in ("talk", "clip", "first", "dated"):
+        soundfile.write(f"{name}.wav", np.zeros(4 * 8000), 8000)
+    assert found("m.csv", "offset", "duration") == [(1, 2), *[(None, None)] * 3]
