@@ -6,7 +6,7 @@ import warnings
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.manifest import NoHeaderError, plain_suffix, table_rows
-from lmdecode.storage.files import StrPath, read_lines
+from lmdecode.storage.files import StrPath, read_lines, refuse_pipe
 
 _COLUMNS = {
     "phrase": ("phrase", "hotword", "hotwords", "word", "term", "keyword", "text"),
@@ -30,6 +30,7 @@ _Entry = tuple[int, str, str]
 
 def read_hotwords(path: StrPath) -> dict[str, float | None]:
     """A phrase a line, with its weight if it has its own; or a table with the columns phrase and weight."""
+    refuse_pipe(path)
     try:
         entries = _table_entries(path)
     except NoHeaderError:

@@ -11,7 +11,7 @@ from lmdecode.inputs.records import CHANNEL_MARK
 from lmdecode.inputs.text_lines import line_items, shared_ids
 from lmdecode.inputs.timed_references import TIMED_SUFFIXES, by_channel, timed_items
 from lmdecode.media.pages import LINE_MARK, NotAPageError, is_page_file, read_page
-from lmdecode.storage.files import StrPath, read_lines
+from lmdecode.storage.files import StrPath, read_lines, refuse_pipe
 from lmdecode.text.forms import composed
 from lmdecode.text.scripts import join_words, without_word_gaps
 
@@ -35,7 +35,7 @@ def read_texts(source: StrPath, known_ids: Collection[str] = ()) -> dict[str, st
     `known_ids` are those of the other side, which show that lines begin with an id. Lines without one are
     numbered from 1.
     """
-    path = Path(source)
+    refuse_pipe(path := Path(source))
     known_ids = () if isinstance(known_ids, _Numbered) else known_ids
     items = _folder_items(path, known_ids) if path.is_dir() else _file_items(path, path.stem, known_ids)
     rows = by_id(items, path)

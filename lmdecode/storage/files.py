@@ -73,6 +73,12 @@ def read_lines(path: StrPath) -> Iterator[str]:
             yield line.removesuffix("\n")
 
 
+def refuse_pipe(path: StrPath) -> None:
+    """For a reader that goes through a file more than once, and would miss what its first pass took."""
+    if Path(path).is_fifo():
+        raise InputError(f"{path}: is a pipe, which can be read only once; save it to a file")
+
+
 def read_json(path: StrPath) -> Any:
     """The content of a JSON file, plain or compressed."""
     try:

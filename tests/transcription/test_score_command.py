@@ -1,6 +1,11 @@
 import json
+import os
 
 import pytest
+
+from lmdecode import InputError
+from lmdecode.inputs.hotwords import read_hotwords
+from lmdecode.inputs.references import read_texts
 
 REFERENCES = "id\tgroup\ttext\nu1\tx\tthe cat sat\nu2\tx\ton the mat\n"
 
@@ -144,3 +149,11 @@ def test_files_that_cannot_be_joined(score, hypotheses, message):
     outcome = score({"r.tsv": REFERENCES}, hypotheses)
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("read", [read_texts, read_hotwords])
+def test_a_pipe_is_refused_rather_than_read_in_part(tmp_path, read):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="is a pipe"):
+        read(tmp_path / "pipe")
