@@ -96,23 +96,33 @@ def read_pair(references: StrPath, hypotheses: StrPath) -> tuple[dict[str, str],
         expected = expected.padded(len(found))
     if not expected:
         raise InputError(f"{references}: holds no text; give a table with the columns id and text")
-    found = match_ids(expected, _rejoined(found, expected), hypotheses)
+    expected, found = _rejoined(expected, found), _rejoined(found, expected)
+    found = match_ids(expected, found, hypotheses)
     return _spaced_like(expected, references, found), _spaced_like(found, hypotheses, expected)
 
 
-def _rejoined(found: dict[str, str], expected: Mapping[str, str]) -> dict[str, str]:
-    """The utterances "talk#1", "talk#2" and so on as one text, unless the references have them apart."""
-    if isinstance(found, _Numbered) or any(LINE_MARK in key for key in expected):
-        return found
-    if isinstance(expected, _Numbered) and len(expected) == len(found):
-        return found
+def _rejoined(texts: dict[str, str], others: Mapping[str, str]) -> dict[str, str]:
+    """The utterances or lines "talk#1", "talk#2" and so on as one text, unless the others have them too."""
+    if isinstance(texts, _Numbered) or (isinstance(others, _Numbered) and len(others) == len(texts)):
+        return texts
+    names = set(map(_bare, others))
+    # Two segmenters find different lines on one page.
+    wholes = names | {_bare(_whole(key)) for key in others if not _is_utterance(key)}
+    apart = {_whole(key) for key in texts if _bare(key) in names}
     parts: dict[str, list[str]] = {}
-    for key, text in found.items():
-        whole, mark, number = key.rpartition(LINE_MARK)
-        parts.setdefault(whole if mark and number.partition(CHANNEL_MARK)[0].isdecimal() else key, []).append(
-            text
-        )
-    return {key: join_words(texts) for key, texts in parts.items()}
+    for key, text in texts.items():
+        whole = _whole(key)
+        known = _is_utterance(key) if isinstance(others, _Numbered) else _bare(whole) in wholes
+        parts.setdefault(whole if known and whole not in apart else key, []).append(text)
+    return {key: lines[0] if len(lines) == 1 else join_words(lines) for key, lines in parts.items()}
+
+
+def _whole(key: str) -> str:
+    return key.rpartition(LINE_MARK)[0] or key
+
+
+def _is_utterance(key: str) -> bool:
+    return LINE_MARK in key and key.rpartition(LINE_MARK)[2].partition(CHANNEL_MARK)[0].isdecimal()
 
 
 def _spaced_like(texts: dict[str, str], source: StrPath, others: Mapping[str, str]) -> dict[str, str]:

@@ -64,6 +64,15 @@ def test_every_form_of_hypotheses_scores_the_same(score, hypotheses):
         ({"r.txt": "der hund\n\n"}, {"h.txt": "der hund\näh\n"}, 1 / 2),
         ({"r.txt": "der hund\n"}, {"h.txt": "\n"}, 1),
         ({"r.tsv": "id\ttext\na\tder hund\n"}, {"h.tsv": "a\t\n"}, 1),
+        (
+            {"r.tsv": "Show #1\ta b\nShow #2\tc d\n"},
+            {"h.tsv": "Show #1#1\ta\nShow #1#2\tb\nShow #2\tc\n"},
+            1 / 4,
+        ),
+        ({"r.tsv": "p.jpg\ta b c d\n"}, {"h.tsv": "p#line_1\ta b\np#line_2\tc\n"}, 1 / 4),
+        ({"r.tsv": "p#x\ta\np#y\tb c d\n"}, {"h.tsv": "p#line_1\ta b\np#line_2\tc\n"}, 1 / 4),
+        ({"r.tsv": "p#x\ta\np#y\tb c d\n"}, {"h.tsv": "p\ta b c\n"}, 1 / 4),
+        ({"r.tsv": "p#x\ta\np#y\tb c d\n"}, {"h.tsv": "p#x\ta b\np#y\tc d\n"}, 2 / 4),
         ({"r.tsv": "my call\t天气好\n"}, {"h.ctm": "my_call 1 0 1 天气\nmy_call 1 1 1 好\n"}, 0),
     ],
 )
