@@ -14,6 +14,7 @@ from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.storage import pyctcdecode_folder
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name, model_files
+from lmdecode.storage.onnx import EXPORTED
 from lmdecode.text.alphabet import is_special_label
 
 DECODER_FOLDER = "decoder"
@@ -21,8 +22,9 @@ DECODER_FOLDER = "decoder"
 
 
 def model_source(model: StrPath) -> str:
-    """The folder of a bundled model, and any other source as it is. A folder on disk wins."""
-    bundled = None if Path(model).is_dir() else pretrained.BUNDLED_MODELS.get(str(model))
+    """The folder of a bundled model, and any other source as it is. A model on disk wins."""
+    on_disk = any((Path(model) / name).is_file() for name in ("config.json", EXPORTED))
+    bundled = None if on_disk else pretrained.BUNDLED_MODELS.get(str(model))
     return str(bundled or model)
 
 

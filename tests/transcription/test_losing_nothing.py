@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import lmdecode
-from lmdecode import Decoder, InputError
+from lmdecode import Decoder, InputError, pretrained
 from lmdecode.inputs.fingerprints import folder_fingerprint
+from lmdecode.recognizers.backends import find_backend
 from lmdecode.storage.locks import locked
 
 LABELS = ["", " ", "a", "b", "c"]
@@ -306,3 +307,10 @@ def test_a_model_folder_is_known_by_all_that_decides_its_results(name):
     before = folder_fingerprint(Path("model"))
     file.write_text("another")
     assert folder_fingerprint(Path("model")) != before
+
+
+def test_a_folder_of_images_does_not_hide_the_bundled_model(line_model):
+    Path("handwriting").mkdir()
+    assert find_backend("handwriting")[1].path == pretrained.BUNDLED_MODELS["handwriting"]
+    shutil.copytree(line_model, "handwriting", dirs_exist_ok=True)
+    assert find_backend("handwriting")[1].path == Path("handwriting")
