@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from lmdecode.media.scans import DPI, is_pdf
 with needs_extra("ocr", "Writing PDF"):
     import pikepdf
 
-    from lmdecode.media.images import open_image, opened
+    from lmdecode.media.images import as_seen, opened
     from lmdecode.outputs.pdf_font import ADVANCE, DESCENT, InvisibleFont
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 logger = logging.getLogger(__name__)
 
@@ -67,28 +70,33 @@ def write_searchable(scan: Path, pages: Iterable[tuple[int, Sequence[Run]]], tar
 
 def _of_images(scan: Path, numbers: Sequence[int], folder: Path) -> pikepdf.Pdf:
     """A PDF with a page for each of those images of the file. It is built on disk, a page at a time."""
-    path, original = folder / "pages.pdf", False
-    for number in numbers:
-        with opened(scan) as source:
+    sheets = [folder / f"{number}.pdf" for number in numbers]
+    with opened(scan) as source:
+        for number, sheet in zip(numbers, sheets, strict=True):
             source.seek(number - 1)
-            bilevel, dpi = source.mode == "1", source.info.get("dpi", (0, 0))
             plain = source.mode in ("L", "RGB") and source.getexif().get(_EXIF_TURN, 1) == 1
             original = source.format == "JPEG" and plain
-        image = open_image(scan, page=number, colour=True)
-        # Cameras and screens state 72 or 96 whatever they show.
-        options: dict[str, Any] = {
-            "resolution": float(dpi[0]) if dpi[0] >= 100 else DPI,
-            "append": path.exists(),
-        }
-        options |= dict.fromkeys(("title", "creationDate", "modDate"))
-        if bilevel:
-            image.convert("1").save(path, **options)
-        else:
-            image.save(path, quality=90, **options)
-    pdf = pikepdf.open(path)
+            _save_sheet(source, sheet)
+    # Pillow's own appending goes through all the earlier pages for each new one.
+    joined = folder / "joined.pdf"
+    files = [{"file": str(sheet)} for sheet in sheets]
+    pikepdf.Job({"empty": "", "pages": files, "deterministicId": "", "outputFile": str(joined)}).run()
+    pdf = pikepdf.open(joined)
     if original:
         pdf.pages[0].Resources.XObject.image.write(scan.read_bytes(), filter=pikepdf.Name.DCTDecode)
     return pdf
+
+
+def _save_sheet(source: "Image", path: Path) -> None:
+    # Cameras and screens state 72 or 96 whatever they show.
+    dpi = float(source.info.get("dpi", (0, 0))[0])
+    options: dict[str, Any] = {"resolution": dpi if dpi >= 100 else DPI}
+    options |= dict.fromkeys(("title", "creationDate", "modDate"))
+    image = as_seen(source, colour=True)
+    if source.mode == "1":
+        image.convert("1").save(path, **options)
+    else:
+        image.save(path, quality=90, **options)
 
 
 def _lay(pdf: pikepdf.Pdf, page: pikepdf.Page, runs: Sequence[Run], font: InvisibleFont) -> bool:

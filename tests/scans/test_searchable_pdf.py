@@ -113,3 +113,11 @@ def test_each_page_of_a_tiff_gets_its_own_text(tmp_path, mode):
     assert texts(result) == [f"page{number}" for number in range(1, 8)]
     with pikepdf.open(result) as pdf:
         assert pdf.pages[6].mediabox == [0, 0, 144, 72]
+
+
+def test_a_long_tiff_keeps_the_order_and_turn_of_its_pages(tmp_path):
+    first, *others = (Image.new("L", (10, 10 + number), 255) for number in range(210))
+    first.save(scan := tmp_path / "scan.tif", save_all=True, append_images=others, tiffinfo={0x112: 6})
+    result = written(scan, *(f"[{number}, []]" for number in range(1, 211)))
+    with pikepdf.open(result) as pdf:
+        assert [page.Resources.XObject.image.Width for page in pdf.pages] == list(range(10, 220))
