@@ -178,9 +178,8 @@ def _opened(
     if isinstance(decoder := decoding.decoder, Decoder):
         deciding["decoder"] = [decoder, *(getattr(decoder, name) for name in SEARCH_OPTIONS)]
     named = [value for name, value in deciding.items() if name not in _TEXTS]
-    with reserved(
-        options.output, only=source.items[0].id if source.single and len(source.items) == 1 else None
-    ):
+    first = source.items[0]
+    with reserved(options.output, only=(first.whole or first.id) if source.single else None):
         yield open_output(
             options.output,
             options.format,

@@ -52,9 +52,10 @@ class Writer:
         if single and errors:
             raise InputError(errors[0])
         for error in errors:
-            logger.error("%s", " ".join(error.splitlines()))
+            if [error] != self.errors[-1:]:  # all the pages of a book may fail for one reason
+                logger.error("%s", " ".join(error.splitlines()))
+            self.errors.append(error)
         self.output.write([result for result in results if not result.error])
-        self.errors += errors
         self.written += len(results) - len(errors)
         self._count()
 

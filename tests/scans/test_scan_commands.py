@@ -12,6 +12,7 @@ import lmdecode
 from lmdecode import InputError, Recognizer
 from lmdecode.media.pages import read_page
 from lmdecode.pipeline import recognition
+from lmdecode.storage.locks import locked
 
 LEFT, RIGHT = (
     ["the first of these", "lines is followed", "by two others"],
@@ -214,3 +215,11 @@ def test_a_page_and_an_image_cannot_share_an_id(transcribe, printed, tmp_path):
     book("in/book.pdf", printed, 1)
     printed(["other"]).save("in/book/0001.png")
     assert "book.pdf, page 1: has the id 'book/0001', as in/book/0001.png does" in transcribe("in").err
+
+
+def test_runs_of_one_book_each_share_a_folder(transcribe, printed):
+    book("book.pdf", printed, 2)
+    with locked("out/book"):
+        assert "another run is writing it" in transcribe("book.pdf", "-o", "out/").err
+    with locked("out/other"):
+        assert transcribe("book.pdf", "-o", "out/").status == 0
