@@ -95,7 +95,12 @@ def walk(folder: Path) -> Iterator[Path]:
                 yield path
             elif path.resolve() not in seen:
                 seen.add(path.resolve())
-                yield from visit(path)
+                try:
+                    yield from visit(path)
+                except PermissionError as error:  # such as a drive's lost+found
+                    warnings.warn(
+                        f"{path}: left out, since it cannot be read: {error.strerror}", stacklevel=2
+                    )
 
     return visit(folder)
 

@@ -58,3 +58,18 @@ def test_what_cannot_be_used_is_named(tree):
         ids("texts.tsv")
     with pytest.raises(InputError, match="the row 'b' has no path"):
         ids("gap.tsv")
+
+
+def test_a_forbidden_subfolder_costs_the_others_nothing(tmp_path, monkeypatch):
+    (tmp_path / "lost+found").mkdir()
+    (tmp_path / "talk.wav").touch()
+    listed = type(tmp_path).iterdir
+
+    def guarded(folder):
+        if folder.name == "lost+found":
+            raise PermissionError(13, "Permission denied")
+        return listed(folder)
+
+    monkeypatch.setattr(type(tmp_path), "iterdir", guarded)
+    with pytest.warns(UserWarning, match="found: left out, since it cannot be read"):
+        assert [item.id for item in find_inputs([tmp_path], {".wav"})] == ["talk"]
