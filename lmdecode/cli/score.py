@@ -1,19 +1,14 @@
 """`lmdecode score`."""
 
 import json
-import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from lmdecode.cli.console import some
-
 if TYPE_CHECKING:
     from lmdecode.text.scoring import Scores
-
-logger = logging.getLogger(__name__)
 
 
 def score_command(
@@ -35,20 +30,15 @@ def score_command(
     ] = None,
 ) -> None:
     """Count word and character errors."""
-    from lmdecode.inputs.references import read_pair
-    from lmdecode.text.scoring import score_texts
+    from lmdecode.pipeline.scoring import score_files
 
-    expected, found = read_pair(references, hypotheses)
-    scores = score_texts(
-        expected, found, ignore_case=ignore_case, ignore_punctuation=ignore_punctuation, normalize=normalize
+    scores = score_files(
+        references,
+        hypotheses,
+        ignore_case=ignore_case,
+        ignore_punctuation=ignore_punctuation,
+        normalize=normalize,
     )
-    if scores.missing:
-        logger.warning("no hypothesis for %s; their words count as deleted", some(scores.missing))
-    if scores.extra:
-        logger.warning("no reference for %s; they are left out", some(scores.extra))
-    cased = [{text.isupper() for text in texts.values() if text} for texts in (expected, found)]
-    if not (ignore_case or normalize) and cased in ([{True}, {False}], [{False}, {True}]):
-        logger.warning("only one side is in upper case; --ignore-case may be what you want")
     print(json.dumps(_record(scores), ensure_ascii=False) if as_json else _table(scores))
 
 

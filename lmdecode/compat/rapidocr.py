@@ -1,20 +1,19 @@
 """Language models for a RapidOCR engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
+from lmdecode.pipeline.transcriber import Hotwords
 from lmdecode.recognizers.defaults import paddle_direction
 from lmdecode.sparse import SparseEmissions
 from lmdecode.storage.files import StrPath
 from lmdecode.text.transcript import Transcript
 
 __all__ = ["BeamDecode", "attach"]
-
-Hotwords = Sequence[str] | Mapping[str, float | None]
 
 _KEPT_NATS = 12.0
 
