@@ -70,7 +70,7 @@ class Decoder:
         label_floor: float = -math.inf,
     ) -> None:
         alphabet = Alphabet(labels, blank, boundary, literal=literal)
-        space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet))
+        space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet, direction))
         members = gather(lm, alphabet, space.lexicon, device)
         usual = choose_pruning([member.term for member in members])
         options = Options(
@@ -335,7 +335,8 @@ class Decoder:
         other_lms = "lm" in changes
         lm = changes.pop("lm", [(self._on_device(m.lm, device), m.given) for m in self._members])
         bonuses = {name: changes.pop(name, self._bonuses[name]) for name in _BONUSES}
-        if changes.keys() & {"labels", "blank", "boundary", "literal", "lexicon"}:
+        turns_lexicon = self.lexicon and "direction" in changes
+        if turns_lexicon or changes.keys() & {"labels", "blank", "boundary", "literal", "lexicon"}:
             guessed: dict[str, Any] = {"blank": None, "boundary": None} if "labels" in changes else {}
             decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | bonuses | changes))
             return decoder.replace(weights=weights) if weights else decoder

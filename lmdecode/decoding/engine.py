@@ -1,7 +1,8 @@
 """Running the core's search for a decoder, with or without delayed LMs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.decoding.word_breaks import label_edges
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.direction import to_frame_order
+from lmdecode.text.direction import spelled_in_frame_order
 from lmdecode.text.orthography import running_context
 from lmdecode.text.sentences import SENTENCE_END
 from lmdecode.text.transcript import Transcript
@@ -81,7 +82,9 @@ class Engine:
     ) -> None:
         self.alphabet, self._lexicon = foundation.alphabet, foundation.lexicon
         right_to_left = options.direction == "rtl"
-        self.to_frame_order = to_frame_order if right_to_left else str
+        self.to_frame_order: Callable[[str], str] = (
+            partial(spelled_in_frame_order, can_write=self.alphabet.can_write) if right_to_left else str
+        )
         self.renderer = Renderer(self.alphabet, foundation.native, self._lexicon, right_to_left, calibration)
         self._sentences = options.sentence_boundaries
         native = [(m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, NativeLM)]

@@ -5,11 +5,14 @@ Frames run left to right as the page does, so the Unicode bidirectional algorith
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 
+import regex
 from bidi import get_display
 from bidi.mirror import MIRRORED
+
+from lmdecode.text.forms import composed, decomposed
 
 # The algorithm ignores these two, but turns them round with the character that they follow.
 _PROBE = "\u2060\u2061"
@@ -17,6 +20,9 @@ _CONTROLS = re.compile("[\u202a-\u202e\u2061\u2066-\u2069]")
 _SEPARATORS = re.compile("[\t\n\r\x0b\x1c-\x1f\x85\u2029]")
 _STRANDED = re.compile(r" [,.;:!?،؛؟]")
 _RIGHT_TO_LEFT = ("R", "AL")
+_ALL_LEFTWARDS = regex.compile(r"[\p{bc=R}\p{bc=AL}][\p{bc=R}\p{bc=AL}\p{bc=NSM}]*")
+# Marks and the final letters of Hebrew, Arabic and Urdu begin no word, and these two alefs end none.
+_NEVER_FIRST, _NEVER_LAST = regex.compile(r"[\p{M}ךםןףץةےں]"), regex.compile("[آإ]")
 
 Order = list[tuple[int, bool]]
 """Where each character comes from, and whether it runs from right to left."""
@@ -106,7 +112,23 @@ def to_reading_order(text: str) -> str:
 
 def to_frame_order(text: str) -> str:
     """Each line as it stands on the page, from left to right."""
+    if _ALL_LEFTWARDS.fullmatch(text):
+        return text[::-1]
     return "\n".join(_text(line, _displayed(line)) for line in text.split("\n"))
+
+
+def spelled_in_frame_order(text: str, can_write: Callable[[str], bool]) -> str:
+    """For labels that may write a letter and its mark apart, and then have the mark first."""
+    return to_frame_order("".join(char if can_write(char) else decomposed(char) for char in composed(text)))
+
+
+def reading_order_evidence(words: Iterable[str]) -> int:
+    """How many more of the words show by their ends that they are in reading order than that they are not."""
+
+    def is_turned(word: str) -> bool:
+        return bool(_NEVER_FIRST.match(word) or _NEVER_LAST.match(word[-1:]))
+
+    return sum(is_turned(word[::-1]) - is_turned(word) for word in map(composed, words))
 
 
 reorder = to_frame_order

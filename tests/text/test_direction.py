@@ -1,3 +1,4 @@
+import pickle
 import random
 
 import pytest
@@ -5,6 +6,7 @@ from bidi import get_display
 
 from lmdecode import Decoder
 from lmdecode.text.direction import to_frame_order, to_reading_order
+from lmdecode.text.forms import decomposed
 from tests.text.test_other_scripts import said
 
 RIGHT_TO_LEFT = ["אבג", "שָׁלוֹם", "سنة", "عَلَّمَ", "می\u200cرود", "ܫܠܡܐ", "ދިވެހި"]
@@ -44,3 +46,35 @@ def test_an_lm_is_trained_in_the_order_of_the_frames(cli, tmp_path):
     assert (
         Decoder(labels, {tmp_path / "lm.arpa": 0.5}, direction="rtl").decode(emissions).text == "سال 1402 بود"
     )
+
+
+def misread(line, right, wrong):
+    """Labels, and emissions that lean towards a wrong letter."""
+    shown = to_frame_order(line)
+    labels = ["", *sorted({*shown, wrong})]
+    return labels, said(labels, [{wrong: 0.6, right: 0.4} if char == right else char for char in shown])
+
+
+@pytest.mark.parametrize("spell", [str, lambda word: f"{word} {' '.join(word)}"], ids=["letters", "labels"])
+@pytest.mark.parametrize("order", [str, to_frame_order], ids=["as read", "reversed"])
+@pytest.mark.parametrize("line", ["גר עם צה״ל 1990", "בָּרָא גַּן", "آن گل می\u200cرود PDF", "گل سرخ"])
+def test_a_lexicon_is_in_either_order(tmp_path, line, order, spell):
+    labels, emissions = misread(line, *("גנ" if "ג" in line else "گک"))
+    decoder = Decoder(labels, lexicon=[spell(order(word)) for word in line.split()]).replace(direction="rtl")
+    decoder.save(tmp_path / "decoder")
+    for copy in (decoder, pickle.loads(pickle.dumps(decoder)), Decoder.load(tmp_path / "decoder")):
+        assert copy.decode(emissions).text == line
+
+
+@pytest.mark.parametrize("order", [str, to_frame_order])
+def test_a_lexicon_whose_order_shows_has_no_word_backwards(order):
+    decoder = Decoder(["", *"גרעם"], lexicon=map(order, ["גר", "עם"]), direction="rtl")
+    assert decoder.lexicon.words == {"רג", "םע"}
+
+
+def test_labels_that_write_a_hamza_apart():
+    labels, emissions = misread(line := decomposed("آمن أحمد"), "ح", "خ")
+    decoder = Decoder(labels, direction="rtl")
+    assert decoder.decode(emissions, hotwords=["أحمد"]).text == line
+    assert decoder.align(emissions, "آمن أحمد").text == line
+    assert decoder.replace(lexicon=["آمن", "أحمد"]).decode(emissions).text == line

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lmdecode import Decoder, NgramLM
+from lmdecode import Decoder, InputError, NgramLM
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import GPT2, ICEFALL
 from lmdecode.text.forms import composed, decomposed
@@ -275,3 +275,14 @@ def test_special_labels_can_be_kept():
     labels = ["<pad>", "|", "a", "<laugh>", "⁇", "<unk>"]
     alphabet = Alphabet(labels, literal=["<laugh>", "⁇"])
     assert (alphabet.write([2, 1, 3, 5, 4])[0], alphabet.characters) == ("a <laugh>⁇", "a")
+
+
+def test_a_string_in_a_lexicon_is_one_spelling():
+    labels = ["", " ", *"kat"]
+    assert Decoder(labels, lexicon={"cat": "k a t"}).decode(said(labels, "kat")).text == "cat"
+
+
+@pytest.mark.parametrize("lexicon", [{"cat": 12}, {"cat": None}, ["cat", 12], {12: []}])
+def test_a_lexicon_of_other_things_is_refused(lexicon):
+    with pytest.raises(InputError, match="the lexicon"):
+        Decoder(["", *"cat"], lexicon=lexicon)
