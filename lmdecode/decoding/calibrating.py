@@ -12,6 +12,7 @@ from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.text.error_rates import comparable
+from lmdecode.text.scripts import words_of
 
 _FEWEST_WORDS_OF_A_KIND = 10
 
@@ -26,11 +27,8 @@ def fit_calibration(
     for hypothesis, reference in zip(found, references, strict=True):
         words = [word for word, _ in hypothesis.word_frames()]
         words = [comparable((lexicon and lexicon.written(word)) or word, ignore_case=fold) for word in words]
-        right = np.zeros(len(words))
-        for match in Levenshtein.opcodes(words, decoder.in_frame_order(reference).split()):
-            right[match.src_start : match.src_end] = match.tag == "equal"
         features += hypothesis.confidence_features()
-        verdicts.append(right)
+        verdicts.append(_are_right(words, decoder.in_frame_order(reference)))
     rows, right = np.array(features), np.concatenate(verdicts)
     if min(right.sum(), len(right) - right.sum()) < _FEWEST_WORDS_OF_A_KIND:
         return decoder.calibration
@@ -42,3 +40,14 @@ def fit_calibration(
         return surprise.sum() + 0.5 * step @ step, (0.5 + 0.5 * np.tanh(logits / 2) - right) @ rows + step
 
     return Calibration(*minimize(loss, prior, jac=True, method="L-BFGS-B").x.round(4).tolist())
+
+
+def _are_right(words: Sequence[str], reference: str) -> Floats:
+    """1 or 0 for each. A script without spaces is compared by its characters."""
+    parts = list(map(words_of, words))
+    owners = [index for index, units in enumerate(parts) for _ in units]
+    right = np.ones(len(words))
+    for edit in Levenshtein.editops([unit for units in parts for unit in units], words_of(reference)):
+        if edit.tag != "insert":
+            right[owners[edit.src_pos]] = 0
+    return right

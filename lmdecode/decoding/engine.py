@@ -1,8 +1,8 @@
 """Running the core's search for a decoder, with or without delayed LMs."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.direction import spelled_in_frame_order
 from lmdecode.text.orthography import running_context
+from lmdecode.text.scripts import mostly_unspaced
 from lmdecode.text.sentences import SENTENCE_END
 from lmdecode.text.transcript import Transcript
 
@@ -56,7 +57,9 @@ class SearchSpace:
     def __init__(self, alphabet: Alphabet, lexicon: Lexicon | None) -> None:
         self.alphabet = alphabet
         self.lexicon = lexicon
-        self.native = _core.Alphabet(alphabet.encoded_pieces(), label_edges(alphabet))
+        self.native = self._native(
+            alphabet.spells_bytes and lexicon is not None and mostly_unspaced("".join(lexicon.words))
+        )
         self.constraint = None
         if lexicon:
             self.constraint = build_scorer(
@@ -66,6 +69,18 @@ class SearchSpace:
                 ),
                 lexicon.words,
             )
+
+    def native_for(self, lms: Iterable[NativeLM]) -> _core.Alphabet:
+        """The core's alphabet. Where bytes do not show their script, a word LM does."""
+        unspaced = self.alphabet.spells_bytes and any(lm.unspaced for lm in lms)
+        return self._unspaced if unspaced else self.native
+
+    @cached_property
+    def _unspaced(self) -> _core.Alphabet:
+        return self._native(True)
+
+    def _native(self, unspaced_bytes: bool) -> _core.Alphabet:
+        return _core.Alphabet(self.alphabet.encoded_pieces(), label_edges(self.alphabet, unspaced_bytes))
 
 
 Foundation = SearchSpace
@@ -85,9 +100,10 @@ class Engine:
         self.to_frame_order: Callable[[str], str] = (
             partial(spelled_in_frame_order, can_write=self.alphabet.can_write) if right_to_left else str
         )
-        self.renderer = Renderer(self.alphabet, foundation.native, self._lexicon, right_to_left, calibration)
         self._sentences = options.sentence_boundaries
         native = [(m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, NativeLM)]
+        labels = foundation.native_for(adapter for _, weight, adapter in native if weight)
+        self.renderer = Renderer(self.alphabet, labels, self._lexicon, right_to_left, calibration)
         # A delayed LM of weight 0 is never called.
         delayed = [
             (m.name, m.weight, m.adapter) for m in members if isinstance(m.adapter, DelayedLM) and m.weight
@@ -107,7 +123,7 @@ class Engine:
                 steered=any(weight for _, weight, _ in native),
             )
         self.settings = _core.Settings(
-            alphabet=foundation.native,
+            alphabet=labels,
             models=[adapter.scorer for adapter in self._native],
             weights=[weight for _, weight, _ in native],
             lexicon=foundation.constraint,

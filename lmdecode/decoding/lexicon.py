@@ -45,7 +45,7 @@ def _spellings(word: str, given: Iterable[Sequence[str]]) -> list[list[str]]:
         return [spelling.split() if isinstance(spelling, str) else list(spelling) for spelling in listed]
     except TypeError:
         raise InputError(
-            f"the lexicon spells {word!r} as {given!r:.60}; give lists of labels, or a list of the words alone"
+            f"the lexicon spells {word!r} as {given!r:.60}; give lists of labels, or list the words alone"
         ) from None
 
 

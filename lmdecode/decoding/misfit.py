@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import regex
+
 from lmdecode.decoding.engine import Engine, Scored
 from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.lm.contract import traits
@@ -115,6 +117,11 @@ def _evidence(weighted: WeightedLM, sample: _Sample) -> str | None:
     return f"it charges {cost:.1f} nats a {unit}, where text that it knows costs about {usual:.1f}"
 
 
+def _is_word(text: str) -> bool:
+    """The vowels of Hindi and its like are marks, which `str.isalpha` refuses."""
+    return regex.fullmatch(r"\p{L}[\p{L}\p{M}]*", text) is not None
+
+
 def _logprob(lm: NgramLM, word: str) -> float:
     """Of the word's likeliest case, with no context; -inf if it is unknown."""
     known = [form for form in {word, word.lower(), word.upper(), word.capitalize()} if form in lm]
@@ -123,7 +130,7 @@ def _logprob(lm: NgramLM, word: str) -> float:
 
 def _unknown_words(lm: NgramLM, sample: _Sample) -> str | None:
     # A large vocabulary has nearly every short string.
-    words = [word for word, count in sample.sure.most_common() if count and len(word) > 3 and word.isalpha()]
+    words = [word for word, count in sample.sure.most_common() if count and len(word) > 3 and _is_word(word)]
     unknown = [word for word in words if _logprob(lm, word) == -math.inf]
     if len(unknown) <= 0.55 * len(words) + 0.8 * math.sqrt(len(words)):
         return None
@@ -135,7 +142,7 @@ def _unknown_words(lm: NgramLM, sample: _Sample) -> str | None:
 
 def _rare_words(lm: NgramLM, sample: _Sample) -> str | None:
     """This holds even for a poor recogniser, most of whose words no LM knows."""
-    common = [word for word, count in sample.words.most_common(20) if count > 2 and word.isalpha()][:10]
+    common = [word for word, count in sample.words.most_common(20) if count > 2 and _is_word(word)][:10]
     rare = [word for word in common if _logprob(lm, word) < _RARE]
     if len(rare) < max(4, 0.6 * len(common)):
         return None

@@ -4,7 +4,7 @@ import itertools
 import re
 import string
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,9 +18,9 @@ from lmdecode.lm.ngram.pricing import Pricing
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.forms import APOSTROPHES, case_of, composed, decomposed
 from lmdecode.text.orthography import Orthography, is_special
-from lmdecode.text.scripts import is_punctuation
+from lmdecode.text.scripts import is_punctuation, mostly_unspaced
 
-_COMMON_WORDS = 20_000
+_COMMON_WORDS, _SAMPLE_WORDS = 20_000, 1000
 _NEMO_OFFSET = 100
 # The flags of a symbol in core/search/unforeseen.h.
 _DIGIT, _PUNCTUATION, _CAPITAL = 1 << 30, 1 << 29, 1 << 28
@@ -33,6 +33,8 @@ class NativeLM:
     """A context as the scorer reads it."""
     unit: str
     notice: str | None = None
+    unspaced: bool = False
+    """Whether it is a model of words in a script without spaces."""
 
 
 def code_points(text: str) -> list[int]:
@@ -73,10 +75,13 @@ def compile_ngram(lm: NgramLM, alphabet: Alphabet, lexicon: Lexicon | None) -> N
     if lm.unit == "char":
         return _character_model(lm, alphabet, orthography, [unit for unit, _ in common])
     if lm.words is None:
-        return _unlisted_word_model(lm, alphabet, orthography)
-    if lm.pricing:
-        return _priced_word_model(lm, alphabet, orthography, lm.pricing)
-    return _word_model(lm, alphabet, orthography, None)
+        model = _unlisted_word_model(lm, alphabet, orthography)
+    elif lm.pricing:
+        model = _priced_word_model(lm, alphabet, orthography, lm.pricing)
+    else:
+        model = _word_model(lm, alphabet, orthography, None)
+    words = "".join(word for word, _ in common[:_SAMPLE_WORDS] if not is_special(word))
+    return replace(model, unspaced=mostly_unspaced(words))
 
 
 def _common_units(lm: NgramLM, alphabet: Alphabet) -> list[tuple[str, float]]:

@@ -12,11 +12,11 @@ from lmdecode.errors import InputError
 from lmdecode.inputs.records import Document, Utterance
 from lmdecode.pipeline.transcriber import Transcriber
 from lmdecode.report.characters import by_character
-from lmdecode.report.differences import Cell, Stretch, aligned, stretches, words_of
+from lmdecode.report.differences import Cell, Stretch, aligned, stretches
 from lmdecode.report.passages import Passage, shortened
 from lmdecode.report.stages import plan_stages
 from lmdecode.text.error_rates import Edits, Metric, comparable, count_edits
-from lmdecode.text.scripts import join_words
+from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Transcript
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")

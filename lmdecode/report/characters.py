@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from lmdecode.report.differences import stretches, words_of
-from lmdecode.text.scripts import join_words
+from lmdecode.report.differences import stretches
+from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Alternative, Span, Transcript
 
 

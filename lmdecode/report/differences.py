@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import regex
 from rapidfuzz.distance import Levenshtein
 
-from lmdecode.text.scripts import UNSPACED, join_words
-
-UNIT = rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})\S)+"
-"""A pattern for `regex`: a word, or one character of a script without spaces."""
+from lmdecode.text.scripts import join_words
 
 Words = Sequence[str]
 Mark = Literal["", "wrong", "fixed", "changed"]
@@ -31,10 +27,6 @@ class Cell(NamedTuple):
     mark: Mark
     words: list[int]
     """The indices of its words in their own text."""
-
-
-def words_of(text: str) -> list[str]:
-    return text.split() if text.isascii() else regex.findall(UNIT, text)
 
 
 def stretches(words: Words, other: Words) -> list[Stretch]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lmdecode.inputs.records import Utterance
-from lmdecode.report.differences import words_of
-from lmdecode.text.scripts import join_words
+from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.sharing import share_reference
 from lmdecode.text.transcript import Span, Transcript
 

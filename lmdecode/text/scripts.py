@@ -13,6 +13,8 @@ UNSPACED = (
 """A class for `regex`: the scripts that put no spaces between words, and their punctuation."""
 JOINER = r"[\p{M}\u1160-\u11ff]"
 """What joins the character before it: accents, the parts of an Indic vowel, and all jamo but initials."""
+UNIT = rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})\S)+"
+"""A pattern for `regex`: a word, or one character of a script without spaces."""
 
 _UNSPACED = regex.compile(UNSPACED)
 _WORD_GAP = regex.compile(rf"(?<={UNSPACED}) | (?={UNSPACED})")
@@ -31,6 +33,16 @@ _NO_BREAK_AFTER = regex.compile(
 def is_unspaced(char: str) -> bool:
     """Whether a character belongs to a script that puts no spaces between words. Korean has spaces."""
     return _UNSPACED.match(char) is not None
+
+
+def mostly_unspaced(text: str) -> bool:
+    """Whether over a quarter of its characters are of such scripts, since they take fewer to a word."""
+    return not text.isascii() and 4 * len(_UNSPACED.findall(text)) > len(text)
+
+
+def words_of(text: str) -> list[str]:
+    """In a script without spaces, each character with its marks."""
+    return text.split() if text.isascii() else regex.findall(UNIT, text)
 
 
 def is_punctuation(char: str) -> bool:

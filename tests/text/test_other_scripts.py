@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lmdecode import Decoder, InputError, NgramLM
+from lmdecode.decoding.calibrating import fit_calibration
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import GPT2, ICEFALL
 from lmdecode.text.forms import composed, decomposed
@@ -286,3 +287,41 @@ def test_a_string_in_a_lexicon_is_one_spelling():
 def test_a_lexicon_of_other_things_is_refused(lexicon):
     with pytest.raises(InputError, match="the lexicon"):
         Decoder(["", *"cat"], lexicon=lexicon)
+
+
+@every_form
+@pytest.mark.parametrize("words", ["ฉัน กิน ข้าว ที่ บ้าน", "ខ្ញុំ ស្រឡាញ់ ភាសា", "東京 で iPhone を 3 台 買っ た"])
+def test_breaks_between_bytes_that_do_not_show_their_script(tmp_path, write, words):
+    lm, emissions = train(tmp_path, "lm.arpa", [words] * 5, order=3), bytewise(write, words.replace(" ", ""))
+    for options in ({"lm": lm}, {"lexicon": words.split()}):
+        result = Decoder(byte_labels(write), **options).decode(emissions)
+        assert result.text == words.replace(" ", "")
+        assert [word.text for word in result.words] == words.split()
+
+
+def test_hindi_in_bytes_keeps_its_words_whole(tmp_path):
+    lm = train(tmp_path, "lm.arpa", ["राम घर"] * 5, order=2)
+    result = Decoder(byte_labels(in_fallback), {lm: 0.1}).decode(bytewise(in_fallback, "रामघर"))
+    assert [word.text for word in result.words] == ["रामघर"]
+
+
+def test_confidences_are_fitted_to_references_without_spaces():
+    labels = ["", *"小猫描睡"]
+    decoder = Decoder(labels)
+    found = decoder.hypotheses([said(labels, ["小", {"描": 0.6, "猫": 0.4}, "睡"])] * 20, 1, confidence=True)
+    fitted = fit_calibration(decoder, [best for best, *_ in found], ["小猫睡"] * 20, False)
+    words = (
+        decoder.replace(calibration=fitted)
+        .decode(said(labels, ["小", {"描": 0.6, "猫": 0.4}]), confidence=True)
+        .words
+    )
+    assert words[0].confidence > 0.9 and words[1].confidence < 0.2
+
+
+def test_a_word_lm_that_lacks_the_hindi_words_gets_a_notice(tmp_path, caplog):
+    letters = "कखगघचछजझटठ"
+    text = " ".join(f"{a}ा{b}ी" for a in letters for b in letters[:5])
+    lm = train(tmp_path, "lm.arpa", [" ".join(f"{a}ी{a}ा" for a in letters)] * 5, order=2)
+    labels = ["", *sorted(set(text))]
+    Decoder(labels, {lm: 0.1}).decode(said(labels, text))
+    assert "50 of 50 longer words" in caplog.text

@@ -15,7 +15,8 @@ from lmdecode.media.pages_xml import XmlLine, XmlPage, line_words, parse_page
 from lmdecode.outputs.pages_writing import Reading, Word, filled_xml
 from lmdecode.report.corrections.rows import Correction
 from lmdecode.report.corrections.splicing import spliced
-from lmdecode.report.differences import UNIT, stretches, words_of
+from lmdecode.report.differences import stretches
+from lmdecode.text.scripts import UNIT, words_of
 
 _SAME_LINE = 0.5  # the least intersection over union of two boxes of one line
 

@@ -13,8 +13,8 @@ from rapidfuzz.distance import Levenshtein
 
 from lmdecode.errors import InputError
 from lmdecode.media.pages_geometry import Points
-from lmdecode.report.differences import words_of
 from lmdecode.storage.files import StrPath, read_lines
+from lmdecode.text.scripts import words_of
 
 FORMAT, VERSION = "lmdecode-corrections", 1
 _LONGEST = 100_000  # characters; aligning two texts takes the product of their lengths

@@ -15,9 +15,9 @@ from lmdecode.errors import InputError
 from lmdecode.outputs.subtitles import Cue, inert, time_line
 from lmdecode.report.corrections.rows import Correction
 from lmdecode.report.corrections.splicing import Place, spliced
-from lmdecode.report.differences import UNIT, words_of
 from lmdecode.storage.files import read_lines
 from lmdecode.text.error_rates import comparable
+from lmdecode.text.scripts import UNIT, words_of
 
 _CLOCK = r"(?:(\d+):)?(\d+):(\d+)[.,](\d+)"
 _HEAD = regex.compile(rf"(?:[^\n]*\n)??[ \t]*{_CLOCK}[ \t]*-->[ \t]*{_CLOCK}[^\n]*(?:\n|\Z)")
