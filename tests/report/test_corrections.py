@@ -167,3 +167,28 @@ def test_refusals_change_nothing(saved, tmp_path, row, target, output, message):
             output=output and tmp_path / output,
         )
     assert all(file.read_text() == ALTO for file in files)
+
+
+@pytest.mark.parametrize("source", ["archive/{}/p.xml", "scans/{}/p.jpg"])
+def test_books_whose_pages_share_names_get_their_own_corrections(saved, tmp_path, source):
+    pages = {book: put(tmp_path / "archive" / book / "p.xml", ALTO) for book in "abc"}
+    rows = [LINE | {"text": book, "path": str(tmp_path / source.format(book))} for book in "ab"]
+    assert correct(saved(*rows), tmp_path / "archive") == [pages["a"], pages["b"]]
+    assert [texts(page)[0] for page in pages.values()] == ["a", "b", "le petitchat dart"]
+
+
+def test_files_that_fit_equally_are_refused(saved, tmp_path):
+    pages = [put(tmp_path / book / "p.xml", ALTO) for book in "ab"]
+    with pytest.raises(InputError, match="could both be 'p'; name only one"):
+        correct(saved(LINE | {"text": "x", "path": "/scans/p.jpg"}), tmp_path)
+    assert all(page.read_text() == ALTO for page in pages)
+
+
+def test_stretches_of_one_recording_share_its_subtitles(saved, tmp_path):
+    paths = [put(tmp_path / "talk.srt", SRT), put(tmp_path / "vtt" / "talk.vtt", f"WEBVTT\n\n{SRT}")]
+    rows = [
+        row | {"text": row["read"].replace("night", "knight"), "path": "/talk.wav", "document": name}
+        for row, name in ((FIRST, "one"), (SECOND, "two"))
+    ]
+    assert correct(saved(*rows), tmp_path) == paths
+    assert all(path.read_text().count("knight") == 2 for path in paths)

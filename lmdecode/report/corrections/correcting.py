@@ -5,7 +5,10 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from lmdecode.errors import InputError
 from lmdecode.inputs.finding import walk
@@ -24,7 +27,18 @@ _CORRECTORS: dict[str, Corrector] = {
 }
 BACKUP_SUFFIX = ".orig"
 
+_T = TypeVar("_T")
+
 logger = logging.getLogger(__name__)
+
+
+class _Fit(NamedTuple):
+    """How surely a file is that of an input. The greater is the surer."""
+
+    is_source: bool
+    ends_with_id: bool
+    shared_folders: int
+    """How many of the last parts of its path are those of the input's."""
 
 
 def correct(
@@ -100,28 +114,48 @@ def _targets(
 
 
 def _assign(paths: Sequence[Path], rows: Sequence[Correction]) -> dict[Path, list[Correction]]:
-    """A file has the rows that name it, or else those of the input whose id or name its path ends with."""
-    by_file, by_id, by_stem = (defaultdict[object, list[Correction]](list) for _ in range(3))
+    """The rows of each file. An input's go to one file of a kind, as books share their pages' names."""
+    inputs: dict[tuple[Path | None, str], list[Correction]] = defaultdict(list)
     for row in rows:
-        by_id[tuple(row.document.split("/"))].append(row)
-        if row.path:
-            by_file[row.path.resolve()].append(row)
-            by_stem[row.path.stem].append(row)
+        inputs[row.path, row.document].append(row)
+    by_file, by_stem = (defaultdict[object, list[Path]](list) for _ in range(2))
+    for path in paths:
+        by_file[path.resolve()].append(path)
+        by_stem[path.stem].append(path)
+    claims: dict[Path, list[tuple[_Fit, list[Correction]]]] = defaultdict(list)
+    for (source, document), own in inputs.items():
+        found = [*by_stem[document.rpartition("/")[2]]]
+        found += [*by_file[source.resolve()], *by_stem[source.stem]] if source else []
+        if len(paths) == len(inputs) == 1:
+            found += paths
+        fits = {path: _fit(path, own[0]) for path in found}
+        for suffix in {path.suffix.lower() for path in fits}:
+            best = _best([(fit, path) for path, fit in fits.items() if path.suffix.lower() == suffix])
+            if len({path.resolve() for path in best}) > 1:
+                raise InputError(f"{best[0]} and {best[1]} could both be {document!r}; name only one of them")
+            claims[best[0]].append((fits[best[0]], own))
     assigned = {}
-    for path in paths:
-        parts = path.absolute().with_suffix("").parts
-        endings = (by_id.get(parts[first:]) for first in range(len(parts)))
-        if own := by_file.get(path.resolve()) or next(filter(None, endings), None):
-            assigned[path] = own
-    taken = {row for own in assigned.values() for row in own}
-    one_to_one = len(paths) == 1 and len({row.path or row.document for row in rows}) == 1
-    for path in paths:
-        named = rows if one_to_one else by_stem[path.stem]
-        if path in assigned or len({row.path for row in named}) != 1 or taken.intersection(named):
-            continue
-        if all(other.with_suffix("") == path.with_suffix("") for other in paths if other.stem == path.stem):
-            assigned[path] = list(named)
+    for path in filter(claims.__contains__, paths):
+        groups = _best(claims[path])
+        # Several inputs may be stretches of one recording, but not different files.
+        if len({own[0].path for own in groups}) == 1:
+            assigned[path] = [row for own in groups for row in own]
     return assigned
+
+
+def _fit(path: Path, row: Correction) -> _Fit:
+    def shared(a: Sequence[str], b: Sequence[str]) -> int:
+        return sum(takewhile(bool, map(eq, reversed(a), reversed(b))))
+
+    parts, names = path.absolute().with_suffix("").parts, row.document.split("/")
+    is_source = row.path is not None and row.path.resolve() == path.resolve()
+    of_source = shared(parts, (*row.path.parent.parts, row.path.stem)) if row.path else 0
+    return _Fit(is_source, shared(parts, names) == len(names), of_source)
+
+
+def _best(candidates: Sequence[tuple[_Fit, _T]]) -> list[_T]:
+    most = max(fit for fit, _ in candidates)
+    return [candidate for fit, candidate in candidates if fit == most]
 
 
 def _destinations(names: Mapping[Path, Path], output: StrPath | None) -> dict[Path, Path]:

@@ -73,7 +73,7 @@ def _matches(source: Sequence[str], target: Sequence[str]) -> dict[int, int]:
 
 
 def read_corrections(path: StrPath) -> list[Correction]:
-    """Every row, accepted or not. Of two with one id the later counts, so that files can be joined."""
+    """Every row, accepted or not. Of two for one line the later counts, so that files can be joined."""
     found = {}
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
@@ -90,7 +90,7 @@ def read_corrections(path: StrPath) -> list[Correction]:
             correction = _correction(cells)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: line {number} lacks a value or has a faulty one ({error})") from error
-        found[correction.id] = correction
+        found[correction.path, correction.id] = correction
     if not found:
         raise InputError(f"{path}: holds no corrections")
     return list(found.values())
