@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from lmdecode.outputs.pages_writing import spaced_before
 from lmdecode.report.differences import stretches
 from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Alternative, Span, Transcript
@@ -15,6 +16,14 @@ def by_character(result: Transcript) -> Transcript:
         return result
     words = [unit for word in result.words for unit in _units(word, result.tokens)]
     return Transcript(result.text, result.score, result.scores, words, result.tokens)
+
+
+def pieces_of(result: Transcript) -> list[str]:
+    """Its words, each with the space before it, if it has one."""
+    words = [word.text for word in result.words]
+    return [
+        " " * spaced + word for word, spaced in zip(words, spaced_before(result.text, words), strict=True)
+    ]
 
 
 def _units(word: Span, tokens: Sequence[Span]) -> Iterator[Span]:

@@ -72,6 +72,8 @@ def find(explainer: Explainer, items: Sequence[Explanation], summary: Summary) -
     background = (
         f"The recogniser turns {medium} into letters, and is often unsure. {_ROLE if names else _NO_LM}"
     )
+    if scored:
+        background += " Errors are counted against the text that came with the input."
     title = "Some of the fixes" if summary.scored else "Some of the changes"
     examples = _examples(items, bool(scored))
     return Findings(scope, headline, background, steps, caveat, title, examples, _outlook(items))

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lmdecode.inputs.records import Utterance
-from lmdecode.text.scripts import join_words, words_of
+from lmdecode.report.characters import pieces_of
+from lmdecode.text.scripts import join_words, mostly_unspaced, words_of
 from lmdecode.text.sharing import share_reference
 from lmdecode.text.transcript import Span, Transcript
 
 WHOLE_WORDS = 120
 """An utterance of more words is shown in parts. The longest in LibriSpeech has about 100."""
 _PART_WORDS = 30
+_CHARACTERS_A_WORD = 3  # in a script without spaces, where a report takes each for a word
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,13 @@ def shortened(passage: Passage) -> Iterator[Passage]:
     """The passage as it is, or in parts that end at its longest pauses. The image of a line stays whole."""
     utterance, result, spans = passage.utterance, passage.result, passage.result.words
     forwards = all(before.start <= after.start for before, after in pairwise(spans))
-    if len(spans) <= WHOLE_WORDS or utterance.unit == "pixels" or not forwards:
+    scale = _CHARACTERS_A_WORD if mostly_unspaced(result.text) else 1
+    if len(spans) <= scale * WHOLE_WORDS or utterance.unit == "pixels" or not forwards:
         yield passage
         return
-    cuts = list(_pauses(spans))
-    words = [span.text for span in spans]
-    texts = [join_words(words[first:last]) for first, last in pairwise([0, *cuts, len(spans)])]
+    cuts = list(_pauses(spans, scale * _PART_WORDS))
+    pieces = pieces_of(result)
+    texts = ["".join(pieces[first:last]).lstrip() for first, last in pairwise([0, *cuts, len(spans)])]
     others = [
         share_reference(other, texts) for other in (*map(join_words, passage.earlier), utterance.text or "")
     ]
@@ -58,11 +61,11 @@ def shortened(passage: Passage) -> Iterator[Passage]:
         context = text
 
 
-def _pauses(spans: Sequence[Span]) -> Iterator[int]:
+def _pauses(spans: Sequence[Span], longest: int) -> Iterator[int]:
     """The words that begin a part: each follows the longest pause within reach of the last."""
     first = 0
-    while len(spans) - first > _PART_WORDS:
-        reach = range(first + _PART_WORDS // 3, first + _PART_WORDS)
+    while len(spans) - first > longest:
+        reach = range(first + longest // 3, first + longest)
         yield (first := max(reach, key=lambda word: (spans[word].start - spans[word - 1].end, word)))
 
 

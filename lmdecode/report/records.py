@@ -10,10 +10,10 @@ import numpy as np
 from lmdecode.inputs.records import Matrix, Utterance
 from lmdecode.media.pages import LINE_MARK, Line, Page
 from lmdecode.media.pages_geometry import widen
-from lmdecode.outputs.pages_writing import spaced_before
 from lmdecode.report.analysis import Explanation, Margins
+from lmdecode.report.characters import pieces_of
 from lmdecode.report.differences import Cell
-from lmdecode.text.scripts import join_words
+from lmdecode.text.scripts import join_words, needs_space
 from lmdecode.text.transcript import Span
 
 _HEAT_LABELS, _HEAT_COLUMNS, _HEAT_LEVELS = 60, 4000, 15
@@ -22,9 +22,6 @@ _OUTLINE_POINTS = 60
 
 def index_entry(item: Explanation, group: int) -> list[Any]:
     """What sorting, filtering and searching need. A line with no words has an empty one, to type into."""
-    words = [word.text for word in item.result.words]
-    spaces = spaced_before(item.result.text, words)
-    pieces = [" " * spaced + word for word, spaced in zip(words, spaces, strict=True)]
     gains = [change.gain for change in item.changes]
     errors = item.edits["wer"][-1].errors if item.edits else 0
     counts = [len(gains), errors, sum(max(gain, 0) for gain in gains), sum(max(-gain, 0) for gain in gains)]
@@ -35,7 +32,7 @@ def index_entry(item: Explanation, group: int) -> list[Any]:
     return [
         item.utterance.id,
         group,
-        pieces or [""],
+        pieces_of(item.result) or [""],
         [round(1000 * (1 - doubt)) for doubt in item.doubts] or [1000],
         counts,
         sorted({*kinds, *["changed"] * bool(gains), *["wrong"] * bool(item.mistakes)}),
@@ -58,15 +55,21 @@ def details(item: Explanation, logprobs: Matrix, line: Line | None) -> dict[str,
         "extent": round(frames * utterance.frame_size, 3),
         "outline": _outline(page, line) if page and line else None,
         "words": words or [[0, 1]],
-        "rows": [list(map(_cell, row)) for row in item.rows] if item.changes or item.edits else [],
+        "rows": list(map(_cells, item.rows)) if item.changes or item.edits else [],
         "changes": [(c.verdict, c.before, c.after, _rounded(c.margins), c.author) for c in item.changes],
         "mistakes": [(m.cause, m.expected, m.written, _rounded(m.margins)) for m in item.mistakes],
         "heat": _heat_map(logprobs),
     }
 
 
-def _cell(cell: Cell) -> Any:
-    return cell[:2] if cell.mark else cell.text
+def _cells(row: list[Cell]) -> list[Any]:
+    """Each with the space before it, if it has one, and with its mark."""
+    cells, last = [], ""
+    for text, mark, _ in row:
+        piece = " " * needs_space(last, text) + text
+        cells.append((piece, mark) if mark else piece)
+        last = text or last
+    return cells
 
 
 def _alternatives(span: Span) -> list[Any]:

@@ -1,15 +1,17 @@
 """What many explanations add up to."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.report.analysis import METRICS, Cause, Explainer, Explanation
 from lmdecode.text.error_rates import Edits, Metric, bootstrap_interval
+from lmdecode.text.forms import composed
+from lmdecode.text.scripts import UNSPACED
 
 MEANINGS: dict[Metric, str] = {
     "wer": "Word error rate (WER): words misread, missed or added, as a share of the right text",
@@ -21,7 +23,9 @@ STATISTICS_NOTE = (
 )
 _LISTED = 50
 _DRAWS = 20_000
-_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
+# A report has the characters of a script without spaces, which are no words to teach.
+_LETTERS = rf"(?:(?!{UNSPACED})\p{{L}}\p{{M}}*)+"
+_WORD = regex.compile(rf"{_LETTERS}(?:['’׳״\u200c\u200d]{_LETTERS})*")
 
 ADVICE: dict[Cause, tuple[str, str]] = {
     "search": (
@@ -126,11 +130,15 @@ def _vocabulary(explainer: Explainer) -> Callable[[str], bool] | None:
     known = [lm if isinstance(lm, NgramLM) else set(getattr(lm, "vocabulary", ())) for lm in lms]
     if not any(known):
         return None
-    return lambda word: any(
-        form in words
-        for words in known
-        for form in (word, word.lower().replace("’", "'"), word.upper(), word.capitalize())
-    )
+
+    def knows(word: str) -> bool:
+        forms = (word, word.lower().replace("’", "'"), word.upper(), word.capitalize())
+        spellings = [
+            explainer.decoder.in_frame_order(text) for form in forms for text in (form, composed(form))
+        ]
+        return any(spelling in words for words in known for spelling in spellings)
+
+    return knows
 
 
 def _additions(

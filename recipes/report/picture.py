@@ -6,22 +6,30 @@ from pathlib import Path
 from PIL import Image
 
 import lmdecode
+from lmdecode.text.forms import decomposed
 from recipes.report.browser import chromium
 
 PAGE = "pages/alto/wikitexte_0296.xml"
 WIDTH = 1040
 
 
-def mendable(report: lmdecode.Report) -> tuple[int, int]:
-    """The line and word of a doubtful misreading that its first alternative mends, in a good line."""
+def letters(word: str) -> list[str]:
+    return [char for char in decomposed(word, fold=True) if char.isalpha()]
+
+
+def mendable(report: lmdecode.Report) -> tuple[int, int, int]:
+    """The line and word of a doubtful misreading in a good line, and the alternative that mends it."""
     found = []
     for line, item in enumerate(report.items):
         for at, word in enumerate(item.result.words):
-            best = word.alternatives[0].text if word.alternatives else None
-            if item.doubts[at] > 0.3 and any(
-                (m.written, m.expected) == (word.text, best) for m in item.mistakes
-            ):
-                found.append((len(item.mistakes) - len(word.text) / 4, line, at))
+            right = [mistake.expected for mistake in item.mistakes if mistake.written == word.text]
+            for rank, other in enumerate(word.alternatives):
+                if (
+                    item.doubts[at] > 0.3
+                    and other.text in right
+                    and letters(other.text) != letters(word.text)
+                ):
+                    found.append((len(item.mistakes) - len(word.text) / 4, line, at, rank))
     return min(found)[1:]
 
 
@@ -33,14 +41,15 @@ def main() -> None:
     arguments = parser.parse_args()
     html, shot = (arguments.work.resolve() / name for name in ("report.html", "shot.png"))
     report = lmdecode.explain(arguments.data / PAGE, output=html)
-    line, word = mendable(report)
+    line, word, rank = mendable(report)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": 1600})
         page.goto(html.as_uri())
         page.fill("#query", report.items[line].result.words[word].text)
         card = page.locator(f"#line{line}")
         card.locator(".word").nth(word).click()
-        page.keyboard.press("ArrowDown")
+        for _ in range(rank + 1):
+            page.keyboard.press("ArrowDown")
         box = card.bounding_box()
         page.screenshot(
             path=shot, clip={"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 8}

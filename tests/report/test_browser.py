@@ -12,7 +12,12 @@ from axe_playwright_python.sync_playwright import Axe
 from lmdecode import Decoder, Recognizer, explain, read_utterances, transcribe
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.inputs.manifest import read_manifest
+from lmdecode.inputs.records import Document, Utterance
 from lmdecode.media.pages import read_page
+from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.report.analysis import Explainer
+from lmdecode.report.page import render_page
+from lmdecode.report.summary import summarize
 from tests.decoding.toys import LABELS, frames
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -90,7 +95,7 @@ def test_the_keyboard_alone_corrects_accepts_and_undoes(toy, visit):
     page = visit(toy)
     assert ids(page) == ["joined", "one", "sure"]
     press(page, "Tab", "Tab", "Enter")
-    assert "Read as b. Its chance of being right is 55%" in page.inner_text(".editor label")
+    assert "Read as b · 55% likely to be right" in page.inner_text(".editor label")
     press(page, "ArrowDown", "Enter")
     assert "for a b" in page.inner_text(".choice")
     press(page, "ArrowDown", "Enter")
@@ -256,3 +261,35 @@ def test_a_long_recording_goes_from_its_utterances_to_its_subtitles(data, hub, v
     )
     after = (tmp_path / "talk.srt").read_text()
     assert after.count("ZEBRA") == 1 and after.replace("ZEBRA", word) == before
+
+
+def test_shortcuts_work_on_a_russian_keyboard(toy, visit):
+    page = visit(toy)
+    page.locator(".words .word").first.dispatch_event("keydown", {"key": "ф", "code": "KeyA"})
+    assert page.inner_text("#progress").startswith("1 accepted")
+    page.locator(".words .word").first.dispatch_event(
+        "keydown", {"key": "я", "code": "KeyZ", "ctrlKey": True}
+    )
+    assert page.inner_text("#progress").startswith("0 accepted")
+
+
+def test_work_does_not_pass_to_other_speech_with_the_same_id(tmp_path, visit):
+    def report(start):
+        labels = ["", "小", "猫", "描"]
+        emissions = frames("小; _; 描.6/猫.4; _; 小", labels)
+        lines = [Utterance("x#1", emissions, "seconds", 1, "小猫小", start=start)]
+        explainer = Explainer(Transcriber(Decoder(labels)))
+        items = list(explainer([Document("x", lines)]))
+        content = render_page("x", explainer, items, summarize(explainer, items), {})
+        (tmp_path / "report.html").write_text(content, "utf-8")
+        return tmp_path / "report.html"
+
+    page = visit(report(0))
+    assert page.inner_text(".rows div") == "小猫小"
+    page.click(".accept")
+    file = saved(page, "#save-corrections", tmp_path / "corrections.jsonl")
+    for start, accepted in ((0.1, 1), (3, 0)):
+        page.goto(report(start).as_uri())
+        assert page.locator(".accepted").count() == accepted
+    page.set_input_files("#load", file)
+    page.get_by_text("Loaded 0 lines, and left out 1").wait_for()

@@ -9,7 +9,9 @@ from lmdecode import Decoder
 from lmdecode.inputs.records import Document, Utterance
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.summary import paired_p_value, summarize
+from lmdecode.text.forms import composed, decomposed
 from tests.decoding.toys import LABELS, TableLM, frames, unigrams
+from tests.text.test_other_scripts import said
 
 CLOSE = "a; c.6/b.4"
 
@@ -190,3 +192,32 @@ def test_the_terminal_obeys_nothing_in_a_text(explain):
 def test_refusals(explain, options, message):
     status, _, err = explain({"one": (CLOSE, "ab")}, *options)
     assert status == 2 and message in err
+
+
+@pytest.mark.parametrize(
+    ("known", "unknown", "direction"),
+    [
+        ("हिंदी", "किताब", "ltr"),
+        ("שלום", "צה״ל", "rtl"),
+        ("کتاب", "می\u200cرود", "rtl"),
+        ("été", "e\u0301cu", "ltr"),
+    ],
+)
+def test_the_words_to_teach_are_whole_and_unknown(tmp_path, known, unknown, direction):
+    order = lmdecode.reorder if direction == "rtl" else str
+    shown = order(decomposed(f"{known} {unknown}"))
+    labels = ["", *sorted(set(shown))]
+    lm = unigrams(tmp_path / "words.arpa", {order(known): -1, order(known + known): -2})
+    explainer = Explainer(Transcriber(Decoder(labels, {lm: 0.01}, direction=direction)))
+    items = list(explainer([Document("x", [Utterance("x", said(labels, shown))])]))
+    assert [composed(word) for word, _, _ in summarize(explainer, items).additions] == [composed(unknown)]
+
+
+@pytest.mark.parametrize(("phrases", "parts"), [(30, 1), (60, 5)])
+def test_long_thai_is_parted_by_its_length_in_words_and_keeps_its_spaces(phrases, parts):
+    text = " ".join(["เรามาหา"] * phrases)
+    labels = ["", *sorted(set(text))]
+    items = list(
+        Explainer(Transcriber(Decoder(labels)))([Document("x", [Utterance("x", said(labels, text))])])
+    )
+    assert len(items) == parts and " ".join(item.result.text for item in items) == text

@@ -2,6 +2,7 @@
 // A line's `work` is {pieces, checked, accepted}, with a piece and a flag for each word that was read.
 const FORMAT = "lmdecode-corrections";
 const VERSION = 1;
+const SAME_PLACE = 0.8; // the least intersection over union of two stretches of one line
 const undoable = [];
 let unsaved = false; // whether some work is neither in the browser's storage nor in a file
 
@@ -12,9 +13,26 @@ const isCorrected = (line) => Boolean(line.work) && textOf(line) !== tidy(line.p
 const isOpen = (line, word) => !line.work || !(line.work.accepted || line.work.checked[word]);
 const storageKey = (line) => `lmdecode:${report.key}:${line.id}`;
 
+// The stretch of time, or those of the page's width and height, that a line takes up.
+function reachOf({ offset, duration, polygon }) {
+  if (offset !== undefined) return [[offset, offset + duration]];
+  if (!Array.isArray(polygon)) return [];
+  return [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...polygon.map((point) => point[axis]))));
+}
+
+// Utterances and a detector's lines are numbered anew in every run, so an id may have passed to another.
+function liesAt(line, reach = []) {
+  const own = reachOf(detailsOf(line).place);
+  return reach.every(([from, to], axis) => {
+    const [start, end] = own[axis] ?? [from, to];
+    return Math.min(to, end) - Math.max(from, start) >= SAME_PLACE * (Math.max(to, end) - Math.min(from, start));
+  });
+}
+
 function store(line) {
+  const kept = { ...line.work, read: line.pieces, reach: reachOf(detailsOf(line).place) };
   try {
-    if (line.work) localStorage.setItem(storageKey(line), JSON.stringify({ ...line.work, read: line.pieces }));
+    if (line.work) localStorage.setItem(storageKey(line), JSON.stringify(kept));
     else localStorage.removeItem(storageKey(line));
   } catch {
     unsaved = true;
@@ -78,6 +96,7 @@ const fromText = (line, text, accepted) => ({
 
 function restore(line) {
   const kept = JSON.parse(localStorage.getItem(storageKey(line)));
+  if (kept && !liesAt(line, kept.reach)) return;
   // A report that was made again with other models may have read the line otherwise.
   if (kept && JSON.stringify(kept.read) !== JSON.stringify(line.pieces)) {
     line.work = fromText(line, kept.pieces.join(""), kept.accepted);
@@ -135,7 +154,7 @@ async function loadCorrections(file) {
   }
   if (rows.some((row) => row.version > VERSION)) return `${file.name} comes from a newer lmdecode. Nothing was changed.`;
   const known = new Map(lines.map((line) => [line.id, line]));
-  const ours = rows.filter((row) => known.has(row.id));
+  const ours = rows.filter((row) => known.has(row.id) && liesAt(known.get(row.id), reachOf(row)));
   record(ours.map((row) => [known.get(row.id), fromText(known.get(row.id), row.text, row.accepted === true)]), 0);
   const others = rows.length - ours.length;
   return `Loaded ${counted(ours.length, "line")}${others ? `, and left out ${figure(others)} that this report lacks` : ""}.`;

@@ -50,7 +50,7 @@ function wordForm(line, word, finish) {
 
   const read = line.pieces[word].trim();
   const label = read
-    ? ["Read as ", element("b", "", element("bdi", "", read)), `. Its chance of being right is ${percent(line.confidences[word])}.`]
+    ? ["Read as ", element("b", "", element("bdi", "", read)), ` · ${percent(line.confidences[word])} likely to be right`]
     : ["Nothing was read here"];
   const hear = element("button", { type: "button", onclick: () => play(line, word) }, "Hear it");
   const key = (name) => element("kbd", "", name);

@@ -1,6 +1,9 @@
 // What the user's clicks and keys do.
 const UNSAVED = "This browser is not keeping your work. Use “Save corrections” before you leave.";
 
+// On a Greek, Russian or Arabic keyboard, a shortcut is the key in the place of its Latin letter or digit.
+const keyOf = (event) => (/[^\0-\x7f]/.test(event.key) ? event.code.replace(/^(Key|Digit)/, "") : event.key);
+
 function tell(message = "") {
   byId("notice").textContent = unsaved ? `${message} ${UNSAVED}` : message;
 }
@@ -128,7 +131,7 @@ function onLineKey(event, line) {
       moveTo(line, word);
     };
   });
-  const action = actions[event.key] ?? actions[event.key.toLowerCase()];
+  const action = actions[keyOf(event)] ?? actions[keyOf(event).toLowerCase()];
   if (!action) return;
   event.preventDefault();
   action();
@@ -136,7 +139,7 @@ function onLineKey(event, line) {
 
 // In a field that has been typed in, Ctrl+Z is the field's own.
 document.addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey) || event.shiftKey || event.key.toLowerCase() !== "z") return;
+  if (!(event.ctrlKey || event.metaKey) || event.shiftKey || keyOf(event).toLowerCase() !== "z") return;
   const field = event.target.closest("input, textarea");
   if (field && (field.id !== "entry" || field.value !== field.defaultValue)) return;
   event.preventDefault();

@@ -8,12 +8,12 @@ const replacement = (from, to) => [
   element("bdi", "", element("del", "", from || NOTHING)), " → ", element("bdi", "", to || NOTHING),
 ];
 
-// A cell is its text, or its text and a mark.
+// A cell is its text with any space before it, or that and a mark.
 function rowView(cells) {
   const shown = cells.flatMap((cell) => {
     const [text, mark] = typeof cell === "string" ? [cell, ""] : cell;
-    if (!text && mark !== "wrong") return [];
-    return [mark ? element("span", mark, text || NOTHING) : text, " "];
+    if (!text) return mark === "wrong" ? [" ", element("span", mark, NOTHING)] : [];
+    return mark ? [text.startsWith(" ") ? " " : "", element("span", mark, text.trim())] : [text];
   });
   return element("div", { dir: report.direction }, ...shown);
 }
