@@ -294,7 +294,7 @@ class Decoder:
         engine = self._engine
         logits, job = as_logits(emissions, engine.alphabet), engine.job(hotwords, context, False)
         found = {}
-        for text in dict.fromkeys(texts):
+        for text in dict.fromkeys([texts] if isinstance(texts, str) else texts):
             with suppress(InputError):
                 tokens, acoustic = forced_path(logits, engine.alphabet, self.in_frame_order(text))
                 found[text] = [Scored(engine.settings.account(job.request, tokens, acoustic))]

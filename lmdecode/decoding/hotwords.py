@@ -68,14 +68,15 @@ class HotwordCompiler:
         for known, automaton in self._recent:
             if known == hotwords:
                 return automaton
+        for phrase in hotwords:
+            if not isinstance(phrase, str) or "\0" in phrase:
+                raise InputError(f"a hotword is a string, not {phrase!r:.60}; give weights in a mapping")
         automaton = self._compile(hotwords if isinstance(hotwords, dict) else dict.fromkeys(hotwords))
         self._recent = [(hotwords.copy(), automaton), *self._recent[: _KEPT_LISTS - 1]]
         return automaton
 
     def _compile(self, hotwords: dict[str, float | None]) -> _core.Scorer | None:
         for phrase, weight in hotwords.items():
-            if not isinstance(phrase, str) or "\0" in phrase:
-                raise InputError(f"a hotword is a string, not {phrase!r:.60}")
             if weight is not None and not (isinstance(weight, Real) and math.fabs(weight) <= MAX_WEIGHT):
                 raise InputError(
                     f"the hotword {phrase!r} has the weight {weight!r}; give ±{MAX_WEIGHT:g} at most"

@@ -6,6 +6,7 @@ errors. The decoder that made the fewest real errors wins, so tuning never does 
 
 import logging
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,16 @@ from lmdecode.decoding.self_tuning import tune_without_references
 from lmdecode.errors import InputError
 from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Metric, comparable, count_errors, units
+from lmdecode.text.forms import composed, is_turkic
 from lmdecode.text.normalization import Normalizer
+from lmdecode.text.scripts import mostly_unspaced
 
 # Rounds and the length of the lists, without and with a neural LM, whose lists are dear.
 _NATIVE_PLAN, _NEURAL_PLAN = (5, 40), (2, 12)
 # Scores are multiplied by these in turn: the first smooths the error surface, the last follows it closely.
 _SHARPNESS = (0.5, 1.5)
 _LARGEST_WEIGHT, _LARGEST_BONUS = 3.0, 10.0
+_LONGEST_WORD = 8  # characters, on average, in a script without spaces that has been segmented
 
 logger = logging.getLogger(__name__)
 
@@ -69,17 +73,22 @@ def tune(
     form = scoring_form(normalize)
     # Confidences are fitted word by word, to references that are written as the labels can write them.
     spell = Normalizer(alphabet.characters, whole_words=False, numbers="auto") if normalize else str
-    written = [comparable(spell(reference), ignore_case=fold) for reference in references]
-    references = [comparable(form(reference), ignore_case=fold) for reference in references]
+    whole = composed("".join(references))
+    plain = partial(comparable, ignore_case=fold, turkic=is_turkic(whole))
+    written = [plain(spell(reference)) for reference in references]
+    references = [plain(form(reference)) for reference in references]
     length = sum(len(units(reference, metric)) for reference in references)
     if not length:
         raise InputError("every reference is empty, so there is nothing to tune on")
+    if metric == "wer" and mostly_unspaced(whole) and len(whole) > _LONGEST_WORD * length:
+        message = 'the references do not part their words, so WER counts phrases; use the metric "cer"'
+        logger.warning(message, extra={"notice": True})
 
     def search(candidate: Decoder, n: int) -> list[list[Hypothesis]]:
         return candidate.hypotheses(matrices, n, None, threads, context=context, confidence=n == 1)
 
     def errors(reference: str, text: str) -> int:
-        return count_errors(reference, form(text).casefold() if fold else form(text), metric)
+        return count_errors(reference, plain(form(text)), metric)
 
     delayed = decoder.delayed_lms
     rounds, n = _NEURAL_PLAN if delayed else _NATIVE_PLAN

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lmdecode import Decoder, InputError, NgramLM
+from lmdecode import Decoder, InputError, NgramLM, tune
 from lmdecode.decoding.calibrating import fit_calibration
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import GPT2, ICEFALL
@@ -325,3 +325,25 @@ def test_a_word_lm_that_lacks_the_hindi_words_gets_a_notice(tmp_path, caplog):
     labels = ["", *sorted(set(text))]
     Decoder(labels, {lm: 0.1}).decode(said(labels, text))
     assert "50 of 50 longer words" in caplog.text
+
+
+@pytest.mark.parametrize(("text", "reference"), [("ışık için", "IŞIK İÇİN"), ("IŞIK İÇİN", "ışık için")])
+def test_tuning_folds_turkish_case_on_both_sides(caplog, text, reference):
+    labels = ["", *sorted(set(text))]
+    with caplog.at_level("INFO", "lmdecode"):
+        tune(Decoder(labels), [said(labels, text)], [reference])
+    assert "WER 0.00%" in caplog.text
+
+
+@pytest.mark.parametrize(("metric", "noticed"), [("wer", True), ("cer", False)])
+def test_tuning_words_that_are_not_parted_gets_a_notice(caplog, metric, noticed):
+    labels = ["", *(text := "今天的气候非常好啊")]
+    tune(Decoder(labels), [said(labels, text)], [text], metric=metric)
+    assert ('use the metric "cer"' in caplog.text) == noticed
+
+
+def test_a_string_is_one_text_to_score_and_a_pair_is_no_hotword():
+    labels = ["", *"cat"]
+    assert list(Decoder(labels).score_texts(said(labels, "cat"), "cat")) == ["cat"]
+    with pytest.raises(InputError, match="give weights in a mapping"):
+        Decoder(labels).decode(said(labels, "cat"), hotwords=[["cat", 3]])
