@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 import numpy as np
-import numpy.typing as npt
 from rapidfuzz.distance import Levenshtein
-from scipy.optimize import minimize
 
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.decoding.minimizing import Floats, minimize
 from lmdecode.text.error_rates import comparable
 from lmdecode.text.scripts import words_of
 
 _FEWEST_WORDS_OF_A_KIND = 10
-
-Floats = npt.NDArray[np.float64]
 
 
 def fit_calibration(
@@ -39,7 +36,7 @@ def fit_calibration(
         surprise = np.logaddexp(0, logits) - right * logits
         return surprise.sum() + 0.5 * step @ step, (0.5 + 0.5 * np.tanh(logits / 2) - right) @ rows + step
 
-    return Calibration(*minimize(loss, prior, jac=True, method="L-BFGS-B").x.round(4).tolist())
+    return Calibration(*minimize(loss, prior, -np.inf, np.inf).round(4).tolist())
 
 
 def _are_right(words: Sequence[str], reference: str) -> Floats:

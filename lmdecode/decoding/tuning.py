@@ -10,14 +10,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
-from scipy.optimize import minimize
 
 from lmdecode.decoding.calibrating import fit_calibration
 from lmdecode.decoding.decoder import BatchContext, Decoder
 from lmdecode.decoding.defaults import choose_weight
 from lmdecode.decoding.emissions import as_batch
 from lmdecode.decoding.hypothesis import Hypothesis
+from lmdecode.decoding.minimizing import Floats, minimize
 from lmdecode.decoding.self_tuning import tune_without_references
 from lmdecode.errors import InputError
 from lmdecode.text.english import scoring_form
@@ -35,7 +34,6 @@ _LONGEST_WORD = 8  # characters, on average, in a script without spaces that has
 
 logger = logging.getLogger(__name__)
 
-Floats = npt.NDArray[np.float64]
 Pool = dict[str, tuple[int, list[float]]]
 """For each text of one input: its errors, and its acoustic score, LM scores, words and tokens."""
 
@@ -155,9 +153,9 @@ def _fit_weights(decoder: Decoder, pools: Sequence[Pool]) -> Decoder:
     # A delayed LM keeps a little weight, so that later rounds still have its scores.
     bounds = [(1e-3 * (name in decoder.delayed_lms), _LARGEST_WEIGHT) for name in decoder.weights]
     bounds += [(-_LARGEST_BONUS, _LARGEST_BONUS)] * 2
-    weights = np.clip(start, [low for low, _ in bounds], [high for _, high in bounds])
+    weights, (low, high) = start, np.transpose(bounds)
     for sharpness in _SHARPNESS:
-        weights = minimize(risk, weights, args=(sharpness,), jac=True, method="L-BFGS-B", bounds=bounds).x
+        weights = minimize(partial(risk, sharpness=sharpness), weights, low, high)
     *lm_weights, word_bonus, token_bonus = weights.round(3).tolist()
     named = dict(zip(decoder.weights, lm_weights, strict=True))
     return decoder.replace(weights=named, word_bonus=word_bonus, token_bonus=token_bonus)
