@@ -27,6 +27,7 @@ _BLIND_LETTER = 3.2
 """What a letter costs in any alphabet without context, in nats."""
 _LEAST_SAVING = 0.8
 """Context saves more than this on a letter, in nats, unless the language is another."""
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _CURE = (
     "Is it of another language? Use an LM of text like yours (`lmdecode lm train` makes one), lower its "
     "weight (`lmdecode tune` needs no references), or leave it out"
@@ -52,6 +53,7 @@ class MisfitWatch:
     def __init__(self, lms: Sequence[WeightedLM]) -> None:
         self._waiting = [lm for lm in lms if lm.weight > 0]
         self._sample = _Sample()
+        self._due = _FEWEST_CHARACTERS  # the length of sample at which it is next judged
         self._lock = threading.Lock()
 
     def read(self, engine: Engine, lists: Iterable[Sequence[Scored]]) -> None:
@@ -59,11 +61,11 @@ class MisfitWatch:
         if not self._waiting or not self._lock.acquire(blocking=False):
             return
         try:
-            before = self._sample.characters
             for scored in lists:
                 if self._sample.characters < _ENOUGH_CHARACTERS:
                     self._add(engine, scored[0])
-            if self._sample.characters > max(before, _FEWEST_CHARACTERS):
+            if self._sample.characters >= self._due:
+                self._due = min(self._sample.characters * 3 // 2, _ENOUGH_CHARACTERS)
                 self._judge()
         finally:
             self._lock.release()
@@ -119,7 +121,7 @@ def _evidence(weighted: WeightedLM, sample: _Sample) -> str | None:
 
 def _is_word(text: str) -> bool:
     """The vowels of Hindi and its like are marks, which `str.isalpha` refuses."""
-    return regex.fullmatch(r"\p{L}[\p{L}\p{M}]*", text) is not None
+    return _WORD.fullmatch(text) is not None
 
 
 def _logprob(lm: NgramLM, word: str) -> float:
