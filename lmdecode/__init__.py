@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from lmdecode.outputs.results import Segment as Segment
     from lmdecode.pipeline.live import LiveStream as LiveStream
     from lmdecode.pipeline.recognizer import Recognizer as Recognizer
+    from lmdecode.pipeline.scoring import score_files as score_files
     from lmdecode.pipeline.sources import read_utterances as read_utterances
     from lmdecode.pipeline.transcribing import decode as decode
     from lmdecode.pipeline.transcribing import transcribe as transcribe
@@ -105,6 +106,7 @@ _HOMES = {
     "read_page": "media.pages",
     "read_utterances": "pipeline.sources",
     "reorder": "text.direction",
+    "score_files": "pipeline.scoring",
     "spell_numbers": "text.numbers",
     "synthesize": "recognizers.bilstm.synthesis",
     "train_recognizer": "recognizers.bilstm.trainer",

@@ -116,6 +116,11 @@ def _json_labels(content: Any, source: StrPath) -> Labels:
         return Labels(_in_order(content.items(), source))
     if isinstance(content, dict) and all(k.isdecimal() and isinstance(v, str) for k, v in content.items()):
         return Labels(_in_order(((label, int(index)) for index, label in content.items()), source))
+    if isinstance(content, dict) and content and all(isinstance(part, dict) for part in content.values()):
+        raise InputError(
+            f"{source}: holds the labels of several languages; use `transcribe --model FOLDER --language "
+            f"{next(iter(content)):.12}`, or save one language's entry as a file of its own"
+        )
     raise InputError(f"{source}: expected a JSON list of labels, or an object from each label to its column")
 
 
@@ -165,7 +170,10 @@ def _in_order(pairs: Iterable[tuple[str, int]], source: StrPath) -> list[str]:
             fault = (
                 f"no label has the index {column}" if index > column else f"{label!r} has the index {index}"
             )
-            raise InputError(f"{source}: {fault}; each index from 0 to {len(ordered) - 1} must occur once")
+            raise InputError(
+                f"{source}: {fault}; each index from 0 to {len(ordered) - 1} must occur once. If the numbers "
+                "are counts, as in fairseq's dictionaries, remove them and list the special labels too"
+            )
     return [label for label, _ in ordered]
 
 

@@ -190,7 +190,7 @@ def _row_items(row: Item, path: Path, known_ids: Collection[str]) -> list[Item]:
             return [Item(str(line["id"]), text=str(line["text"])) for line in lines]
         except (KeyError, TypeError) as error:
             raise InputError(f"{path}: each of the lines of {row.id!r} needs an id and a text") from error
-    if row.path and is_page_file(row.path):
+    if row.path and is_page_file(row.path) and not row.extra.get("line"):
         return _page_items(row.path, row.id)
     if row.text is None:
         raise InputError(f"{path}: {row.id!r} has no text; name the column of transcripts 'text'")

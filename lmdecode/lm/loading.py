@@ -40,13 +40,13 @@ def _ngram(path: Path) -> NgramLM:
 def load_lm(source: Any, *, device: str = "cpu") -> LanguageModel:
     """An LM from an n-gram file, a model folder, a hub name, a `kenlm.Model` or an object that is one.
 
-    "english" and "french" name the bundled n-grams, unless a file or folder has that name.
+    "english" and "french" name the bundled n-grams, unless a file or a model's folder has that name.
     """
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file():
             return _ngram(path)
-        if not path.is_dir() and str(source).lower() in pretrained.BUNDLED_LMS:
+        if str(source).lower() in pretrained.BUNDLED_LMS and not (path / "config.json").is_file():
             return _ngram(pretrained.BUNDLED_LMS[str(source).lower()])
         if not path.is_dir() and not _may_be_hub_name(source):
             bundled = " and ".join(pretrained.BUNDLED_LMS)

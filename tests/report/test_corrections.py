@@ -100,6 +100,12 @@ def test_a_line_that_was_not_accepted_changes_only_the_corrected_words(saved, tm
     assert correct(saved(row), path) == []
 
 
+def test_score_takes_an_accepted_line_of_a_page_as_the_reference(saved, tmp_path, cli):
+    path = put(tmp_path / "p.xml", ALTO)
+    file = saved(LINE | {"id": "p#one", "text": "le petitchat dort", "accepted": True, "path": str(path)})
+    assert json.loads(cli("score", file, path, "--json").out)["wer"] == pytest.approx(1 / 3)
+
+
 def test_a_detected_line_is_found_by_its_place(saved, tmp_path):
     path = put(tmp_path / "out" / "book" / "0002.xml", ALTO)
     other = put(tmp_path / "out" / "book" / "0001.xml", ALTO)
