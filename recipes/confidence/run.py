@@ -1,22 +1,17 @@
 """How well word confidences tell wrong words from right ones with no dev set, and what they cost."""
 
-import argparse
-import logging
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from scipy.stats import rankdata
 
-from lmdecode import Decoder, Span
-from lmdecode.lm import load_lm
-from lmdecode.text.error_rates import comparable
+from lmdecode import Decoder, Span, comparable
 from recipes.common.timing import best_seconds
-from recipes.panel.lms import lm_source
-from recipes.panel.samples import Sample, sample
+from recipes.panel.panel import Panel
+from recipes.panel.samples import Sample
 
 BINS = 10
 COLUMNS = "Words | Wrong | Expected | ECE | AUC | In the worst tenth | Among alternatives"
@@ -105,29 +100,19 @@ def read_words(decoder: Decoder, part: Sample, confidence: bool) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--work", type=Path, default=Path("work/panel"))
-    parser.add_argument("--groups", nargs="+", choices=list(GROUPS), default=list(GROUPS))
-    arguments = parser.parse_args()
-    data, work = arguments.data, arguments.work
-    work.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("lmdecode").setLevel(logging.ERROR)
-    load = cache(lambda name: load_lm(lm_source(name, data, work)))
-    for group in arguments.groups:
+    panel = Panel(__doc__, GROUPS)
+    for group in panel.groups:
         print(f"\n| {group} | LM | {COLUMNS} |")
         print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
         costs = []
         for name, choices in GROUPS[group].items():
-            part = sample(name, data, work)
+            part = panel.sample(name)
             if group.startswith("neural"):
                 part = part._replace(
                     emissions=part.emissions[:NEURAL_ITEMS], references=part.references[:NEURAL_ITEMS]
                 )
             for choice in choices:
-                decoder = Decoder(
-                    part.labels, list(map(load, choice.split("+"))), sentence_boundaries=part.speech
-                )
+                decoder = panel.decoder(part, choice)
                 print(f"| {name} | {choice} | {' | '.join(figures(judge(decoder, part)))} |", flush=True)
                 if group == "fitted" and choice == choices[0]:
                     plain, full = best_seconds(

@@ -1,18 +1,13 @@
 """How much of the gain of tuning a decoder gets with nothing given, and with no references."""
 
-import argparse
-import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from statistics import mean
 
 from lmdecode import Decoder, Transcript, error_rate, tune
-from lmdecode.lm import load_lm
-from recipes.panel.lms import lm_source
-from recipes.panel.samples import Sample, sample
+from recipes.panel.panel import Panel
+from recipes.panel.samples import Sample
 
 # The rule's constants were chosen on the first group.
 GROUPS = {
@@ -64,24 +59,15 @@ def measure(part: Sample, decoder: Decoder, with_tuning: bool) -> tuple[list[flo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--work", type=Path, default=Path("work/panel"))
-    parser.add_argument("--groups", nargs="+", choices=list(GROUPS), default=list(GROUPS))
-    arguments = parser.parse_args()
-    data, work = arguments.data, arguments.work
-    work.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("lmdecode.decoding.decoder").setLevel(logging.ERROR)
-    load = cache(lambda name: load_lm(lm_source(name, data, work)))
-    for group in arguments.groups:
+    panel = Panel(__doc__, GROUPS)
+    for group in panel.groups:
         print(f"\n| {group} | LM | Greedy | Nothing given | No references | Tuned | Numbers right |")
         print("|---|---|--:|--:|--:|--:|--:|")
         shares = []
         for name, choices in GROUPS[group].items():
-            part = sample(name, data, work)
+            part = panel.sample(name)
             for choice in choices:
-                lms = [load(lm) for lm in choice.split("+")]
-                decoder = Decoder(part.labels, lms, sentence_boundaries=part.speech)
+                decoder = panel.decoder(part, choice)
                 rates, numbers = measure(part, decoder, group != "neural")
                 cells = [f"{rate:.2f}" for rate in rates] + [""] * (4 - len(rates))
                 print(f"| {name} | {choice} | {' | '.join(cells)} | {numbers} |", flush=True)
