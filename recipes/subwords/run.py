@@ -65,7 +65,8 @@ def main() -> None:
     logging.getLogger("lmdecode.training").setLevel(logging.INFO)
     speech = tasks.speech(arguments, (*TRAIN, "test-other"))
     for size in arguments.sizes:
-        task = replace(speech, name=f"subwords{size}", folder=arguments.work / f"subwords{size}")
+        name = f"subwords{size}"
+        task = replace(speech, name=name, folder=arguments.work / name, more_dev=None)
         if not (task.folder / "labels.json").is_file():
             text = tasks.english_text(arguments.data, arguments.work)
             make_emissions(speech, text, task.folder, size, arguments.minutes)
