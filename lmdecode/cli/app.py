@@ -1,6 +1,5 @@
 """The `lmdecode` command. Commands import the library inside their functions, so that `--help` is quick."""
 
-import atexit
 import functools
 import gc
 import logging
@@ -108,10 +107,9 @@ def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("lmdecode")
     show_notices()
     if arguments is None:
-        # Importing torch and transformers makes a million lasting objects. Searching them for cycles, again
-        # and again and then at exit, would take a fifth of a short run.
+        # Importing torch and transformers makes a million lasting objects. Searching them for cycles again
+        # and again would slow a short run. The search at exit must stay, or triton reports leaks.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)

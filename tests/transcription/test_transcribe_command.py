@@ -53,6 +53,12 @@ def test_an_unreadable_file_is_named_and_the_rest_are_done(cli, speech_model, cl
         recognizer.transcribe(folder)
 
 
+def test_a_process_ends_with_nothing_but_its_own_notices(speech_model, clips):
+    command = [sys.executable, "-m", "lmdecode", "transcribe", clips(1), "--model", speech_model]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stderr.splitlines()[-1].startswith("no language model")
+
+
 def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa, tmp_path):
     def lms(*options):
         outcome = cli("transcribe", clips(1), "--model", folder, *options)
