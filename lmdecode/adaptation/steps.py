@@ -1,5 +1,6 @@
 """The steps of adapting, their order, and the time that each gets."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -108,7 +109,8 @@ class Adapter:
 
     def _attempt(self, name: str, make: Callable[[], System], *, judged: bool = True) -> bool:
         self.report(name)
-        with quiet("lmdecode.decoding"):
+        # The weights that a trial starts from are not the ones that it ends with.
+        with quiet("lmdecode.decoding"), quiet("lmdecode.decoding.decoder", logging.ERROR):
             return self.trials.attempt(name, make, judged=judged)
 
     def _decided(self, question: str, answer: T) -> T:

@@ -99,11 +99,11 @@ def _respell(text: Text, labels: list[str], decoder: Decoder, unit: Unit, output
 
 
 @contextmanager
-def quiet(name: str) -> Iterator[None]:
+def quiet(name: str, least: int = logging.WARNING) -> Iterator[None]:
     """Hold back the notices of a step that is only a part of a longer job."""
     logger = logging.getLogger(name)
     level = logger.level
-    logger.setLevel(logging.WARNING)
+    logger.setLevel(least)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the counts leave the Kneser-Ney discounts")
