@@ -15,7 +15,7 @@ _LONGEST_STEP = 0.5
 """A surface of errors has many dips, and the nearest is the one that the data vouches for."""
 
 
-def minimize(objective: Objective, start: Floats, low: npt.ArrayLike, high: npt.ArrayLike) -> Floats:
+def minimize(objective: Objective, start: Floats, low: Floats | float, high: Floats | float) -> Floats:
     """A local minimum between the bounds, by Newton's method."""
     point = np.clip(start, low, high)
     value, slope = objective(point)
