@@ -53,7 +53,7 @@ void rework(const std::string& arpa, const std::string& other, std::string_view 
     mixer.add(std::move(tables));
     mixer.add(read_arpa(other, random));
     mixer.probabilities(text.substr(0, 300));
-    tables = mixer.mix({0.5, 0.5}, [] {});
+    tables = mixer.mix({0.5, 0.5}, random.one_in(2), [] {});
   }
   StringFile file;
   write_arpa(tables, file, 7);
