@@ -183,9 +183,19 @@ def _save_emissions(archive: zipfile.ZipFile, utterance: Utterance) -> dict[str,
 class ShardWriter:
     """Saves emissions as they come, a shard for each call of `write`."""
 
-    def __init__(self, folder: StrPath, *, resume: bool = False, items: Iterable[Item] = ()) -> None:
-        """Refuses `items` whose ids the folder has for other inputs."""
-        self.folder = Path(folder)
+    def __init__(
+        self,
+        folder: StrPath,
+        *,
+        resume: bool = False,
+        items: Iterable[Item] = (),
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        """Refuses `items` whose ids the folder has for other inputs, and a folder made with other `options`.
+
+        Those are the fingerprints of what shapes the emissions, beside the model.
+        """
+        self.folder, self._options = Path(folder), options or {}
         self._origin = read_origin(folder) if is_shard_folder(folder) else None
         if self._origin and not resume:
             raise InputError(
@@ -198,6 +208,10 @@ class ShardWriter:
         with _damage(self.folder):
             self._count = int(shards[-1].stem.removeprefix("shard-")) + 1 if shards else 0
             known = _saved_inputs(self.folder)
+            then = read_json(self.folder / HEADER).get("options", {}) if self._origin else {}
+            changed = [f"--{name}" for name, value in self._options.items() if then.get(name, value) != value]
+        if changed:
+            raise InputError(f"{folder}: was made with another {' and '.join(changed)}; give a new folder")
         self.done = set(known)
         for item in items:
             if (saved := known.get(item.id)) and item_fingerprint(item) not in (None, saved):
@@ -208,7 +222,8 @@ class ShardWriter:
 
     def write(self, documents: Sequence[Document], origin: RecognizerInfo) -> None:
         if self._origin is None:
-            write_json(self.folder / HEADER, {"format": _FORMAT, "version": _VERSION, **vars(origin)})
+            header = {"format": _FORMAT, "version": _VERSION, **vars(origin), "options": self._options}
+            write_json(self.folder / HEADER, header)
             self._origin = origin
         elif (self._origin.labels, self._origin.model) != (origin.labels, origin.model):
             raise InputError(f"{self.folder}: holds emissions of {self._origin.model}; give a new folder")

@@ -91,7 +91,7 @@ def _stretch(utterance: Utterance, item: Item) -> Utterance:
 
 def saved_provenance(document: Document) -> Provenance:
     """An archive may grow between two runs, so a document goes by its own frames and not by its file."""
-    samples = []
+    samples: list[object] = [document.context] if document.context else []
     for matrix in (utterance.emissions for utterance in document.utterances):
         frames = matrix.logprobs if isinstance(matrix, SparseEmissions) else matrix
         samples.append((matrix.shape, zlib.crc32(frames[:: 1 + frames.size // _SAMPLED_VALUES].tobytes())))

@@ -13,7 +13,7 @@ from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
 from lmdecode.inputs.emissions import ShardWriter
 from lmdecode.inputs.finding import as_sources, files_read
-from lmdecode.inputs.fingerprints import item_fingerprint, item_place, option_fingerprint
+from lmdecode.inputs.fingerprints import digest, item_fingerprint, item_place, option_fingerprint
 from lmdecode.inputs.records import Document, Item, RecognizerInfo
 from lmdecode.media.pages import is_page_file
 from lmdecode.outputs.destinations import Output, Rendered, open_output, reserved
@@ -94,7 +94,10 @@ def transcribe(
         if emissions:
             if Path(options.output or "-").resolve() != Path(emissions).resolve():
                 stack.enter_context(locked(emissions, folder=True))
-            shards = ShardWriter(emissions, resume=options.resume, items=source.items)
+            loading = {
+                name: option_fingerprint(value, True, False) for name, value in model.loading().items()
+            }
+            shards = ShardWriter(emissions, resume=options.resume, items=source.items, options=loading)
         writer = stack.enter_context(writing(output, source.total))
 
         def is_page(item: Item) -> bool:
@@ -161,7 +164,10 @@ def decode(
 
 
 def _provenance(item: Item) -> Provenance:
-    return Provenance(item_place(item), item_fingerprint(item))
+    fingerprint = item_fingerprint(item)
+    if fingerprint and item.context:
+        fingerprint = digest(repr((fingerprint, item.context)).encode())
+    return Provenance(item_place(item), fingerprint)
 
 
 @contextmanager

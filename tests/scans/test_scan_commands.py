@@ -120,6 +120,14 @@ def test_saved_emissions_are_small_and_decode_to_the_same_text(transcribe, cli, 
     assert (tmp_path / "saved/shard-000000.npz").stat().st_size < 60_000
 
 
+def test_an_emissions_folder_resumes_only_with_its_segmenter(transcribe, cli, rec, printed):
+    printed(["hello"]).save("scan.png")
+    arguments = "scan.png", "--emissions", "saved", "--resume", "-o"
+    assert [transcribe(*arguments, name).status for name in ("a.tsv", "b.tsv")] == [0, 0]
+    refusal = cli("transcribe", *arguments, "c.tsv", "--model", rec)
+    assert "saved: was made with another --segmenter" in refusal.err
+
+
 def test_the_text_of_a_whole_scan_is_shared_among_its_lines(reader, printed, tmp_path):
     printed(LEFT).save(tmp_path / "scan.png")
     (tmp_path / "list.tsv").write_text(

@@ -144,6 +144,21 @@ def test_resume_knows_other_inputs_and_options(decode, arpa, output):
     assert "has changed since 'x'" in resumed("set.npz", "--lm", arpa).err
 
 
+@pytest.mark.parametrize("source", ["day1/take.npy", "line.png"])
+def test_resume_knows_another_context_in_a_manifest(cli, line_model, scribble, source):
+    def resumed(context):
+        Path("list.tsv").write_text(f"id\tpath\tcontext\nx\t{source}\t{context}\n")
+        return cli(*command, "list.tsv", "-o", "out.tsv", "--resume")
+
+    scribble(0).save("line.png")
+    command = (
+        ["transcribe", "--model", line_model] if "png" in source else ["decode", "--labels", "labels.txt"]
+    )
+    assert resumed("a b").status == 0
+    assert "skipped 1" in resumed("a b").err
+    assert "has changed since 'x'" in resumed("c").err
+
+
 def test_an_emissions_folder_knows_other_inputs(cli, line_model, scribble):
     for seed, day in enumerate(("day1", "day2")):
         scribble(seed).save(f"{day}/line.png")
