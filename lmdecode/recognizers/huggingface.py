@@ -1,5 +1,6 @@
 """Any CTC model that transformers can load, as a backend."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -185,4 +186,8 @@ class HuggingFaceModel:
 
 def load(model: ModelFiles, device: str, language: str | None = None) -> tuple[HuggingFaceModel, str]:
     device = choose_device(device)
+    if device == "cpu":
+        # oneDNN keeps kernels for each length of audio. They are seldom used again, and lie between freed
+        # activations, so the heap grows by gigabytes. It reads this at the process's first convolution.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
     return HuggingFaceModel(model.source, model.path, device, language), device

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tracemalloc
 from itertools import groupby
 
@@ -25,6 +28,18 @@ def test_emissions_are_those_of_transformers(speech_model, clips):
     for path, matrix in zip(paths, recognizer.emissions(paths), strict=True):
         inputs = extractor(read_audio(path, 16000), sampling_rate=16000, return_tensors="pt")
         np.testing.assert_allclose(matrix, network(**inputs).logits[0].log_softmax(-1).detach(), atol=1e-4)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@pytest.mark.parametrize("chosen", [False, True])
+def test_no_kernels_pile_up_unless_the_user_keeps_them(speech_model, clips, chosen):
+    environment = os.environ | {"ONEDNN_VERBOSE": "profile_create", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "99"}
+    if not chosen:
+        del environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"]
+    program = "import sys, lmdecode; lmdecode.Recognizer.load(sys.argv[1]).emissions([sys.argv[2]] * 2)"
+    command = [sys.executable, "-c", program, speech_model, clips(3) / "2.wav"]
+    log = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+    assert ("cache_miss" in log, "cache_hit" in log) == (True, chosen)
 
 
 SMALL = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "num_hidden_layers": 1}
