@@ -3,46 +3,32 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lmdecode import _moved
 from lmdecode.errors import InputError as InputError
 from lmdecode.errors import needs_extra
 
-_moved.install()
-
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from lmdecode.adaptation.adapting import adapt as adapt
-    from lmdecode.adaptation.record import Adaptation as Adaptation
+    from lmdecode.audio.reading import read_audio as read_audio
+    from lmdecode.collection.corrections.correcting import correct as correct
+    from lmdecode.collection.results import Result as Result
+    from lmdecode.collection.results import Segment as Segment
+    from lmdecode.datasets.labels import read_labels as read_labels
+    from lmdecode.datasets.manifest import read_manifest as read_manifest
     from lmdecode.decoding.decoder import Decoder as Decoder
+    from lmdecode.decoding.fitting.tuning import tune as tune
     from lmdecode.decoding.hypothesis import Hypothesis as Hypothesis
     from lmdecode.decoding.stream import Stream as Stream
-    from lmdecode.decoding.tuning import tune as tune
-    from lmdecode.inputs.labels import read_labels as read_labels
-    from lmdecode.inputs.manifest import read_manifest as read_manifest
-    from lmdecode.inputs.records import Item as Item
-    from lmdecode.inputs.records import RecognizerInfo as RecognizerInfo
-    from lmdecode.inputs.records import Utterance as Utterance
+    from lmdecode.emissions.sparse import SparseEmissions as SparseEmissions
     from lmdecode.lm.contract import LanguageModel as LanguageModel
     from lmdecode.lm.ngram.model import NgramLM as NgramLM
-    from lmdecode.media.audio import read_audio as read_audio
-    from lmdecode.media.pages import read_page as read_page
-    from lmdecode.outputs.results import Result as Result
-    from lmdecode.outputs.results import Segment as Segment
-    from lmdecode.pipeline.live import LiveStream as LiveStream
-    from lmdecode.pipeline.recognizer import Recognizer as Recognizer
-    from lmdecode.pipeline.scoring import score_files as score_files
-    from lmdecode.pipeline.sources import read_utterances as read_utterances
-    from lmdecode.pipeline.transcribing import decode as decode
-    from lmdecode.pipeline.transcribing import transcribe as transcribe
-    from lmdecode.pipeline.tuning import tune_files as tune_files
-    from lmdecode.recognizers.bilstm.synthesis import synthesize as synthesize
-    from lmdecode.recognizers.bilstm.trainer import train_recognizer as train_recognizer
+    from lmdecode.pages.page import read_page as read_page
     from lmdecode.recognizers.defaults import build_decoder as build_decoder
-    from lmdecode.report.corrections.correcting import correct as correct
+    from lmdecode.records import Item as Item
+    from lmdecode.records import RecognizerInfo as RecognizerInfo
+    from lmdecode.records import Utterance as Utterance
     from lmdecode.report.explaining import Report as Report
     from lmdecode.report.explaining import explain as explain
-    from lmdecode.sparse import SparseEmissions as SparseEmissions
     from lmdecode.storage.files import atomic_file as atomic_file
     from lmdecode.storage.files import read_json as read_json
     from lmdecode.storage.files import read_lines as read_lines
@@ -59,60 +45,71 @@ if TYPE_CHECKING:
     from lmdecode.text.numbers import spell_numbers as spell_numbers
     from lmdecode.text.transcript import Span as Span
     from lmdecode.text.transcript import Transcript as Transcript
+    from lmdecode.training.adaptation.adapting import adapt as adapt
+    from lmdecode.training.adaptation.record import Adaptation as Adaptation
     from lmdecode.training.loop import fit as fit
     from lmdecode.training.muon import Muon as Muon
+    from lmdecode.training.recognizer.synthesis import synthesize as synthesize
+    from lmdecode.training.recognizer.trainer import train_recognizer as train_recognizer
     from lmdecode.training.task import Task as Task
+    from lmdecode.transcription.live import LiveStream as LiveStream
+    from lmdecode.transcription.recognizer import Recognizer as Recognizer
+    from lmdecode.transcription.scoring import score_files as score_files
+    from lmdecode.transcription.sources import read_utterances as read_utterances
+    from lmdecode.transcription.transcribing import decode as decode
+    from lmdecode.transcription.transcribing import transcribe as transcribe
+    from lmdecode.transcription.tuning import tune_files as tune_files
 
 # Exports load on first use, so that the command line starts without NumPy.
 _HOMES = {
-    "Adaptation": "adaptation.record",
+    "Adaptation": "training.adaptation.record",
     "Decoder": "decoding.decoder",
     "Hypothesis": "decoding.hypothesis",
-    "Item": "inputs.records",
+    "Item": "records",
     "LanguageModel": "lm.contract",
-    "LiveStream": "pipeline.live",
+    "LiveStream": "transcription.live",
     "Metric": "text.error_rates",
     "Muon": "training.muon",
     "NgramLM": "lm.ngram.model",
-    "Recognizer": "pipeline.recognizer",
-    "RecognizerInfo": "inputs.records",
+    "Recognizer": "transcription.recognizer",
+    "RecognizerInfo": "records",
     "Report": "report.explaining",
-    "Result": "outputs.results",
-    "Segment": "outputs.results",
+    "Result": "collection.results",
+    "Segment": "collection.results",
     "Span": "text.transcript",
-    "SparseEmissions": "sparse",
+    "SparseEmissions": "emissions.sparse",
     "Stream": "decoding.stream",
     "Task": "training.task",
     "Transcript": "text.transcript",
-    "Utterance": "inputs.records",
-    "adapt": "adaptation.adapting",
+    "Utterance": "records",
+    "adapt": "training.adaptation.adapting",
     "atomic_file": "storage.files",
     "bootstrap_interval": "text.error_rates",
     "build_decoder": "recognizers.defaults",
     "comparable": "text.error_rates",
-    "correct": "report.corrections.correcting",
+    "correct": "collection.corrections.correcting",
     "count_edits": "text.error_rates",
     "count_errors": "text.error_rates",
-    "decode": "pipeline.transcribing",
+    "decode": "transcription.transcribing",
     "error_rate": "text.error_rates",
     "explain": "report.explaining",
     "fit": "training.loop",
     "normalize_english": "text.english",
-    "read_audio": "media.audio",
+    "read_audio": "audio.reading",
     "read_json": "storage.files",
-    "read_labels": "inputs.labels",
+    "read_labels": "datasets.labels",
     "read_lines": "storage.files",
-    "read_manifest": "inputs.manifest",
-    "read_page": "media.pages",
-    "read_utterances": "pipeline.sources",
+    "read_manifest": "datasets.manifest",
+    "read_page": "pages.page",
+    "read_utterances": "transcription.sources",
     "reorder": "text.direction",
-    "score_files": "pipeline.scoring",
+    "score_files": "transcription.scoring",
     "spell_numbers": "text.numbers",
-    "synthesize": "recognizers.bilstm.synthesis",
-    "train_recognizer": "recognizers.bilstm.trainer",
-    "transcribe": "pipeline.transcribing",
-    "tune": "decoding.tuning",
-    "tune_files": "pipeline.tuning",
+    "synthesize": "training.recognizer.synthesis",
+    "train_recognizer": "training.recognizer.trainer",
+    "transcribe": "transcription.transcribing",
+    "tune": "decoding.fitting.tuning",
+    "tune_files": "transcription.tuning",
     "write_json": "storage.files",
     "write_text": "storage.files",
 }

@@ -67,8 +67,7 @@ def _members(name: str, kind: type) -> Iterator[str]:
     )
     notes |= _field_notes(kind)
     for key, value in public.items():
-        # A second name of a property is kept for older programs.
-        if isinstance(value, property) and getattr(value.fget, "__name__", "") in (key, "<lambda>"):
+        if isinstance(value, property):
             notes[key] = " ".join(_doc(value).split())
     plain = ", ".join(f"`{key}`" for key, note in notes.items() if not note)
     rows = [plain] * bool(plain) + [f"`{key}`: {note}" for key, note in notes.items() if note]

@@ -3,7 +3,7 @@
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-from lmdecode.outputs.pdf_font import BOX, EM, FILE, NAME
+from lmdecode.pages.pdf.font import BOX, EM, FILE, NAME
 
 left, bottom, right, top = BOX
 pen = TTGlyphPen(None)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lmdecode.pipeline.progress import progress_bar
+from lmdecode.progress import progress_bar
 
 if TYPE_CHECKING:
-    from lmdecode.adaptation.record import Step
+    from lmdecode.training.adaptation.record import Step
 
 SHOWN_PAGES = 10
 
@@ -45,7 +45,7 @@ def adapt_command(
     seed: Annotated[int, Option(help="Seeds the choice of held-out pages, and the training.")] = 0,
 ) -> None:
     """Fit a recogniser and its language models to your own collection."""
-    from lmdecode.adaptation.adapting import adapt
+    from lmdecode.training.adaptation.adapting import adapt
 
     with progress_bar() as bar:
         row = bar.add_task("starting", total=1)

@@ -4,9 +4,6 @@ import io
 import logging
 import sys
 
-from lmdecode.pipeline.progress import progress_bar as progress_bar
-from lmdecode.pipeline.progress import some as some
-
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:

@@ -22,7 +22,7 @@ def correct_command(
     ] = None,
 ) -> None:
     """Write a proofreader's corrections into pages or subtitles."""
-    from lmdecode.report.corrections.correcting import correct
+    from lmdecode.collection.corrections.correcting import correct
 
     for path in correct(corrections, files or (), output=output):
         print(path)

@@ -5,13 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from lmdecode.cli.options import (
-    DecodingOptions,
-    EmissionsOptions,
-    OutputOptions,
-    RunOptions,
-    with_option_groups,
-)
+from lmdecode.cli.options import with_option_groups
+from lmdecode.transcription.options import DecodingOptions, EmissionsOptions, OutputOptions, RunOptions
 
 
 @with_option_groups
@@ -26,6 +21,6 @@ def decode_command(
     run: RunOptions,
 ) -> None:
     """Decode the saved emissions of any CTC model."""
-    from lmdecode.pipeline.transcribing import decode
+    from lmdecode.transcription.transcribing import decode
 
     decode(inputs, emissions, output, decoding, run)

@@ -5,13 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lmdecode.cli.options import (
-    DecodingOptions,
-    EmissionsOptions,
-    ModelOptions,
-    RunOptions,
-    with_option_groups,
-)
+from lmdecode.cli.options import with_option_groups
+from lmdecode.transcription.options import DecodingOptions, EmissionsOptions, ModelOptions, RunOptions
 
 
 @with_option_groups

@@ -10,8 +10,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lmdecode.cli.console import progress_bar
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def adapt_command(
     from lmdecode.lm.corpus import read_text
 
     with needs_extra("models", "adapting a language model"):
-        from lmdecode.lm.neural.training.adaptation import adapt_lm
+        from lmdecode.training.lm.adaptation import adapt_lm
 
     with _progress() as on_progress:
         result = adapt_lm(
@@ -95,7 +95,7 @@ def classify_command(
 ) -> None:
     """Train a classifier on a neural language model, or print each text's id, label and probability."""
     with needs_extra("models", "a classifier"):
-        from lmdecode.lm.neural.training.classifier import Classifier, train_classifier
+        from lmdecode.training.lm.classifier import Classifier, train_classifier
 
     if output is None:
         if dev or lm_weight or minutes or epochs or learning_rate or not (Path(model) / "lm").is_dir():
@@ -127,8 +127,8 @@ def classify_command(
 
 def _texts(path: Path) -> list[tuple[str, str]]:
     """Ids and texts. In a plain file, a text's id is its line number."""
-    from lmdecode.inputs.manifest import MANIFEST_SUFFIXES, plain_suffix, read_manifest
-    from lmdecode.storage.files import read_lines
+    from lmdecode.datasets.manifest import MANIFEST_SUFFIXES, read_manifest
+    from lmdecode.storage.files import plain_suffix, read_lines
 
     if plain_suffix(path) not in MANIFEST_SUFFIXES - {".txt"}:
         return [
@@ -141,7 +141,7 @@ def _texts(path: Path) -> list[tuple[str, str]]:
 
 
 def _examples(path: Path) -> list[tuple[str, str]]:
-    from lmdecode.inputs.manifest import read_manifest
+    from lmdecode.datasets.manifest import read_manifest
 
     examples = []
     for item in read_manifest(path):
@@ -160,6 +160,6 @@ def embeddings_command(
 ) -> None:
     """Export a neural language model's embeddings in word2vec's text format."""
     with needs_extra("models", "exporting embeddings"):
-        from lmdecode.lm.neural.training.embeddings import export_embeddings
+        from lmdecode.training.lm.embeddings import export_embeddings
 
     export_embeddings(lm, output)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lmdecode.cli.console import progress_bar
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.progress import progress_bar
 
 
 def train_command(
@@ -150,8 +150,8 @@ def _train_neural(
     from lmdecode.lm.corpus import normalizer_for, read_text
 
     with needs_extra("models", "training a neural language model"):
-        from lmdecode.lm.neural.training.trainer import train_neural_lm
         from lmdecode.training.hardware import is_first_process
+        from lmdecode.training.lm.trainer import train_neural_lm
 
     logger = logging.getLogger(__name__)
     normalizer = normalizer_for(labels, unit, numbers)

@@ -6,13 +6,10 @@ from typing import Annotated, get_args
 
 from typer import Option
 
-from lmdecode.pipeline.options import DecodingOptions as DecodingOptions
-from lmdecode.pipeline.options import EmissionsOptions as EmissionsOptions
-from lmdecode.pipeline.options import Flag, with_keywords
-from lmdecode.pipeline.options import ModelOptions as ModelOptions
-from lmdecode.pipeline.options import OutputOptions as OutputOptions
-from lmdecode.pipeline.options import RunOptions as RunOptions
-from lmdecode.pipeline.options import describe as describe
+from lmdecode.transcription.options import (
+    Flag,
+    with_keywords,
+)
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

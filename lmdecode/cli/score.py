@@ -30,7 +30,7 @@ def score_command(
     ] = None,
 ) -> None:
     """Count word and character errors."""
-    from lmdecode.pipeline.scoring import score_files
+    from lmdecode.transcription.scoring import score_files
 
     scores = score_files(
         references,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lmdecode.cli.console import progress_bar
+from lmdecode.progress import progress_bar
 
 
 def synth_command(
@@ -17,7 +17,7 @@ def synth_command(
     seed: Annotated[int, Option(help="The same seed draws the same lines.")] = 0,
 ) -> None:
     """Draw lines of text in handwriting fonts, for `lmdecode train --extra`."""
-    from lmdecode.recognizers.bilstm.synthesis import synthesize
+    from lmdecode.training.recognizer.synthesis import synthesize
 
     with progress_bar() as bar:
         row = bar.add_task("reading the text", total=1)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lmdecode.cli.console import progress_bar
+from lmdecode.progress import progress_bar
 
 
 def train_command(
@@ -44,8 +44,8 @@ def train_command(
     lm: Annotated[bool, Option(help="End with an n-gram of the training text and a tuned decoder.")] = True,
 ) -> None:
     """Train a recogniser of handwriting or speech."""
-    from lmdecode.recognizers.bilstm.trainer import train_recognizer
     from lmdecode.training.hardware import is_first_process
+    from lmdecode.training.recognizer.trainer import train_recognizer
 
     bar = progress_bar()
     bar.disable = bar.disable or not is_first_process()

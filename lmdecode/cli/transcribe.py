@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from lmdecode.cli.options import DecodingOptions, ModelOptions, OutputOptions, RunOptions, with_option_groups
+from lmdecode.cli.options import with_option_groups
 from lmdecode.errors import InputError
+from lmdecode.transcription.options import DecodingOptions, ModelOptions, OutputOptions, RunOptions
 
 _ADDRESS = re.compile(r"auto|local|ray://.+|(\[[\w:]+\]|[\w.-]+):\d+")
 
@@ -52,7 +53,7 @@ def transcribe_command(
 ) -> None:
     """Transcribe speech, handwriting or print."""
     if Path("-") in inputs:
-        from lmdecode.pipeline.listening import listen
+        from lmdecode.transcription.listening import listen
 
         if len(inputs) > 1 or emissions or ray or output.resume:
             raise InputError(
@@ -61,7 +62,7 @@ def transcribe_command(
         return listen(sys.stdin.buffer, sample_rate, model, output, decoding, run)
     if sample_rate is not None:
         raise InputError("--sample-rate is for bare samples on standard input (-); a file states its own")
-    from lmdecode.pipeline.transcribing import transcribe
+    from lmdecode.transcription.transcribing import transcribe
 
     transcribe(inputs, model, output, decoding, run, emissions, ray)
 

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from lmdecode.cli.options import (
+from lmdecode.cli.options import with_option_groups
+from lmdecode.transcription.options import (
     DecodingOptions,
     EmissionsOptions,
     ModelOptions,
     RunOptions,
     describe,
-    with_option_groups,
 )
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def tune_command(
     ] = None,
 ) -> None:
     """Fit the weights and bonuses to a sample, with or without references, and save the decoder."""
-    from lmdecode.pipeline.tuning import tune_files
+    from lmdecode.transcription.tuning import tune_files
 
     tuned = tune_files(inputs, model, emissions, decoding, run, output, references, metric, normalize)
     for name, rate in tuned.error_rates.items():

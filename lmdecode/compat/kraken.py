@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import logarithm
+from lmdecode.emissions.checking import logarithm
 from lmdecode.errors import InputError
 
 __all__ = ["BeamDecoder", "codec_labels"]

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from lmdecode.decoding.decoder import Decoder
+from lmdecode.emissions.sparse import SparseEmissions
 from lmdecode.errors import InputError
-from lmdecode.pipeline.transcriber import Hotwords
 from lmdecode.recognizers.defaults import paddle_direction
-from lmdecode.sparse import SparseEmissions
 from lmdecode.storage.files import StrPath
 from lmdecode.text.transcript import Transcript
+from lmdecode.transcription.transcriber import Hotwords
 
 __all__ = ["BeamDecode", "attach"]
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 from lmdecode.compat.notices import warn_unused
 from lmdecode.compat.pyctcdecode import Alphabet, BeamSearchDecoderCTC, constants
 from lmdecode.compat.pyctcdecode.search import beams, threads_of, weighted
-from lmdecode.decoding.emissions import as_matrix
 from lmdecode.decoding.options import MAX_BEAM, check_count
+from lmdecode.emissions.checking import as_matrix
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.storage.files import StrPath
 

@@ -8,11 +8,11 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode import _core
-from lmdecode.decoding.emissions import Emissions, Matrix, log_softmax
 from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.text_graph import TextGraph
+from lmdecode.emissions.checking import Emissions, Matrix, log_softmax
+from lmdecode.emissions.sparse import SparseEmissions
 from lmdecode.errors import InputError
-from lmdecode.sparse import SparseEmissions
 from lmdecode.text.alphabet import Alphabet
 
 # Up to this many frames times characters, every path is weighed. Beyond it, only those near the anchors.

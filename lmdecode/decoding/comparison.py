@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from lmdecode.decoding.alignment import forced_path
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import Matrix, as_logits, log_softmax
 from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.rendering import Token
+from lmdecode.emissions.checking import Matrix, as_logits, log_softmax
 from lmdecode.errors import InputError
 from lmdecode.text.scripts import join_words
 from lmdecode.text.transcript import Transcript

@@ -12,17 +12,17 @@ from lmdecode.decoding import storage
 from lmdecode.decoding.alignment import forced_path, greedy_path
 from lmdecode.decoding.confidence import FUSED, Calibration
 from lmdecode.decoding.defaults import choose_bonuses, choose_pruning
-from lmdecode.decoding.delayed_lm import DelayedLM
-from lmdecode.decoding.emissions import as_batch, as_logits
 from lmdecode.decoding.engine import Engine, Job, Scored, SearchSpace
 from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.decoding.lexicon import Lexicon, LexiconSource
-from lmdecode.decoding.misfit import MisfitWatch
+from lmdecode.decoding.lms.delayed import DelayedLM
+from lmdecode.decoding.lms.misfit import MisfitWatch
+from lmdecode.decoding.lms.weighted import WeightedLM, gather
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
 from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.stream import Stream
-from lmdecode.decoding.weighted_lm import WeightedLM, gather
+from lmdecode.emissions.checking import as_batch, as_logits
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import LanguageModel, traits
 from lmdecode.storage.files import StrPath

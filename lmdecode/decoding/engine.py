@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from lmdecode import _core
-from lmdecode.decoding import fusion
-from lmdecode.decoding.assembly import build_scorer
 from lmdecode.decoding.confidence import Calibration
-from lmdecode.decoding.delayed_lm import DelayedLM, Scores
-from lmdecode.decoding.emissions import Emissions
-from lmdecode.decoding.fusion import Fusion, RunningSearch
 from lmdecode.decoding.hotwords import HotwordCompiler, Hotwords
 from lmdecode.decoding.lexicon import Lexicon
-from lmdecode.decoding.native_lm import NativeLM, code_points, utf32
+from lmdecode.decoding.lms import fusion
+from lmdecode.decoding.lms.assembly import build_scorer
+from lmdecode.decoding.lms.delayed import DelayedLM, Scores
+from lmdecode.decoding.lms.fusion import Fusion, RunningSearch
+from lmdecode.decoding.lms.native import NativeLM, code_points, utf32
+from lmdecode.decoding.lms.weighted import WeightedLM
 from lmdecode.decoding.options import Options
 from lmdecode.decoding.rendering import Renderer, Token
-from lmdecode.decoding.weighted_lm import WeightedLM
 from lmdecode.decoding.word_breaks import label_edges
+from lmdecode.emissions.checking import Emissions
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.direction import spelled_in_frame_order
@@ -81,10 +81,6 @@ class SearchSpace:
 
     def _native(self, unspaced_bytes: bool) -> _core.Alphabet:
         return _core.Alphabet(self.alphabet.encoded_pieces(), label_edges(self.alphabet, unspaced_bytes))
-
-
-Foundation = SearchSpace
-"""Its name in release 0.1."""
 
 
 class Engine:

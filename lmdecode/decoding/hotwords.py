@@ -9,8 +9,8 @@ from numbers import Real
 from typing import Any
 
 from lmdecode import _core
-from lmdecode.decoding.assembly import build_scorer
-from lmdecode.decoding.native_lm import code_points, utf32
+from lmdecode.decoding.lms.assembly import build_scorer
+from lmdecode.decoding.lms.native import code_points, utf32
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.numbers import is_spoken, spoken_forms

@@ -41,10 +41,6 @@ class Renderer:
             return Transcript(text.removeprefix(" "), score, scores, words, tokens)
         return Transcript._deferred(text, score, scores, partial(self.spans, reading))
 
-    def words(self, tokens: Sequence[Token]) -> list[Span]:
-        """In frame order, and as the labels spell them."""
-        return [Span(text, start, end) for text, start, end, _ in self.native.words(tokens)]
-
     def bare_spans(self, words: Sequence[Word]) -> list[Span]:
         return self.written([Span(text, start, end) for text, start, end, _ in words])
 

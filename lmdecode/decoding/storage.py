@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.decoding.confidence import Calibration
-from lmdecode.decoding.weighted_lm import WeightedLM
+from lmdecode.decoding.lms.weighted import WeightedLM
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import traits
 from lmdecode.lm.loading import load_lm

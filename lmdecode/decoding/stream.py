@@ -3,10 +3,10 @@
 import threading
 from typing import Any
 
-from lmdecode.decoding.emissions import Emissions, as_logits, as_matrix, logarithm
 from lmdecode.decoding.engine import Engine, Job
+from lmdecode.emissions.checking import Emissions, as_logits, as_matrix, logarithm
+from lmdecode.emissions.sparse import SparseEmissions, holds_probabilities
 from lmdecode.errors import InputError
-from lmdecode.sparse import SparseEmissions, holds_probabilities
 from lmdecode.text.transcript import Span, Transcript
 
 

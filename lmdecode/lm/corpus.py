@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from lmdecode.datasets.finding import walk
+from lmdecode.datasets.labels import Labels, read_labels
+from lmdecode.datasets.transcripts import transcripts_in
 from lmdecode.errors import InputError
-from lmdecode.inputs.finding import walk
-from lmdecode.inputs.labels import Labels, read_labels
-from lmdecode.inputs.manifest import plain_suffix
-from lmdecode.inputs.transcripts import transcripts_in
 from lmdecode.lm.ngram.units import SPACE
-from lmdecode.media.pages import is_page_file
-from lmdecode.storage.files import StrPath, opener, reading
+from lmdecode.pages.page import is_page_file
+from lmdecode.storage.files import StrPath, opener, plain_suffix, reading
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.normalization import Normalizer
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from lmdecode.inputs.records import Modality as Modality
-from lmdecode.inputs.records import Signal as Signal
+from lmdecode.records import Modality, Signal
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.recognizers import named
-from lmdecode.recognizers.backend import Backend, Modality, ModelFiles
+from lmdecode.recognizers.backend import Backend, ModelFiles
 from lmdecode.recognizers.defaults import model_source
+from lmdecode.records import Modality
 from lmdecode.storage.files import StrPath, read_json
 from lmdecode.storage.hub import model_files
 from lmdecode.storage.onnx import EXPORTED, SETTINGS, is_onnx

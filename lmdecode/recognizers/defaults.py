@@ -9,8 +9,8 @@ from typing import Any
 from lmdecode import pretrained
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
-from lmdecode.inputs.emissions import Origin
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.records import RecognizerInfo
 from lmdecode.storage import pyctcdecode_folder
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name, model_files
@@ -28,7 +28,9 @@ def model_source(model: StrPath) -> str:
     return str(bundled or model)
 
 
-def build_decoder(origin: Origin, lm: Any = None, *, saved: StrPath | None = None, **options: Any) -> Decoder:
+def build_decoder(
+    origin: RecognizerInfo, lm: Any = None, *, saved: StrPath | None = None, **options: Any
+) -> Decoder:
     """A decoder for the emissions of `origin`: the one in the folder `saved`, or else the model's default.
 
     An `lm` replaces all the LMs, and `[]` leaves none. The other options are `Decoder`'s.
@@ -88,7 +90,7 @@ def _carried_lm(folder: Path) -> dict[str, Any]:
     }
 
 
-def _saved_decoder(folder: StrPath, origin: Origin, options: dict[str, Any]) -> Decoder:
+def _saved_decoder(folder: StrPath, origin: RecognizerInfo, options: dict[str, Any]) -> Decoder:
     decoder = Decoder.load(folder, device=options.pop("device", "cpu"))
     ours, theirs = _undelimited(origin.labels), _undelimited(decoder.labels)
     # A tokenizer may list tokens beyond the model's last column.

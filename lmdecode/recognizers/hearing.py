@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lmdecode.inputs.records import Signal
 from lmdecode.recognizers.backend import Backend
+from lmdecode.records import Signal
 from lmdecode.text.alphabet import Alphabet
 
 _LEAST_CHARACTERS = 4

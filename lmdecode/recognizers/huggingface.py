@@ -15,13 +15,14 @@ from transformers import AutoConfig, AutoFeatureExtractor, AutoModelForCTC
 from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
+from lmdecode.datasets.labels import model_labels, model_languages
 from lmdecode.errors import InputError, MissingExtraError
-from lmdecode.inputs.labels import model_labels, model_languages
-from lmdecode.recognizers.backend import Modality, ModelFiles, Signal
+from lmdecode.recognizers.backend import ModelFiles
 from lmdecode.recognizers.batching import batch_by_length
+from lmdecode.recognizers.devices import choose_device
+from lmdecode.records import Modality, Signal
 from lmdecode.storage.files import read_json
 from lmdecode.storage.hub import DESCRIPTION_FILES, model_files
-from lmdecode.training.hardware import choose_device
 
 WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
 BATCH_SECONDS = {"cpu": 0}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from lmdecode.inputs.emissions import Matrix
-from lmdecode.recognizers.backend import Backend, Signal
+from lmdecode.recognizers.backend import Backend
+from lmdecode.records import Matrix, Signal
 
 WHOLE_SECONDS = 36.0
 """A recording up to this long is run in one piece. The longest in LibriSpeech has 35 s."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.errors import InputError
-from lmdecode.inputs.records import RecognizerInfo
+from lmdecode.records import RecognizerInfo
 from lmdecode.storage.files import read_versioned, write_json
 from lmdecode.storage.model_folder import CONFIG
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lmdecode.datasets.labels import Labels, read_labels
+from lmdecode.emissions.sparse import SparseEmissions
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.inputs.labels import Labels, read_labels
-from lmdecode.recognizers.backend import Modality, ModelFiles, Signal
+from lmdecode.recognizers.backend import ModelFiles
 from lmdecode.recognizers.defaults import paddle_direction
-from lmdecode.sparse import SparseEmissions
+from lmdecode.records import Modality, Signal
 from lmdecode.storage.files import StrPath, read_lines
 from lmdecode.storage.onnx import EXPORTED, SETTINGS, open_session
 

@@ -9,15 +9,15 @@ from rapidfuzz.distance import Levenshtein
 
 from lmdecode.decoding.comparison import Comparer, Rivalry
 from lmdecode.errors import InputError
-from lmdecode.inputs.records import Document, Utterance
-from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.records import Document, Utterance
 from lmdecode.report.characters import by_character
-from lmdecode.report.differences import Cell, Stretch, aligned, stretches
 from lmdecode.report.passages import Passage, shortened
 from lmdecode.report.stages import plan_stages
+from lmdecode.text.differences import Cell, Stretch, aligned, stretches
 from lmdecode.text.error_rates import Edits, Metric, comparable, count_edits
 from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Transcript
+from lmdecode.transcription.transcriber import Transcriber
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")
 _JOINS: tuple[Callable[[list[str]], str], ...] = (" ".join, join_words)

@@ -8,24 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from lmdecode.datasets.finding import as_sources
 from lmdecode.errors import InputError
-from lmdecode.inputs.finding import as_sources
-from lmdecode.inputs.records import Document, Utterance
-from lmdecode.pipeline.options import (
-    DecodingOptions,
-    EmissionsOptions,
-    ModelOptions,
-    RunOptions,
-    with_keywords,
-)
-from lmdecode.pipeline.progress import progress_bar
-from lmdecode.pipeline.sources import Media, labelled_documents, open_source
+from lmdecode.progress import progress_bar
+from lmdecode.records import Document, Utterance
 from lmdecode.report.analysis import Explainer, Explanation
 from lmdecode.report.findings import Findings, find
 from lmdecode.report.media import Loader, loaders
 from lmdecode.report.page import render_page
 from lmdecode.report.summary import Summary, summarize
 from lmdecode.storage.files import StrPath, write_text
+from lmdecode.transcription.options import (
+    DecodingOptions,
+    EmissionsOptions,
+    ModelOptions,
+    RunOptions,
+    with_keywords,
+)
+from lmdecode.transcription.sources import Media, labelled_documents, open_source
 
 logger = logging.getLogger(__name__)
 

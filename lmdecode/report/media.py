@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from lmdecode.inputs.records import Cutting, Document, Item, Utterance
-from lmdecode.inputs.scans import cut_image
-from lmdecode.media.pages import Page
+from lmdecode.datasets.scans import cut_image
+from lmdecode.pages.page import Page
+from lmdecode.records import Cutting, Document, Item, Utterance
 
 Loader = Callable[[], str]
 
@@ -58,7 +58,7 @@ def _image(image: Any, size: tuple[int, int]) -> str:
 def _line(item: Item) -> str:
     from PIL import Image
 
-    from lmdecode.media.images import image_of, open_image
+    from lmdecode.pages.images import image_of, open_image
 
     if not (item.extra.get("line") or item.extra.get("polygon")):
         image = open_image(item.file) if item.data is None else image_of(item.data, item.name).copy()
@@ -79,7 +79,7 @@ def _page_pictures(page: Page) -> list[str]:
 def _sound(item: Item, utterance: Utterance, whole: bool) -> str:
     import av
 
-    from lmdecode.media.audio import stream_audio
+    from lmdecode.audio.reading import stream_audio
 
     stretch = not whole or item.offset is not None or item.duration is not None
     if (

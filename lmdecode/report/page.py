@@ -14,8 +14,8 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from lmdecode.inputs.records import Document
-from lmdecode.media.pages import is_page_file
+from lmdecode.pages.page import is_page_file
+from lmdecode.records import Document
 from lmdecode.report import records
 from lmdecode.report.analysis import Explainer, Explanation
 from lmdecode.report.findings import find

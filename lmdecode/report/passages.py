@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from lmdecode.inputs.records import Utterance
+from lmdecode.records import Utterance
 from lmdecode.report.characters import pieces_of
 from lmdecode.text.scripts import join_words, mostly_unspaced, words_of
 from lmdecode.text.sharing import share_reference

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lmdecode.inputs.records import Matrix, Utterance
-from lmdecode.media.pages import LINE_MARK, Line, Page
-from lmdecode.media.pages_geometry import widen
+from lmdecode.pages.geometry import widen
+from lmdecode.pages.page import Line, Page
+from lmdecode.pages.xml.parsing import LINE_MARK
+from lmdecode.records import Matrix, Utterance
 from lmdecode.report.analysis import Explanation, Margins
 from lmdecode.report.characters import pieces_of
-from lmdecode.report.differences import Cell
+from lmdecode.text.differences import Cell
 from lmdecode.text.scripts import join_words, needs_space
 from lmdecode.text.transcript import Span
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from lmdecode.lm.contract import LanguageModel
 from lmdecode.lm.ngram.model import NgramLM
-from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.transcription.transcriber import Transcriber
 
 _UNITS = {"word": "words", "char": "characters", "token": "word pieces"}
 

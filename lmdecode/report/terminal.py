@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from lmdecode.report.analysis import Explanation, Margins
-from lmdecode.report.differences import Cell
 from lmdecode.report.findings import Findings
 from lmdecode.report.summary import ADVICE, MEANINGS, STATISTICS_NOTE, Summary
+from lmdecode.text.differences import Cell
 
 DOUBTFUL = 0.7
 _STYLES = {"": "", "wrong": "red", "fixed": "green", "changed": "cyan", "broken": "red"}

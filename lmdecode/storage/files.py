@@ -61,6 +61,12 @@ def _identity(path: StrPath) -> object:
     return None
 
 
+def plain_suffix(path: StrPath) -> str:
+    """The suffix in lower case, looking past that of a compressed file."""
+    name = Path(Path(path).name.lower())
+    return Path(name.stem).suffix if name.suffix in OPENERS else name.suffix
+
+
 def opener(path: StrPath) -> Callable[..., IO[Any]]:
     """The `open` function for a file that may be compressed, going by its suffix."""
     return OPENERS.get(Path(path).suffix.lower(), open)

@@ -1,1 +1,1 @@
-"""The training loop that recognisers and language models share."""
+"""Training recognisers and language models, and adapting them to a collection."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from lmdecode.training.hardware import has_bfloat16
+from lmdecode.recognizers.devices import has_bfloat16
 
 ITERATIONS = 5
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lmdecode import comparable, read_json, read_manifest, read_page, synthesize
-from lmdecode.recognizers.bilstm.synthesis import MANIFEST
+from lmdecode.training.recognizer.synthesis import MANIFEST
 from recipes.common.corpora import Row, prepare, write_manifest
 
 FONTS = [

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from lmdecode import read_lines, read_manifest, read_page, synthesize, write_text
-from lmdecode.recognizers.bilstm.synthesis import MANIFEST
+from lmdecode.training.recognizer.synthesis import MANIFEST
 from recipes.common.corpora import Row, write_manifest
 from recipes.handwriting.conventions import conventional
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lmdecode import Decoder, InputError
-from lmdecode.decoding import fusion
+from lmdecode.decoding.lms import fusion
 from tests.decoding.test_delayed_fusion import unsure
 from tests.decoding.toys import LABELS, Extending, noise, spelled
 

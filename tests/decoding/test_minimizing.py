@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.optimize
 
-from lmdecode.decoding.minimizing import minimize
+from lmdecode.decoding.fitting.minimizing import minimize
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -4,24 +4,25 @@ import ast
 from pathlib import Path
 
 import lmdecode
-from lmdecode import _moved
 
 ROOT = Path(lmdecode.__file__).parent
 ORDER = [
-    *("_moved", "errors", "_core", "sparse", "pretrained", "text", "storage", "media", "layout", "inputs"),
     *(
-        "training",
-        "lm",
-        "decoding",
-        "outputs",
-        "recognizers",
-        "pipeline",
-        "report",
-        "adaptation",
-        "compat",
-        "cli",
+        "errors",
+        "progress",
+        "_core",
+        "pretrained",
+        "text",
+        "storage",
+        "emissions",
+        "audio",
+        "pages",
+        "records",
     ),
+    *("datasets", "lm", "decoding", "recognizers", "collection", "transcription", "report", "training"),
+    *("compat", "server", "cli"),
 ]
+LISTS_OF_EXPORTS = (Path("__init__.py"), Path("lm/__init__.py"))
 
 
 def imports():
@@ -41,11 +42,8 @@ def test_no_folder_imports_from_one_below_it():
     upward = [
         f"{path}: {name}"
         for path, folder, name in own
-        if not folder.startswith("_") and rank.get(name.partition(".")[0], len(ORDER)) > rank[folder]
+        if path not in LISTS_OF_EXPORTS
+        and folder != "__main__"
+        and rank.get(name.partition(".")[0], len(ORDER)) > rank[folder]
     ]
     assert not upward
-
-
-def test_the_package_does_not_use_its_own_old_paths():
-    old = tuple(f"{module}." for module in _moved.MODULES)
-    assert not [f"{path}: {name}" for path, name in imports() if f"{name}.".startswith(old)]

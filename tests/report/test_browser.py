@@ -10,14 +10,14 @@ import soundfile
 from axe_playwright_python.sync_playwright import Axe
 
 from lmdecode import Decoder, Recognizer, explain, read_utterances, transcribe
+from lmdecode.datasets.manifest import read_manifest
 from lmdecode.decoding.confidence import Calibration
-from lmdecode.inputs.manifest import read_manifest
-from lmdecode.inputs.records import Document, Utterance
-from lmdecode.media.pages import read_page
-from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.pages.page import read_page
+from lmdecode.records import Document, Utterance
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.page import render_page
 from lmdecode.report.summary import summarize
+from lmdecode.transcription.transcriber import Transcriber
 from tests.decoding.toys import LABELS, frames
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"

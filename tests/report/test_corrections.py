@@ -3,8 +3,8 @@ import json
 import pytest
 
 from lmdecode import InputError, correct
-from lmdecode.media.pages import read_page
-from lmdecode.media.pages_xml import line_words, parse_page
+from lmdecode.pages.page import read_page
+from lmdecode.pages.xml.parsing import line_words, parse_page
 
 ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#"><Layout><Page WIDTH="400" HEIGHT="200">
 <TextLine ID="one" HPOS="0" VPOS="0" WIDTH="400" HEIGHT="40">

@@ -6,7 +6,7 @@ from lmdecode.recognizers.transcription import Transcriber
 
 import lmdecode
 from lmdecode import Decoder
-from lmdecode.inputs.records import Document, Utterance
+from lmdecode.records import Document, Utterance
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.summary import paired_p_value, summarize
 from lmdecode.text.forms import composed, decomposed

@@ -11,8 +11,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from lmdecode.inputs.emissions import Document, Utterance
-from lmdecode.inputs.manifest import Item
+from lmdecode.records import Document, Item, Utterance
 from lmdecode.report.media import loaders
 
 CLOSE = "a; c.6/b.4"

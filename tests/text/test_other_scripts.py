@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lmdecode import Decoder, InputError, NgramLM, tune
-from lmdecode.decoding.calibrating import fit_calibration
+from lmdecode.decoding.fitting.calibrating import fit_calibration
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import GPT2, ICEFALL
 from lmdecode.text.forms import composed, decomposed

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from lmdecode import Recognizer, pretrained
-from lmdecode.inputs.manifest import read_manifest
+from lmdecode.datasets.manifest import read_manifest
 from lmdecode.text.error_rates import error_rate
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "line.png"

@@ -8,14 +8,14 @@ import pytest
 import torch
 
 from lmdecode import InputError
-from lmdecode.media.images import read_line
-from lmdecode.media.pages import read_page
+from lmdecode.pages.images import read_line
+from lmdecode.pages.page import read_page
 from lmdecode.recognizers.bilstm.architecture import PRESETS
-from lmdecode.recognizers.bilstm.corpus import Sample, list_entries, load_samples
 from lmdecode.recognizers.bilstm.model import Model
 from lmdecode.recognizers.bilstm.network import Network
-from lmdecode.recognizers.bilstm.task import PAIRED_FROM, RecognizerTask, Settings, disagreement
 from lmdecode.text.error_rates import comparable
+from lmdecode.training.recognizer.corpus import Sample, list_entries, load_samples
+from lmdecode.training.recognizer.task import PAIRED_FROM, RecognizerTask, Settings, disagreement
 
 STORED = Path(__file__).parents[1] / "stored" / "recognizer"
 SHAPES = {f"{name}-{kind}": shape for name, both in PRESETS.items() for kind, shape in both.items()}

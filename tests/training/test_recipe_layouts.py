@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from PIL import Image
 
-from lmdecode.inputs.manifest import read_manifest
+from lmdecode.datasets.manifest import read_manifest
 from recipes.an4 import run as an4
 from recipes.common.corpora import prepare
 from recipes.copiste.prepare import prepare_copiste

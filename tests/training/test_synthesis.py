@@ -4,7 +4,7 @@ import matplotlib
 import pytest
 from PIL import Image
 
-from lmdecode.inputs.manifest import read_manifest
+from lmdecode.datasets.manifest import read_manifest
 
 FONT = Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf"
 TEXT = '"Un été", dit-il,\tsans pluie ni vent, et bien plus long que tous ceux dont on se souvenait ici.'

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from lmdecode.media.images import read_line
+from lmdecode.pages.images import read_line
 from lmdecode.recognizers.bilstm.model import Model
 from tests.training.toys import draw, greedy, play, random_texts, write_corpus
 

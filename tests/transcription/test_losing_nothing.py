@@ -11,7 +11,7 @@ import pytest
 
 import lmdecode
 from lmdecode import Decoder, InputError, pretrained
-from lmdecode.inputs.fingerprints import folder_fingerprint
+from lmdecode.datasets.fingerprints import folder_fingerprint
 from lmdecode.recognizers.backends import find_backend
 from lmdecode.storage.locks import locked
 

@@ -9,13 +9,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import Image
+from scripts.record_interface import flags
 
 import lmdecode
 from lmdecode import Decoder, InputError, Item, Recognizer
-from lmdecode.outputs.destinations import Rendered, open_output
-from lmdecode.outputs.formats import FORMATS, Format
+from lmdecode.collection.formats.table import FORMATS, Format
+from lmdecode.collection.outputs.destinations import open_output
+from lmdecode.collection.outputs.streams import Rendered
 from lmdecode.recognizers import backends
-from scripts.record_interface import flags
 
 
 class Shades:
@@ -126,7 +127,7 @@ def test_the_pages_of_one_file_resume_one_by_one(destination, target):
 
 def test_training_reads_the_stretches_that_transcribing_does(clips):
     from lmdecode.recognizers.bilstm.architecture import PRESETS
-    from lmdecode.recognizers.bilstm.corpus import list_entries, load_samples
+    from lmdecode.training.recognizer.corpus import list_entries, load_samples
 
     folder = clips(1)
     (folder / "wav.scp").write_text("r 0.wav\n")

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from lmdecode import InputError
-from lmdecode.pipeline import transcribing
-from lmdecode.pipeline.cluster import connected, map_batches
+from lmdecode.transcription import transcribing
+from lmdecode.transcription.cluster import connected, map_batches
 
 TOKEN = secrets.token_hex(32)
 """One for all tests, since Ray keeps the first that a process reads."""
@@ -144,8 +144,8 @@ def test_the_address_is_optional(cli, clips, monkeypatch, arguments, address):
 
 
 def test_a_batch_that_kills_every_worker_is_given_up(monkeypatch):
-    monkeypatch.setattr("lmdecode.pipeline.cluster.MAX_RETRIES", 1)
+    monkeypatch.setattr("lmdecode.transcription.cluster.MAX_RETRIES", 1)
     small = partial(connected, num_cpus=1, object_store_memory=100 << 20)
-    monkeypatch.setattr("lmdecode.pipeline.cluster.connected", small)
+    monkeypatch.setattr("lmdecode.transcription.cluster.connected", small)
     with pytest.raises(InputError, match="tried 2 times"):
         list(map_batches(partial(partial, os._exit), [1], "local"))

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from lmdecode import InputError
-from lmdecode.inputs.hotwords import read_hotwords
-from lmdecode.inputs.references import read_texts
+from lmdecode.datasets.hotwords import read_hotwords
+from lmdecode.datasets.references import read_texts
 
 REFERENCES = "id\tgroup\ttext\nu1\tx\tthe cat sat\nu2\tx\ton the mat\n"
 

@@ -13,7 +13,7 @@ import torch
 import transformers
 
 from lmdecode import InputError, Recognizer
-from lmdecode.media.audio import read_audio
+from lmdecode.audio.reading import read_audio
 from lmdecode.recognizers import huggingface
 from lmdecode.recognizers.long_audio import long_emissions
 

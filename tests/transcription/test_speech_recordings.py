@@ -14,11 +14,11 @@ import soundfile
 
 import lmdecode
 from lmdecode import Decoder, InputError, Recognizer
-from lmdecode.inputs.records import Document, Utterance
-from lmdecode.media.audio import read_audio
-from lmdecode.media.pauses import MAX_SECONDS, cut_at_pauses
-from lmdecode.pipeline.transcriber import Transcriber
+from lmdecode.audio.pauses import MAX_SECONDS, cut_at_pauses
+from lmdecode.audio.reading import read_audio
+from lmdecode.records import Document, Utterance
 from lmdecode.text.sharing import share_reference
+from lmdecode.transcription.transcriber import Transcriber
 from tests.decoding.toys import LABELS, frames, write_arpa
 
 RATE = 16000

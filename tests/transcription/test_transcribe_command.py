@@ -10,7 +10,7 @@ from lxml import etree
 from PIL import Image
 
 from lmdecode import Decoder, InputError, Recognizer
-from lmdecode.media.pages import read_page
+from lmdecode.pages.page import read_page
 
 
 def records(text):

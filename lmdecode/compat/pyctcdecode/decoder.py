@@ -38,7 +38,7 @@ from lmdecode.compat.pyctcdecode.search import (
     weighted,
 )
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import as_matrix
+from lmdecode.emissions.checking import as_matrix
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.storage.files import StrPath, write_text

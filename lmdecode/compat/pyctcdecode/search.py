@@ -8,9 +8,9 @@ import numpy as np
 from lmdecode.compat.pyctcdecode import constants, members
 from lmdecode.compat.pyctcdecode.alphabet import BPE_TOKEN, SPECIAL_TOKEN_PTN, UNK_TOKEN, Alphabet
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import as_batch
 from lmdecode.decoding.hypothesis import Hypothesis
-from lmdecode.decoding.weighted_lm import listed
+from lmdecode.decoding.lms.weighted import listed
+from lmdecode.emissions.checking import as_batch
 from lmdecode.errors import InputError
 from lmdecode.text.scripts import is_unspaced
 

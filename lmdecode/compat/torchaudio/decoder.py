@@ -16,9 +16,9 @@ from lmdecode.compat.torchaudio.sentences import Parser, ParsingLM, TokenScorer
 from lmdecode.compat.torchaudio.spelling import Spelling
 from lmdecode.compat.torchaudio.words import Homophones, read_lexicon
 from lmdecode.decoding.decoder import Decoder
-from lmdecode.decoding.emissions import Emissions, Matrix, as_batch, as_logits, log_softmax
 from lmdecode.decoding.options import MAX_BEAM, check_count, check_weight
 from lmdecode.decoding.stream import Stream
+from lmdecode.emissions.checking import Emissions, Matrix, as_batch, as_logits, log_softmax
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.lm.ngram.pricing import Pricing
 from lmdecode.storage.files import StrPath

@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.decoding.alignment import frame_path
-from lmdecode.decoding.emissions import Matrix
+from lmdecode.emissions.checking import Matrix
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.transcript import Transcript
 

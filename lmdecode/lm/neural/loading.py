@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import torch
 
-from lmdecode import _moved
 from lmdecode.errors import InputError
 from lmdecode.lm.neural.attention import AttentionTree
 from lmdecode.lm.neural.model import NeuralLM
@@ -126,6 +125,3 @@ def _choose_precision(precision: str, device: torch.device) -> str:
     if device.type == "cuda":
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
     return "int8" if has_int8 else "float32"
-
-
-__getattr__ = _moved.former_names(__name__)

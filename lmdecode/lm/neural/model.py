@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from lmdecode import _moved
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import Cost, Unit
 from lmdecode.lm.neural.tokenizer import Rewrite, Tokenizer
@@ -204,6 +203,3 @@ def _encode_word(
 ) -> tuple[list[int], float]:
     text = rewrite(word, fresh) if rewrite else word
     return tokenizer.encode(text, first), tokenizer.spelling_cost(text)
-
-
-__getattr__ = _moved.former_names(__name__)

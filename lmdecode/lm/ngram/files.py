@@ -12,8 +12,7 @@ from typing import IO, Any
 
 from lmdecode import _core
 from lmdecode.errors import InputError
-from lmdecode.inputs.manifest import plain_suffix
-from lmdecode.storage.files import StrPath, atomic_file, reading, write_text
+from lmdecode.storage.files import StrPath, atomic_file, plain_suffix, reading, write_text
 
 _BINARY = b"mmap lm "
 _GIT_LFS = b"version https://git-lfs"

@@ -20,7 +20,7 @@ def load_backend(source: StrPath, device: str = "cpu") -> "Backend":
 
 
 def load(model: "ModelFiles", device: str) -> tuple["Backend", str]:
-    from lmdecode.training.hardware import choose_device
+    from lmdecode.recognizers.devices import choose_device
 
     device = choose_device(device)
     return load_backend(model.source, device), device

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from lmdecode.errors import InputError
-from lmdecode.recognizers.backend import Modality
+from lmdecode.records import Modality
 
 HOP_SECONDS = 0.01
 """The step between log-mel columns."""

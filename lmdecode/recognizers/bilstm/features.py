@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from lmdecode.errors import MissingExtraError, needs_extra
-from lmdecode.recognizers.backend import Signal
 from lmdecode.recognizers.bilstm.architecture import Architecture
+from lmdecode.records import Signal
 
 WINDOW_SECONDS = 0.025
 DYNAMIC_RANGE = 1e-8

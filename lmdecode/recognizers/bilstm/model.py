@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from lmdecode.errors import InputError
-from lmdecode.recognizers.backend import Signal
 from lmdecode.recognizers.batching import batch_by_length
 from lmdecode.recognizers.bilstm import FORMAT
 from lmdecode.recognizers.bilstm.architecture import Architecture
 from lmdecode.recognizers.bilstm.features import extract_features, pad_batch
 from lmdecode.recognizers.bilstm.network import Network
+from lmdecode.records import Signal
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.model_folder import CONFIG, find_model, load_network, read_config, write_model
 

@@ -65,7 +65,7 @@ def no_plots():
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, sentences):
     """trained("lstm", "char") is the folder of a tiny model of the toy language."""
-    from lmdecode.lm.neural.training.trainer import train_neural_lm
+    from lmdecode.training.lm.trainer import train_neural_lm
 
     root = tmp_path_factory.mktemp("trained")
 

@@ -6,12 +6,12 @@ import pytest
 
 from lmdecode import InputError
 from lmdecode.lm.loading import load_lm
-from lmdecode.lm.neural.training import transfer
-from lmdecode.lm.neural.training.adaptation import adapt_lm
-from lmdecode.lm.neural.training.classifier import Classifier, train_classifier
-from lmdecode.lm.neural.training.embeddings import read_vectors
-from lmdecode.lm.neural.training.trainable import open_trainable
 from lmdecode.lm.perplexity import evaluate
+from lmdecode.training.lm import transfer
+from lmdecode.training.lm.adaptation import adapt_lm
+from lmdecode.training.lm.classifier import Classifier, train_classifier
+from lmdecode.training.lm.embeddings import read_vectors
+from lmdecode.training.lm.trainable import open_trainable
 
 DOMAIN = random.Random(0).choices(
     [f"the {who} fed {whom}" for who in ("vet", "cat") for whom in ("us", "them")], k=200

@@ -16,12 +16,12 @@ from lmdecode.lm.loading import load_lm
 from lmdecode.lm.neural.architecture import KINDS, PRESETS, Architecture, Dropout, Regime, choose
 from lmdecode.lm.neural.networks import build_network
 from lmdecode.lm.neural.recurrence import HORIZON
-from lmdecode.lm.neural.training.loss import SampledSoftmax, mean_cross_entropy
-from lmdecode.lm.neural.training.task import AveragedNextToken, NextToken, hold_out, windows
-from lmdecode.lm.neural.training.trainable import open_trainable
-from lmdecode.lm.neural.training.trainer import train_neural_lm
 from lmdecode.lm.perplexity import evaluate, score_lines
 from lmdecode.lm.sampling import sample
+from lmdecode.training.lm.loss import SampledSoftmax, mean_cross_entropy
+from lmdecode.training.lm.task import AveragedNextToken, NextToken, hold_out, windows
+from lmdecode.training.lm.trainable import open_trainable
+from lmdecode.training.lm.trainer import train_neural_lm
 
 MODELS = [*((kind, "word") for kind in KINDS), ("lstm", "char"), ("transformer", "char"), ("gru", "subword")]
 TEXTS = st.lists(st.sampled_from(["the", "cat", "sailor", "Paris", "saw", "a"]), min_size=1, max_size=6).map(

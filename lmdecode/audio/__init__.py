@@ -1,0 +1,1 @@
+"""Recordings: reading them, finding their pauses, and their subtitles."""

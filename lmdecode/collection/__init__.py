@@ -1,0 +1,1 @@
+"""The store of documents, their exports and their corrections."""

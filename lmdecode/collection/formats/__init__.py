@@ -1,0 +1,1 @@
+"""The output formats. Each is a pure function of a document."""

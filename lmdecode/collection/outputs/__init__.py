@@ -1,0 +1,1 @@
+"""Writing exports as they are finished, so that nothing is lost."""

@@ -1,0 +1,89 @@
+"""Loading a recording, and cutting it into stretches of speech."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from lmdecode.audio.pauses import cut_at_pauses
+from lmdecode.audio.reading import audio_channels, audio_seconds, stream_audio
+from lmdecode.errors import InputError
+from lmdecode.pages.xml.parsing import LINE_MARK
+from lmdecode.records import CHANNEL_MARK, Channel, Cutting, Excerpt, Item, Signal
+
+WHOLE_SECONDS = 36.0
+"""A recording up to this long is run in one piece. The longest in LibriSpeech has 35 s."""
+_ROUNDING_SECONDS = 0.1
+
+
+def as_channel(value: object) -> Channel | None:
+    """A channel as it is typed."""
+    text = str(value).strip().lower()
+    if value is None or text == "each":
+        return None if value is None else "each"
+    if not text.isdecimal():
+        raise InputError(f"the channel is a number, counted from 0, or each; not {value!r:.40}")
+    return int(text)
+
+
+def seconds(item: Item) -> float:
+    """The length of the item's stretch, found without decoding it."""
+    if item.offset is not None and item.duration is not None:
+        return item.duration
+    rest = max(audio_seconds(item.source, name=item.name) - (item.offset or 0), 0)
+    return rest if item.duration is None else min(rest, item.duration)
+
+
+def item_blocks(item: Item, rate: int, channel: int | None) -> Iterator[Signal]:
+    duration = item.duration
+    # Most manifests give each whole file's duration, rounded.
+    if (
+        item.offset is None
+        and duration
+        and audio_seconds(item.source, name=item.name) < duration + _ROUNDING_SECONDS
+    ):
+        duration = None
+    return stream_audio(
+        item.source, rate, offset=item.offset or 0.0, duration=duration, channel=channel, name=item.name
+    )
+
+
+def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
+    """A short recording as it is; a long one, or one whose channels are kept apart, as its utterances.
+
+    There is always an excerpt: without speech, one that has no signal.
+    """
+    rate = cutting.resolution
+    channel = None if item.channel == "each" else item.channel
+    whole = Excerpt(item.id, None, 1 / rate, item.offset or 0.0, channel, item.text)
+    if item.channel == "each" and not cutting.whole:
+        channels = range(audio_channels(item.source, name=item.name))
+        tracks = [
+            _speech(item_blocks(item, rate, one), replace(whole, channel=one), cutting) for one in channels
+        ]
+        utterances: Iterator[Excerpt] = heapq.merge(*tracks, key=lambda excerpt: excerpt.start)
+    else:
+        blocks = item_blocks(item, rate, channel)
+        head, length = [np.zeros(0, np.float32)], 0
+        while length <= WHOLE_SECONDS * rate and (block := next(blocks, None)) is not None:
+            head.append(block)
+            length += len(block)
+        if length <= WHOLE_SECONDS * rate or cutting.whole:
+            short = length <= WHOLE_SECONDS * rate
+            yield replace(whole, signal=np.concatenate(head) if short else chain(head, blocks))
+            return
+        utterances = _speech(chain(head, blocks), whole, cutting)
+    count = 0
+    for count, excerpt in enumerate(utterances, 1):
+        side = f"{CHANNEL_MARK}{excerpt.channel}" if item.channel == "each" else ""
+        yield replace(excerpt, id=f"{item.id}{LINE_MARK}{count}{side}", text=None)
+    if not count:
+        yield whole
+
+
+def _speech(blocks: Iterator[Signal], whole: Excerpt, cutting: Cutting) -> Iterator[Excerpt]:
+    for start, samples, is_speech in cut_at_pauses(blocks, cutting.resolution):
+        if is_speech or (cutting.holds_words and cutting.holds_words(samples)):
+            yield replace(whole, signal=samples, start=whole.start + start / cutting.resolution)

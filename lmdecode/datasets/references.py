@@ -1,0 +1,198 @@
+"""Texts by id: references, and hypotheses in the formats that we and other tools write."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from lmdecode.datasets.finding import walk
+from lmdecode.datasets.manifest import NoHeaderError, by_id, read_manifest, unquoted
+from lmdecode.datasets.text_lines import line_items, shared_ids
+from lmdecode.datasets.timed_references import TIMED_SUFFIXES, by_channel, timed_items
+from lmdecode.errors import InputError
+from lmdecode.pages.page import is_page_file, read_page
+from lmdecode.pages.xml.parsing import LINE_MARK, NotAPageError
+from lmdecode.records import CHANNEL_MARK, Item
+from lmdecode.storage.files import StrPath, plain_suffix, read_lines, refuse_pipe
+from lmdecode.text.forms import composed
+from lmdecode.text.scripts import join_words, without_word_gaps
+
+_TABLES = {".tsv", ".csv", ".jsonl", ".ndjson", ".json"}
+
+
+class _Numbered(dict[str, str]):
+    """Texts that came without ids, by their place in the file."""
+
+    spare = 0
+    """Empty lines at the end of the file, which are texts only if the other side has that many."""
+
+    def padded(self, count: int) -> "_Numbered":
+        fits = len(self) < count <= len(self) + self.spare
+        return _Numbered({str(n): self.get(str(n), "") for n in range(1, count + 1)}) if fits else self
+
+
+def read_texts(source: StrPath, known_ids: Collection[str] = ()) -> dict[str, str]:
+    """The texts in a manifest, a page, CTM or STM, a file of lines with or without ids, or a folder of those.
+
+    `known_ids` are those of the other side, which show that lines begin with an id. Lines without one are
+    numbered from 1.
+    """
+    refuse_pipe(path := Path(source))
+    known_ids = () if isinstance(known_ids, _Numbered) else known_ids
+    items = _folder_items(path, known_ids) if path.is_dir() else _file_items(path, path.stem, known_ids)
+    rows = by_id(items, path)
+    texts = {key: item.text or "" for key, item in rows.items()}
+    if not texts:
+        raise InputError(f"{path}: holds no text; give a table with the columns id and text")
+    if not all(item.numbered for item in rows.values()):
+        return texts
+    numbered = _Numbered(texts)
+    while numbered and not numbered[next(reversed(numbered))].strip():
+        numbered.popitem()
+        numbered.spare += 1
+    return numbered
+
+
+def match_ids(wanted: Collection[str], texts: Mapping[str, str], source: StrPath) -> dict[str, str]:
+    """`texts` under the ids of `wanted`. Where no id is shared, "clips/a.wav" may stand for "a"."""
+    if isinstance(texts, _Numbered) or isinstance(wanted, _Numbered):
+        texts = texts.padded(len(wanted)) if isinstance(texts, _Numbered) else texts
+        if len(wanted) != len(texts):
+            raise InputError(
+                f"{source}: has {len(texts)} texts for {len(wanted)}, and without ids on both sides they are "
+                "paired in order; give both files the columns id and text"
+            )
+        return dict(zip(wanted, texts.values(), strict=True))
+    for name in (_plain, _bare):
+        names = {name(key): key for key in wanted}
+        renamed = {names.get(name(key), key): text for key, text in texts.items()}
+        if len(names) == len(wanted) and len(renamed) == len(texts) and any(key in renamed for key in wanted):
+            return renamed
+        if any(key in texts for key in wanted):
+            return dict(texts)
+    raise InputError(
+        f"{source}: none of its ids (such as {next(iter(texts))!r}) is on the other side "
+        f"(such as {next(iter(wanted))!r}); are they of the same inputs?"
+    )
+
+
+def _plain(key: str) -> str:
+    """macOS decomposes the accents in file names, and CTM has no room for a space in an id."""
+    return "_".join(composed(key).split())
+
+
+def _bare(key: str) -> str:
+    return re.sub(r"\.[A-Za-z]\w{2,3}$", "", _plain(key).rpartition("/")[2])
+
+
+def read_pair(references: StrPath, hypotheses: StrPath) -> tuple[dict[str, str], dict[str, str]]:
+    """Both sides under the same ids. If one side has no ids, the two are paired in order."""
+    found = read_texts(hypotheses)
+    expected = read_texts(references, found)
+    if isinstance(expected, _Numbered) and isinstance(found, _Numbered):
+        if ids := shared_ids(expected.values(), found.values()):
+            expected, found = read_texts(references, ids), read_texts(hypotheses, ids)
+    elif not found.keys() <= expected.keys() or isinstance(found, _Numbered):
+        found = read_texts(hypotheses, expected)
+    if isinstance(expected, _Numbered):
+        expected = expected.padded(len(found))
+    if not expected:
+        raise InputError(f"{references}: holds no text; give a table with the columns id and text")
+    expected, found = _rejoined(expected, found), _rejoined(found, expected)
+    found = match_ids(expected, found, hypotheses)
+    return _spaced_like(expected, references, found), _spaced_like(found, hypotheses, expected)
+
+
+def _rejoined(texts: dict[str, str], others: Mapping[str, str]) -> dict[str, str]:
+    """The utterances or lines "talk#1", "talk#2" and so on as one text, unless the others have them too."""
+    if isinstance(texts, _Numbered) or (isinstance(others, _Numbered) and len(others) == len(texts)):
+        return texts
+    names = set(map(_bare, others))
+    # Two segmenters find different lines on one page.
+    wholes = names | {_bare(_whole(key)) for key in others if not _is_utterance(key)}
+    apart = {_whole(key) for key in texts if _bare(key) in names}
+    parts: dict[str, list[str]] = {}
+    for key, text in texts.items():
+        whole = _whole(key)
+        known = _is_utterance(key) if isinstance(others, _Numbered) else _bare(whole) in wholes
+        parts.setdefault(whole if known and whole not in apart else key, []).append(text)
+    return {key: lines[0] if len(lines) == 1 else join_words(lines) for key, lines in parts.items()}
+
+
+def _whole(key: str) -> str:
+    return key.rpartition(LINE_MARK)[0] or key
+
+
+def _is_utterance(key: str) -> bool:
+    return LINE_MARK in key and key.rpartition(LINE_MARK)[2].partition(CHANNEL_MARK)[0].isdecimal()
+
+
+def _spaced_like(texts: dict[str, str], source: StrPath, others: Mapping[str, str]) -> dict[str, str]:
+    """CTM does not say whether spaces part its words, which in Chinese, say, is up to the other side."""
+    if plain_suffix(source) != ".ctm" or any(without_word_gaps(text) != text for text in others.values()):
+        return texts
+    return {key: without_word_gaps(text) for key, text in texts.items()}
+
+
+def _folder_items(folder: Path, known_ids: Collection[str]) -> Iterator[Item]:
+    paths = [
+        path for path in walk(folder) if path.suffix.lower() in (".txt", ".xml", *TIMED_SUFFIXES, *_TABLES)
+    ]
+    # LibriSpeech lists a chapter's texts in one file, and keeps other text files beside those.
+    for path in [path for path in paths if path.name.endswith(".trans.txt")] or paths:
+        name = path.relative_to(folder).with_suffix("").as_posix().removesuffix(".gt")
+        if path.suffix.lower() == ".txt" and not path.name.endswith(".trans.txt"):
+            yield Item(name, text=" ".join(read_lines(path)))
+            continue
+        try:
+            yield from _file_items(path, name, known_ids)
+        except NotAPageError:
+            continue
+
+
+def _file_items(path: Path, name: str, known_ids: Collection[str] = ()) -> Iterable[Item]:
+    if is_page_file(path):
+        return _page_items(path, name)
+    suffix = plain_suffix(path)
+    if suffix in TIMED_SUFFIXES:
+        return timed_items(path, known_ids)
+    if suffix in (".srt", ".vtt"):
+        raise InputError(f"{path}: subtitles have no ids; write the results as jsonl, tsv, text or ctm")
+    try:
+        rows = read_manifest(path)
+    except NoHeaderError:
+        if suffix == ".csv":
+            raise
+        rows = None
+    if rows is None or (suffix not in _TABLES and _are_prose(rows)):
+        items = line_items(path, list(read_lines(path)), known_ids, tabbed=suffix == ".tsv")
+    else:
+        items = [item for row in rows for item in _row_items(row, path, known_ids)]
+    return unquoted(items) if suffix == ".tsv" else items
+
+
+def _are_prose(rows: list[Item]) -> bool:
+    """Whether a line that passed for a header, such as "file, text", is only a line among others."""
+    return 2 * sum(" " in row.id and not (row.path and row.path.suffix) for row in rows) > len(
+        rows
+    ) or not any(row.text or (row.path and row.path.suffix) for row in rows)
+
+
+def _page_items(path: Path, name: str) -> list[Item]:
+    return [Item(name + LINE_MARK + line.id, text=line.text) for line in read_page(path).lines]
+
+
+def _row_items(row: Item, path: Path, known_ids: Collection[str]) -> list[Item]:
+    if isinstance(lines := row.extra.get("lines"), list):
+        try:
+            # The lines of a recording are the stretches that it was cut into, which few references share.
+            if row.extra.get("unit") == "seconds" and not any(line["id"] in known_ids for line in lines):
+                spoken = [(row.id, str(line.get("channel", 0) + 1), 0.0, str(line["text"])) for line in lines]
+                return by_channel(spoken, known_ids)
+            return [Item(str(line["id"]), text=str(line["text"])) for line in lines]
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{path}: each of the lines of {row.id!r} needs an id and a text") from error
+    if row.path and is_page_file(row.path) and not row.extra.get("line"):
+        return _page_items(row.path, row.id)
+    if row.text is None:
+        raise InputError(f"{path}: {row.id!r} has no text; name the column of transcripts 'text'")
+    return [row]

@@ -1,0 +1,1 @@
+"""Fitting a decoder's weights and confidences to data."""

@@ -1,1 +1,0 @@
-"""Finding inputs, and reading the lists, labels and emissions that users bring."""

@@ -1,1 +1,0 @@
-"""Loading recordings, images and pages."""

@@ -1,1 +1,0 @@
-"""Rendering results in each format, and writing them so that nothing is lost."""

@@ -1,0 +1,1 @@
+"""Scanned pages: images, PDF, lines and their geometry, ALTO and PAGE."""

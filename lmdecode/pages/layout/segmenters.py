@@ -1,0 +1,40 @@
+"""The segmenters that a user can name, and what they share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from lmdecode.errors import InputError
+from lmdecode.pages.layout.sampling import Reader
+from lmdecode.pages.page import Line
+from lmdecode.storage.files import StrPath
+from lmdecode.storage.onnx import EXPORTED, is_onnx
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_KRAKEN_SUFFIXES = (".mlmodel", ".safetensors")
+
+
+class Segmenter(Protocol):
+    def lines(self, image: "Image", read: Reader) -> Sequence[Line]:
+        """The lines of a page in reading order. What `read` makes of a few tells which way the page goes."""
+
+
+def find_segmenter(name: StrPath) -> Callable[[str, int | None], Segmenter]:
+    """What loads a segmenter, given the device and the threads. A wrong name is refused at once."""
+    path = Path(name).expanduser()
+    path = path / EXPORTED if (path / EXPORTED).is_file() else path
+    if str(name).lower() == "kraken" or (path.suffix.lower() in _KRAKEN_SUFFIXES and path.is_file()):
+        from lmdecode.pages.layout.kraken import KrakenSegmenter
+
+        return lambda *run: KrakenSegmenter(str(path) if path.is_file() else None, *run)
+    if is_onnx(path) and path.is_file():
+        from lmdecode.pages.layout.detector import Detector
+
+        return lambda *run: Detector(path, *run)
+    fault = "not a segmenter" if path.exists() or not path.suffix else "no such file"
+    raise InputError(
+        f"--segmenter {name}: {fault}; give the .onnx file of a PaddleOCR text detector, the word kraken, "
+        "or one of kraken's segmentation models"
+    )

@@ -1,0 +1,1 @@
+"""ALTO and PAGE XML: read, written and patched."""

@@ -1,0 +1,196 @@
+"""`adapt`: from its arguments to the folder of the adapted model."""
+
+import hashlib
+import logging
+import math
+import random
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lmdecode import pretrained
+from lmdecode.datasets.finding import as_sources
+from lmdecode.datasets.media import common_modality, find_media
+from lmdecode.errors import InputError
+from lmdecode.recognizers.backends import model_modality
+from lmdecode.records import Item
+from lmdecode.storage.files import StrPath, atomic_folder, check_folder, hidden_beside
+from lmdecode.storage.locks import locked
+from lmdecode.storage.model_folder import WEIGHTS
+from lmdecode.training.adaptation.collection import (
+    LEAST_HELD_OUT,
+    LEAST_LINES,
+    hold_out,
+    known_lines,
+    place_of,
+)
+from lmdecode.training.adaptation.language import first_lines
+from lmdecode.training.adaptation.reading import Line, read_known, read_unlabelled
+from lmdecode.training.adaptation.record import RECORD, Adaptation, Journal, Step
+from lmdecode.training.adaptation.steps import Adapter, Collection
+from lmdecode.training.adaptation.system import Start
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_MINUTES = 10.0
+READING_SHARES = {True: 0.2, False: 0.5}
+"""Of the budget, for reading unlabelled inputs, by whether the network will train afterwards."""
+MOST_UNLABELLED = {True: 20_000, False: 1000}
+"""Lines in memory, likewise."""
+
+
+def adapt(
+    known: Any = (),
+    *,
+    output: StrPath,
+    unlabelled: Any = (),
+    text: StrPath | Sequence[StrPath] = (),
+    start_from: StrPath | None = None,
+    minutes: float = DEFAULT_MINUTES,
+    segmenter: StrPath | None = None,
+    dictionary: StrPath | None = None,
+    language: str | None = None,
+    greedy_labels: bool = False,
+    device: str = "auto",
+    seed: int = 0,
+    on_step: Callable[[Step, str], None] | None = None,
+    on_progress: Callable[[float, str], None] | None = None,
+) -> Adaptation:
+    """Fit a recogniser and its LMs to one collection, and write them to `output` as one model.
+
+    `known` are inputs with their text, and `unlabelled` are more of the collection; both are anything that
+    `transcribe` takes. `text` are files of the collection's language. The other arguments are the flags of
+    `lmdecode adapt`. `greedy_labels` trains on greedy text instead of the LMs', to measure what they add.
+    `on_step` gets each step as it ends, and the metric. Calling it again after a kill resumes the run.
+    """
+    if not 0 < minutes < math.inf:
+        raise InputError(f"minutes must be a number above 0, not {minutes}")
+    if not 0 <= seed < 1 << 63:
+        raise InputError(f"the seed must be a whole number from 0 up, not {seed}")
+    folder, texts = Path(output).expanduser().resolve(), [Path(path) for path in _listed(text)]
+    modality = None if start_from is None else model_modality(start_from)
+    given, more = (
+        find_media(_listed(part), modality) if _listed(part) else [] for part in (known, unlabelled)
+    )
+    if not (given or more or texts):
+        raise InputError(
+            "nothing to adapt to; give corrected pages or recordings, --unlabelled ones, or --text"
+        )
+    if start_from is None and not (given or more):
+        raise InputError("text alone does not say which recogniser to adapt; name it with --from")
+    if missing := [item.path for item in (*given[:1], *more[:1]) if item.path and not item.path.exists()]:
+        raise InputError(f"{missing[0]}: no such file or folder")
+    for path in texts:
+        if not first_lines([path]):
+            raise InputError(f"{path}: has no text to learn from; write a sentence or a paragraph a line")
+    model = start_from or pretrained.DEFAULT_MODELS[common_modality(given + more)]
+    if Path(model).expanduser().resolve() == folder:
+        raise InputError(f"{output}: is the model to adapt; give a new folder, so that the original stays")
+    check_folder(output, RECORD)
+
+    lines = known_lines(given) if given else []
+    if 0 < len(lines) < LEAST_LINES:
+        _too_few(f"{given[0].name}: only {len(lines)} lines or utterances have a text", bool(more or texts))
+    train, held = hold_out(lines, seed) if len(lines) >= LEAST_LINES else (lines, [])
+    options = {"dictionary": dictionary and str(Path(dictionary).absolute()), "language": language}
+    settings = (str(model), minutes, str(segmenter), options, greedy_labels, seed)
+    identity = _identity(settings, lines, more, [*texts, Path(model), Path(model, WEIGHTS)])
+
+    with locked(folder):
+        work = hidden_beside(folder, "adapting")
+        if record := Adaptation.finished(folder, identity):
+            logger.info("%s is already adapted to these inputs", output)
+            for step in record.steps if on_step else ():
+                on_step(step, record.metric)  # type: ignore[misc]
+        else:
+            journal = Journal(work, identity, 60 * minutes)
+
+            def report(status: str) -> None:
+                journal.tick()
+                if on_progress:
+                    on_progress(min(journal.spent / journal.budget, 1.0), status)
+
+            report("loading the recogniser")
+            start = Start.load(model, device, segmenter, options)
+            collection = _read(start, train, held, more, texts, journal, seed, report)
+            adapter = Adapter(start, collection, journal, seed, greedy_labels, report, on_step)
+            record = adapter.run()
+            with atomic_folder(folder, RECORD) as staged:
+                start.save(adapter.best, staged)
+                record.save(staged, identity)
+            if not start.is_ours:
+                (folder / WEIGHTS).unlink(missing_ok=True)
+        shutil.rmtree(work, ignore_errors=True)
+    return record
+
+
+def _listed(sources: Any) -> list[Any]:
+    return [] if sources is None else list(as_sources(sources))
+
+
+def _too_few(found: str, can_go_on: bool) -> None:
+    message = f"{found}, and it takes {LEAST_LINES}, about a page, to hold some out and measure on them"
+    if not can_go_on:
+        raise InputError(f"{message}; correct more, or add --unlabelled inputs or --text")
+    logger.warning("%s; going on without an error rate", message)
+
+
+def _identity(settings: object, known: list[Item], unlabelled: list[Item], files: list[Path]) -> str:
+    """A digest of all that decides the result."""
+
+    def stamp(path: Path | None) -> object:
+        return path and path.is_file() and (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)
+
+    items = [
+        (item.id, item.text, item.offset, item.duration, stamp(item.path)) for item in known + unlabelled
+    ]
+    # Objects in memory cannot be told from others, so a run on them is never taken for an earlier one.
+    unique = random.random() if any(item.path is None for item in known + unlabelled) else None
+    return hashlib.sha256(
+        ascii((settings, len(known), items, [*map(stamp, files)], unique)).encode()
+    ).hexdigest()
+
+
+def _read(
+    start: Start,
+    train: list[Item],
+    held: list[Item],
+    unlabelled: list[Item],
+    texts: list[Path],
+    journal: Journal,
+    seed: int,
+    report: Callable[[str], None],
+) -> Collection:
+    recognizer, trains = start.recognizer, start.trains
+
+    def counted(lines: Iterator[Line], name: str) -> Iterator[Line]:
+        for number, line in enumerate(lines, 1):
+            report(f"reading {name}: {number:,}")
+            yield line
+
+    held_lines = list(counted(read_known(recognizer, held, images=trains), "held-out lines"))
+    train_lines = list(counted(read_known(recognizer, train if trains else [], images=True), "known lines"))
+    if held and len(held_lines) < LEAST_HELD_OUT / 2:
+        raise InputError(f"{held[0].name}: most of the held-out inputs cannot be read; mend them first")
+
+    known_places = {place_of(item, item.id) for item in train + held}
+    pool: list[Line] = []
+    shuffled = [replace(item, text=None) for item in random.Random(seed).sample(unlabelled, len(unlabelled))]
+    deadline = journal.spent + READING_SHARES[trains] * journal.left
+    limit = journal.notes.get("unlabelled lines", MOST_UNLABELLED[trains])
+    for line in counted(read_unlabelled(recognizer, shuffled, images=trains), "unlabelled lines"):
+        late = "unlabelled lines" not in journal.notes and journal.spent > deadline
+        if len(pool) >= limit or (late and len(pool) >= 5 * LEAST_LINES):
+            logger.info("read %s unlabelled lines, which is all that fits the budget", f"{len(pool):,}")
+            break
+        if line.place not in known_places:
+            pool.append(line)
+    if unlabelled and len(pool) < LEAST_LINES:
+        found = f"{unlabelled[0].name}: the unlabelled inputs hold only {len(pool)} new lines or utterances"
+        if not (held or texts):
+            raise InputError(f"{found}, and it takes {LEAST_LINES}, about a page, to learn from; give more")
+        logger.warning("%s, too few to learn from; it takes %d", found, LEAST_LINES)
+    journal.note("unlabelled lines", len(pool))
+    return Collection(train_lines, [item.text or "" for item in train], held_lines, pool, texts)

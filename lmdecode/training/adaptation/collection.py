@@ -1,0 +1,86 @@
+"""A collection's lines: finding them, and holding some out."""
+
+import logging
+import random
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from lmdecode.errors import InputError
+from lmdecode.pages.page import is_page_file, read_page
+from lmdecode.pages.xml.parsing import LINE_MARK
+from lmdecode.progress import some
+from lmdecode.records import Item
+from lmdecode.text.error_rates import comparable
+
+logger = logging.getLogger(__name__)
+
+LEAST_LINES = 20
+"""Of known lines, or of unlabelled ones to train on: about a page."""
+LEAST_HELD_OUT, MOST_HELD_OUT = 8, 300
+HELD_OUT_SHARE = 0.2
+RUN_LINES = 5
+"""Where whole pages cannot be held out, runs of this many lines are."""
+
+
+def known_lines(items: Sequence[Item]) -> list[Item]:
+    """An item for each line or recording that has a text."""
+    lines = [replace(line, text=comparable(line.text or "")) for item in items for line in _lines_of(item)]
+    if empty := [line.id for line in lines if not line.text]:
+        if len(empty) == len(lines):
+            raise InputError(
+                f"{items[0].name}: has no transcription, nor has any other known input; "
+                "give pages or recordings without their text after --unlabelled"
+            )
+        logger.info("no text for %s; they are left out", some(empty))
+    return [line for line in lines if line.text]
+
+
+def _lines_of(item: Item) -> Iterator[Item]:
+    if item.path is None or not is_page_file(item.path) or item.extra.get("line"):
+        yield item
+        return
+    for line in read_page(item.path).lines:
+        yield Item(item.id + LINE_MARK + line.id, item.path, line.text, {"line": line.id})
+
+
+def page_of(item: Item) -> str:
+    """The page, or the recording, that an item is or lies in."""
+    if item.path is None:
+        return item.name
+    page = item.page or item.extra.get("page")
+    if is_page_file(item.path) or item.extra.get("polygon") or item.offset is not None or item.page:
+        return f"{item.path}, page {page}" if page else str(item.path)
+    # Line images are mostly named after their page, with a number.
+    return str(page or item.extra.get("group") or re.sub(r"[\W_]+\d+$", "", item.id))
+
+
+def place_of(item: Item, line_id: str) -> Hashable:
+    """Equal for one line, whether a page or a row of corrections gave it."""
+    line = item.extra.get("line") or line_id.partition(LINE_MARK)[2]
+    source = item.path.resolve() if item.path else id(item.data)
+    return source, str(item.page or item.extra.get("page") or "") if line else "", line, item.offset
+
+
+def hold_out(lines: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:
+    """The lines to train on, and those to judge by: whole pages, unless that leaves too few of either."""
+    pages = defaultdict(list)
+    for index, line in enumerate(lines):
+        pages[page_of(line)].append(index)
+    runs = [list(range(len(lines)))[first : first + RUN_LINES] for first in range(0, len(lines), RUN_LINES)]
+    held = _draw(list(pages.values()), len(lines), seed)
+    if len(held) < LEAST_HELD_OUT:
+        logger.info("too few pages to hold out whole ones; holding out runs of lines")
+        held = _draw(runs, len(lines), seed)
+    return [line for i, line in enumerate(lines) if i not in held], [lines[i] for i in sorted(held)]
+
+
+def _draw(groups: list[list[int]], total: int, seed: int) -> set[int]:
+    wanted = min(max(HELD_OUT_SHARE * total, 1.5 * LEAST_HELD_OUT), MOST_HELD_OUT)
+    held: set[int] = set()
+    for group in random.Random(seed).sample(groups, len(groups)):
+        nearer = len(held) < LEAST_HELD_OUT or len(held) + len(group) / 2 < wanted
+        if nearer and len(held) + len(group) <= min(total / 2, 2 * MOST_HELD_OUT):
+            held.update(group)
+    return held

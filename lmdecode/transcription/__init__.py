@@ -1,0 +1,1 @@
+"""From inputs to documents: the transcriber, live streams and Ray."""

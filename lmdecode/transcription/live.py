@@ -1,0 +1,184 @@
+"""Transcribing sound as it arrives."""
+
+import math
+import threading
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lmdecode.audio.memory import as_columns, as_floats, checked_rate
+from lmdecode.audio.pauses import LOOK_BACK_SECONDS, Cutter, Stretch
+from lmdecode.audio.reading import Resampler, one_channel
+from lmdecode.collection.results import Result, Segment
+from lmdecode.errors import InputError
+from lmdecode.pages.xml.parsing import LINE_MARK
+from lmdecode.recognizers.backend import Backend
+from lmdecode.records import Cutting, Matrix, Signal
+from lmdecode.text.transcript import Span, Transcript
+from lmdecode.transcription.transcriber import Transcriber
+
+STEP_SECONDS = 1.0
+LOOKAHEAD_SECONDS = LOOK_BACK_SECONDS + 0.25
+"""A frame is final once the network has heard this much after it, so no later cut falls before it."""
+CONTEXT_SECONDS = 5.0
+"""What the network hears again, before the first frame that is not final."""
+_TICK_SECONDS = 0.128
+_SEAM_SECONDS = 0.4
+NAME = "stream"
+
+
+class _Speech:
+    """An utterance in progress, run in overlapping windows and searched as its frames become final."""
+
+    def __init__(self, backend: Backend, transcriber: Transcriber, context: str) -> None:
+        self._backend, self._decoder = backend, transcriber.decoder
+        self._search = self._decoder.stream(
+            hotwords=transcriber.hotwords, context=context, confidence=transcriber.confidence
+        )
+        self._final: Matrix = np.zeros((0, len(backend.labels)), np.float32)
+        self.heard = 0
+        """Samples."""
+        self.settled: list[Span] = []
+        self.tentative: list[Span] = []
+
+    def _frames(self, seconds: float) -> int:
+        return math.ceil(seconds * self._backend.resolution / self._backend.stride)
+
+    def _rest(self, samples: Signal) -> Matrix:
+        """The frames after the final ones."""
+        first = max(0, len(self._final) - self._frames(CONTEXT_SECONDS))
+        [matrix] = self._backend.emissions([samples[first * self._backend.stride :]])
+        return matrix[len(self._final) - first :]
+
+    def advance(self, samples: Signal) -> None:
+        self.heard, rest = len(samples), self._rest(samples)
+        count = max(0, len(rest) - self._frames(LOOKAHEAD_SECONDS))
+        if count:
+            # Two windows may place a letter a frame apart, so they meet between the two surest blanks.
+            blank, first = rest[:, self._backend.blank], max(1, count - self._frames(_SEAM_SECONDS))
+            count = first + int((blank[first - 1 : count] + blank[first : count + 1]).argmax())
+        settled, searched = self._search.push(rest[:count])
+        self.settled += settled
+        # The search's last word may go on in the frames that it has not been given.
+        known = searched[:-1] or self.settled
+        start = known[-1].end if known else 0
+        guessed = self._decoder.greedy(np.concatenate([self._final, rest])[start:]).words
+        self.tentative = searched[:-1] + _shifted(guessed, start)
+        self._final = np.concatenate([self._final, rest[:count]])
+
+    def finish(self, samples: Signal) -> Transcript:
+        self._search.push(self._rest(samples))
+        return self._search.finish()
+
+
+def _shifted(words: list[Span], frames: int) -> list[Span]:
+    return [replace(word, start=word.start + frames, end=word.end + frames) for word in words]
+
+
+class LiveStream:
+    """Made by `Recognizer.stream`. The result does not depend on the size of the chunks."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        cutting: Cutting,
+        transcriber: Transcriber,
+        sample_rate: int,
+        step: float | None = STEP_SECONDS,
+        channel: int | None = None,
+    ) -> None:
+        if step is not None and not step > 0:
+            raise InputError(f"the step is a number of seconds above 0, or None; not {step!r}")
+        self._backend, self._holds_words, self._transcriber = backend, cutting.holds_words, transcriber
+        self._step = math.inf if step is None else step * backend.resolution
+        self._channel = channel
+        self._resample = Resampler(checked_rate(sample_rate, "the stream"), backend.resolution)
+        self._cutter = Cutter(backend.resolution)
+        self._lock = threading.Lock()
+        self._held, self._odd_byte = np.zeros(0, np.float32), b""
+        self._columns: int | None = None
+        self._speech: _Speech | None = None
+        self._tentative: list[Span] = []
+        self._before: str | None = None
+        self._result: Transcript | None = None
+        self.segments: list[Segment] = []
+        """The utterances that have ended."""
+
+    def push(self, samples: Any) -> tuple[list[Span], list[Span]]:
+        """Hear more: an array, a tensor, or the bytes of 16-bit samples.
+
+        Returns the words that have just become final, and the tentative rest. Their frames count from the
+        start of the stream.
+        """
+        with self._lock:
+            if self._result is not None:
+                raise InputError("this stream is finished; start another with recognizer.stream()")
+            held = np.concatenate([self._held, self._resample(self._mono(samples))])
+            tick = round(_TICK_SECONDS * self._backend.resolution)
+            whole = len(held) - len(held) % tick
+            self._held = held[whole:].copy()
+            settled = [
+                word for start in range(0, whole, tick) for word in self._hear(held[start : start + tick])
+            ]
+            return settled, list(self._tentative)
+
+    def finish(self) -> Transcript:
+        """The whole transcript."""
+        with self._lock:
+            if self._result is None:
+                rest = np.concatenate([self._held, self._resample(self._held[:0], last=True)])
+                for stretch in self._cutter.push(rest, last=True):
+                    self._end(stretch)
+                self._result = next(iter(Result(NAME, self.segments).transcripts), Transcript(""))
+            return self._result
+
+    def _mono(self, samples: Any) -> Signal:
+        if isinstance(samples, bytes | bytearray | memoryview):
+            content = self._odd_byte + bytes(samples)
+            even = len(content) - len(content) % 2
+            samples, self._odd_byte = content[:even], content[even:]
+        array = as_columns(samples, "the stream")
+        # In a chunk that is shorter than it is wide, the shape alone does not tell the channels.
+        if array.shape[1] != self._columns == array.shape[0] and np.ndim(samples) == 2:
+            array = array.T
+        if not len(array):
+            return self._held[:0]
+        self._columns = array.shape[1]
+        return one_channel(as_floats(array), self._channel, "the stream")
+
+    def _hear(self, samples: Signal) -> list[Span]:
+        settled = [word for stretch in self._cutter.push(samples) for word in self._end(stretch)]
+        stretch = self._cutter.unfinished
+        heard = self._speech.heard if self._speech else 0
+        if stretch and stretch.is_speech and len(stretch.samples) - heard >= self._step:
+            speech = self._speech = self._speech or _Speech(self._backend, self._transcriber, self._context())
+            given, frame = len(speech.settled), round(stretch.start / self._backend.stride)
+            speech.advance(stretch.samples)
+            settled += _shifted(speech.settled[given:], frame)
+            self._tentative = _shifted(speech.tentative, frame)
+        return settled
+
+    def _context(self) -> str:
+        return self._transcriber.context_after_speech(self._before)
+
+    def _end(self, stretch: Stretch) -> list[Span]:
+        """The words of an utterance that are still to be given."""
+        speech, self._speech, self._tentative = self._speech, None, []
+        backend, transcriber = self._backend, self._transcriber
+        if speech:
+            transcript = speech.finish(stretch.samples)
+        elif stretch.is_speech or (self._holds_words and self._holds_words(stretch.samples)):
+            transcript = transcriber.decode(backend.emissions([stretch.samples])[0], self._context())
+        else:
+            return []
+        if not transcript.text:
+            return []
+        self._before = transcript.text
+        key, size = f"{NAME}{LINE_MARK}{len(self.segments) + 1}", backend.stride / backend.resolution
+        start = stretch.start / backend.resolution
+        self.segments.append(
+            Segment(key, transcriber.cased(transcript), "seconds", size, start, self._channel)
+        )
+        words = transcript.words[len(speech.settled) if speech else 0 :]
+        return _shifted(words, round(stretch.start / backend.stride))

@@ -1,0 +1,206 @@
+"""A network that turns audio or images of text into emissions, and those into text."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from lmdecode import pretrained
+from lmdecode.collection.results import Result
+from lmdecode.datasets.finding import as_sources
+from lmdecode.datasets.media import find_media
+from lmdecode.errors import InputError
+from lmdecode.recognizers.backend import Backend
+from lmdecode.recognizers.backends import find_backend, load_backend
+from lmdecode.recognizers.batching import BATCH_SIZE
+from lmdecode.recognizers.defaults import build_decoder, model_source
+from lmdecode.records import Channel, Document, Item, Matrix, RecognizerInfo
+from lmdecode.storage.files import StrPath
+from lmdecode.storage.hub import is_hub_name
+from lmdecode.text.transcript import Transcript
+from lmdecode.transcription.live import STEP_SECONDS, LiveStream
+from lmdecode.transcription.recognition import Advance, cutting_for, media_batches, recognise, whole_documents
+from lmdecode.transcription.segmenting import with_segmenter
+from lmdecode.transcription.transcriber import Hotwords, Transcriber
+
+if TYPE_CHECKING:
+    from lmdecode.decoding.decoder import Decoder
+
+Paths = Any
+"""A file, folder, manifest or object in memory, or a list of those."""
+
+
+class Recognizer:
+    """A CTC model with the readers of its inputs. Open one with `Recognizer.load`.
+
+    Its methods take `paths`: a file, folder, manifest or object in memory, or a list of those.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        *,
+        name: str = "",
+        device: str = "cpu",
+        segmenter: StrPath | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.backend = backend
+        self.device = device
+        self._default_decoder: Decoder | None = None
+        self.name = name
+        self.labels = list(backend.labels)
+        self.blank = backend.blank
+        self.modality = backend.modality
+        self.frame_rate = backend.resolution / backend.stride if self.modality == "audio" else None
+        """Frames a second; None for images."""
+        self.cutting = cutting_for(backend)
+        self.segmented = segmenter is not None
+        """Whether it takes each image for a page, and finds its lines."""
+        if segmenter is not None:
+            self.cutting = with_segmenter(self.cutting, backend, segmenter, device, threads)
+
+    @classmethod
+    def load(
+        cls,
+        model: StrPath = pretrained.SPEECH,
+        *,
+        device: str = "cpu",
+        segmenter: StrPath | None = None,
+        threads: int | None = None,
+        **options: Any,
+    ) -> "Recognizer":
+        """A Hugging Face CTC model or one from `lmdecode train`, by folder or hub name; "handwriting";
+        or the .onnx file of a PaddleOCR recogniser.
+
+        `segmenter` finds the lines of scans: the .onnx file of a PaddleOCR text detector, or "kraken".
+        `threads` is for it and for an ONNX model. The other options are those of the model's back end.
+        """
+        kind, files = find_backend(model)
+        backend, device = load_backend(kind, files, device, threads=threads, **options)
+        portable = is_hub_name(str(model)) or model_source(model) != str(model)
+        name = str(model) if portable else str((files.named_by or files.path).absolute())
+        return cls(backend, name=name, device=device, segmenter=segmenter, threads=threads)
+
+    def __repr__(self) -> str:
+        return f"Recognizer({self.name!r})"
+
+    @property
+    def info(self) -> RecognizerInfo:
+        """What a decoder, and a folder of saved emissions, need to know of the model."""
+        images, direction = self.modality == "image", getattr(self.backend, "direction", "ltr")
+        return RecognizerInfo(self.labels, self.blank, self.frame_rate, self.name, images, direction)
+
+    def decoder(self, lm: Any = None, **options: Any) -> "Decoder":
+        """A `Decoder` for this model. It has the model's default LMs, unless `lm` replaces them all."""
+        return build_decoder(self.info, lm, **({"device": self.device} | options))
+
+    def emissions(self, paths: Paths, *, batch_size: int = BATCH_SIZE) -> list[Matrix]:
+        """A (frames, labels) matrix of log-probabilities for each recording or line, a page's lines too.
+
+        An ONNX model's are `SparseEmissions`.
+        """
+        matrices = []
+        for batch in self.batches(self._items(paths, repeats=True), batch_size):
+            for document in whole_documents(
+                recognise(self.backend, batch, replace(self.cutting, whole=True))
+            ):
+                _check(document.error)
+                matrices += [utterance.emissions for utterance in document.utterances]
+        return matrices
+
+    def transcribe(self, paths: Paths, decoder: "Decoder | None" = None, **options: Any) -> list[Transcript]:
+        """A transcript for each recording or line. The options are those of `results`.
+
+        Raises InputError at the first input that cannot be read.
+        """
+        transcripts = []
+        for result in self._results(paths, decoder, True, **options):
+            _check(result.error)
+            transcripts += result.transcripts
+        return transcripts
+
+    def results(self, paths: Paths, decoder: "Decoder | None" = None, **options: Any) -> Iterator[Result]:
+        """Yield, as they are done, the `id`, `text`, `segments` and `error` of each input.
+
+        An input that cannot be read has an `error`, and the others go on. Without a decoder, the model's
+        default is used. The options are `greedy`, `hotwords`, `context`, `confidence`, `channel`,
+        `sentence_case`, `batch_size` and `threads`.
+        """
+        return self._results(paths, decoder, False, **options)
+
+    def stream(
+        self,
+        decoder: "Decoder | None" = None,
+        *,
+        sample_rate: int | None = None,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
+        confidence: bool = False,
+        channel: int | None = None,
+        step: float | None = STEP_SECONDS,
+    ) -> LiveStream:
+        """A stream to `push` sound to as it arrives, by default at the model's own rate, and to `finish`.
+
+        During speech the network runs every `step` seconds. With None it runs once for each utterance.
+        """
+        if self.modality != "audio":
+            raise InputError(f"{self.name}: reads images, and only sound can be streamed")
+        if channel is not None and not isinstance(channel, int):
+            raise InputError(f"a stream is heard on one channel, not {channel!r}; start a stream for each")
+        transcriber = Transcriber(decoder or self._own_decoder(), False, hotwords, context, confidence)
+        rate = self.backend.resolution if sample_rate is None else sample_rate
+        return LiveStream(self.backend, self.cutting, transcriber, rate, step, channel)
+
+    def _own_decoder(self) -> "Decoder":
+        self._default_decoder = self._default_decoder or self.decoder()
+        return self._default_decoder
+
+    def batches(self, items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item]]:
+        return media_batches(items, size, pages=self.segmented)
+
+    def rounds(self, batch: Iterable[Item], advance: Advance | None = None) -> Iterator[list[Document]]:
+        """The documents of a batch of items. A long recording comes in parts."""
+        return recognise(self.backend, batch, self.cutting, advance)
+
+    def _results(
+        self,
+        paths: Paths,
+        decoder: "Decoder | None",
+        repeats: bool,
+        *,
+        greedy: bool = False,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
+        confidence: bool = False,
+        channel: Channel | None = None,
+        sentence_case: bool = False,
+        batch_size: int = BATCH_SIZE,
+        threads: int | None = None,
+    ) -> Iterator[Result]:
+        items = self._items(paths, repeats=repeats, channel=channel)
+        if decoder is None and greedy:
+            decoder = self.decoder([])
+        elif decoder is None:
+            decoder = self._own_decoder()
+        transcriber = Transcriber(decoder, greedy, hotwords, context, confidence, threads, sentence_case)
+        for batch in self.batches(items, batch_size):
+            yield from transcriber.results(self.rounds(batch))
+
+    def _items(self, paths: Paths, *, repeats: bool, channel: Channel | None = None) -> list[Item]:
+        """With `repeats`, each source counts on its own, so that results line up with a list of them."""
+        sources = [
+            source if isinstance(source, str | os.PathLike | Item) else Item(str(place), data=source)
+            for place, source in enumerate(as_sources(paths), 1)
+        ]
+        groups = [[source] for source in sources] if repeats or not sources else [sources]
+        return [
+            item
+            for group in groups
+            for item in find_media(group, self.modality, channel=channel, segmented=self.segmented)
+        ]
+
+
+def _check(error: str | None) -> None:
+    if error is not None:
+        raise InputError(error)

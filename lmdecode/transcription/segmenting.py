@@ -1,0 +1,52 @@
+"""A segmenter and a recogniser working on one page."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from lmdecode.datasets.scans import line_signal
+from lmdecode.emissions.sparse import SparseEmissions
+from lmdecode.errors import InputError
+from lmdecode.pages.layout.segmenters import find_segmenter
+from lmdecode.recognizers.backend import Backend
+from lmdecode.records import Cutting, Document, Matrix
+from lmdecode.storage.files import StrPath
+
+
+def with_segmenter(
+    cutting: Cutting, backend: Backend, name: StrPath, device: str, threads: int | None
+) -> Cutting:
+    if backend.modality != "image":
+        raise InputError("--segmenter finds the lines of a page, but the model reads audio; choose another")
+    segmenter = find_segmenter(name)(device, threads)
+
+    def read(image: Any) -> list[tuple[str, float]]:
+        return _best_path(backend.emissions([line_signal(image, cutting)])[0], backend)
+
+    return replace(cutting, segmenter=partial(segmenter.lines, read=read))
+
+
+def _best_path(emissions: Matrix | SparseEmissions, backend: Backend) -> list[tuple[str, float]]:
+    """The likeliest path's labels, but for spaces, each with its highest probability."""
+    if isinstance(emissions, SparseEmissions):
+        columns, logprobs = emissions.best()
+    else:
+        columns, logprobs = emissions.argmax(axis=1), emissions.max(axis=1)
+    return [
+        (backend.labels[column], max(probability for _, probability in run))
+        for column, run in groupby(zip(columns, np.exp(logprobs), strict=True), key=lambda pair: pair[0])
+        if column != backend.blank and backend.labels[column].strip()
+    ]
+
+
+def without_blots(document: Document, backend: Backend) -> Document:
+    """A segmenter also finds stains and ornaments. These are the lines in which nothing is read."""
+    if document.page is None or document.page.xml is not None:
+        return document
+    pairs = zip(document.page.lines, document.utterances, strict=True)
+    kept = [(line, utterance) for line, utterance in pairs if _best_path(utterance.emissions, backend)]
+    page = replace(document.page, lines=[line for line, _ in kept])
+    return replace(document, page=page, utterances=[utterance for _, utterance in kept])
