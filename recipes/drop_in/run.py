@@ -53,7 +53,7 @@ def main() -> None:
     parser = tasks.argument_parser(__doc__)
     parser.add_argument("--only", choices=("imports", "threads"))
     arguments = parser.parse_args()
-    for name in ("pyctcdecode", "lmdecode.decoding.members"):
+    for name in ("pyctcdecode", "lmdecode.decoding.lms.weighted"):
         logging.getLogger(name).setLevel(logging.ERROR)
     task = tasks.speech(arguments)
     if arguments.only != "threads":

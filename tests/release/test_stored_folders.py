@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from lmdecode.lm.neural.classifier import Classifier
 
 from lmdecode import Decoder, Recognizer, read_utterances
+from lmdecode.training.lm.classifier import Classifier
 
 STORED = Path(__file__).parents[1] / "stored"
 

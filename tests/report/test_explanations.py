@@ -2,7 +2,6 @@ import math
 
 import numpy as np
 import pytest
-from lmdecode.recognizers.transcription import Transcriber
 
 import lmdecode
 from lmdecode import Decoder
@@ -10,6 +9,7 @@ from lmdecode.records import Document, Utterance
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.summary import paired_p_value, summarize
 from lmdecode.text.forms import composed, decomposed
+from lmdecode.transcription.transcriber import Transcriber
 from tests.decoding.toys import LABELS, TableLM, frames, unigrams
 from tests.text.test_other_scripts import said
 
