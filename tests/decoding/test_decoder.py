@@ -138,8 +138,10 @@ def test_a_line_continues_its_context_and_a_hyphenated_word(words, chars, unit):
     assert score("ab a", "ca") == pytest.approx(
         lm_score(lm, "ca ab a") - lm_score(lm, "ca", ends=False) - _space(lm, "ca")
     )
-    before = "b" if unit == "word" else "b ca"
-    assert score("b a", "b ca-") == pytest.approx(lm_score(lm, "b cab a") - lm_score(lm, before, ends=False))
+    before = lm_score(lm, "b ca", ends=False)
+    if unit == "word":  # the context has paid for the likeliest word that begins so
+        before = lm_score(lm, "b", ends=False) + lm.score([lm.native.empty_state] * 2, ["ca", "cab"])[0].max()
+    assert score("b a", "b ca-") == pytest.approx(lm_score(lm, "b cab a") - before)
 
 
 def _space(lm, context):

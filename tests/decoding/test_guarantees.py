@@ -12,9 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lmdecode import Decoder, NgramLM
+from lmdecode.decoding.alignment import greedy_path
 from lmdecode.decoding.engine import HORIZON
+from lmdecode.lm import Pricing
 from tests.decoding.oracles import enumerate_texts, lm_score, prefix_search, spelling_model
-from tests.decoding.toys import EXACT, LABELS, Extending, Wrapped, noise
+from tests.decoding.toys import EXACT, LABELS, Extending, Wrapped, noise, spelled
 
 seeds = st.integers(0, 2**32)
 bonuses = st.floats(-2, 2)
@@ -215,6 +217,45 @@ def test_an_unfinished_hotword_leaves_no_bonus(words, seed, weight, beam_size):
     assert result.score == pytest.approx(
         result.scores["acoustic"] + 0.5 * result.scores["words.arpa"], abs=1e-3
     )
+
+
+LETTERS = ["", *" -abcdefghijklmnopqrstuvwxyz"]
+letters = st.text("abcdefghijklmnopqrstuvwxyz", min_size=1, max_size=40)
+contexts = st.builds("{} {}{}".format, letters, letters, st.sampled_from(["", "-"]))
+
+
+@pytest.fixture(scope="module")
+def readers(words, chars):
+    english = Decoder(LETTERS, "english", sentence_boundaries=False)
+    priced = english.lms["english.arpa.xz"].priced(Pricing(unknown=-10, spelled=0))
+    others = [priced, words, chars, [words, Wrapped(NgramLM(chars))]]
+    return [english, *(english.replace(lm=lm) for lm in others)]
+
+
+@settings(max_examples=150)
+@given(seeds, contexts, st.integers(0, 3), st.integers(1, 4), st.floats(0, 5), st.floats(0, 3))
+def test_the_result_never_scores_below_the_greedy_text(readers, seed, context, lm, size, threshold, weight):
+    """Under `paths="best"` the greedy text scores as the greedy path, so pruning loses none of its mass."""
+    weights = dict.fromkeys(readers[lm].weights, weight)
+    decoder = readers[lm].replace(weights=weights, beam_size=size, beam_threshold=threshold, paths="best")
+    emissions = noise(seed, 40, len(LETTERS), 4)
+    tokens, acoustic = greedy_path(emissions, decoder.alphabet)
+    ((greedy,),) = decoder.score_paths([[(tokens, acoustic)]], [context])
+    for paths in ("best", "sum"):
+        assert decoder.replace(paths=paths).decode(emissions, context=context).score > greedy.score - 1e-3
+
+
+@settings(max_examples=100)
+@given(
+    contexts,
+    st.sampled_from(["sident on the first of may", "a", "cab ab", "oberverwaltungsgericht"]),
+    st.integers(0, 4),
+)
+def test_sure_text_is_never_dropped(readers, context, text, lm):
+    emissions = np.exp(spelled(text, LETTERS))
+    emissions[::2] *= 0.999
+    emissions[::2, 0] = 0.001
+    assert readers[lm].decode(emissions, context=context).text == text
 
 
 def test_text_beyond_the_horizon_is_final():

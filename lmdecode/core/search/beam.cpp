@@ -11,6 +11,11 @@ constexpr double kPrefetchThreshold = 8;
 // What a frame costs when the lexicon allows none of its labels.
 constexpr double kSkippedFrame = 1e-12;
 
+Label likeliest(const Frame& frame, const Alphabet& alphabet) {
+  const bool silent = frame.count == 0 || frame.blank >= frame.candidates[0].probability;
+  return silent ? alphabet.none() : frame.candidates[0].label;
+}
+
 }  // namespace
 
 // What a new hypothesis must reach, going by those seen so far in this frame.
@@ -65,10 +70,12 @@ Beam::Beam(const Settings& settings, const Request& request)
       keeps_crowded_out_(request.readings == 1 && request.confidence),
       recombination_margin_(settings.fusion || std::isinf(settings.beam_threshold) ? -kImpossible : 0),
       pool_(objective_.state_size()),
+      likeliest_(alphabet_.none()),
       probabilities_(alphabet_.size() + 2) {
   beam_.reserve(64), parents_.reserve(32), scores_.reserve(64), free_states_.reserve(64);
   Hypothesis& empty = beam_.emplace_back();
   empty.blank = 1;
+  empty.greedy = !settings.lexicon;  // which may forbid the greedy text
   empty.token.label = alphabet_.none();
   objective_.start(state(empty));
 }
@@ -88,6 +95,7 @@ void Beam::advance(const Frame& frame) {
       hypothesis.blank = hypothesis.mass(settings_.best_path), hypothesis.held = 0;
     resting_ = true;
   }
+  likeliest_ = likeliest(frame, alphabet_);
   if (divisor_ > 0x1p500) divisor_ *= 0x1p-500, exponent_ -= 500;
   if (++clock_ % kTidyInterval == 0) tidy();
 }
@@ -150,8 +158,8 @@ void Beam::expand(const Frame& frame) {
   double reach = kImpossible;
   for (const Parent& parent : parents_) reach = std::max(reach, parent.score);
   reach += settings_.token_bonus + objective_.headroom();
-  for (const Candidate* c = frame.candidates; c != end && reach + c->log_probability >= cutoff.within_beam;
-       ++c) {
+  for (const Candidate* c = frame.candidates; c != end; ++c) {
+    if (c != frame.candidates && reach + c->log_probability < cutoff.within_beam) break;
     branch<false, kBest>(frame, *c, cutoff);
     if (objective_.finds_breaks()) branch<true, kBest>(frame, *c, cutoff);
   }
@@ -178,13 +186,17 @@ void Beam::expand(const Frame& frame) {
 template <bool kBest>
 void Beam::stay(const Frame& frame, Cutoff& cutoff) {
   const double space = probabilities_[alphabet_.space()];
+  const Label first = likeliest(frame, alphabet_);
+  const bool grows = first != likeliest_ && first != alphabet_.none();
   table_.clear();
   parents_.resize(beam_.size());
   for (uint32_t i = 0; i < beam_.size(); ++i) {
     Hypothesis& hypothesis = beam_[i];
     const double mass = hypothesis.mass(kBest);
     const Label last = hypothesis.token.label;
-    parents_[i] = {hypothesis.blank, mass, hypothesis.score, kUnrecorded};
+    const bool moves_on = hypothesis.greedy && grows && (first != alphabet_.space() || hypothesis.in_word);
+    parents_[i] = {hypothesis.blank, mass, hypothesis.score, kUnrecorded, moves_on};
+    hypothesis.greedy &= !moves_on;
     const bool after_space = last == alphabet_.space();
     hypothesis.held = (after_space ? mass : hypothesis.held) * probabilities_[last];
     hypothesis.blank =
@@ -211,7 +223,8 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
   token.split = kSplit;
   for (size_t i = 0; i < parents_.size(); ++i) {
     const double bound = parents_[i].score + reach;
-    if (bound < cutoff.within_threshold) continue;
+    const bool greedy = parents_[i].greedy && &candidate == frame.candidates;
+    if (bound < cutoff.within_threshold && !greedy) continue;
     const Hypothesis& parent = beam_[i];
     const double mass = (parent.token.label == label ? parents_[i].blank : parents_[i].mass) * factor;
     if (mass == 0 || (space && !parent.in_word)) continue;
@@ -230,20 +243,22 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
       known.held = Hypothesis::join(known.held, mass, kBest);
       known.score = rough_log(known.mass(kBest)) + known.bias;
       if (was_dead) cutoff.admit(known);
+      known.greedy |= greedy;
       continue;
     }
-    if (bound < cutoff.within_beam) continue;
+    if (bound < cutoff.within_beam && !greedy) continue;
 
     const uint32_t state = copy_state(parent.state);
     double gain = kSplit ? objective_.split(&pool_[state], Objective::ignore) : 0;
     gain += objective_.extend(&pool_[state], label, parent.in_word, Objective::ignore);
-    if (gain == kImpossible || rough_log(mass) + parent.bias + gain < cutoff.within_beam) {
+    if (gain == kImpossible || (rough_log(mass) + parent.bias + gain < cutoff.within_beam && !greedy)) {
       free_states_.push_back(state);
       continue;
     }
     table_.insert(key, static_cast<uint32_t>(beam_.size()));
     beam_.push_back(parent);
     beam_.back().state = state;
+    beam_.back().greedy = greedy;
     become_child(beam_.back(), token, parent_node(i), mass, gain);
     cutoff.admit(beam_.back());
   }

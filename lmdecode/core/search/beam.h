@@ -27,6 +27,9 @@ struct Hypothesis {
   uint32_t length;  // in tokens
   float promised;   // the part of `bias` that unfinished hotwords may yet lose
   bool in_word;
+  // Whether it has taken each frame's likeliest label, or has replaced a worse one that had. The best such
+  // hypothesis is never pruned, so the result cannot score below the greedy text.
+  bool greedy;
 
   double mass() const { return blank + held; }
   double mass(bool best_path) const { return join(blank, held, best_path); }
@@ -73,6 +76,7 @@ class Beam {
   struct Parent {
     double blank, mass, score;
     Trace::Id node;
+    bool greedy;  // whether its child by the frame's first candidate is
   };
   class Cutoff;
 
@@ -104,6 +108,7 @@ class Beam {
   Trace::Id parent_node(size_t index);
 
   void recombine(double margin);
+  bool is_spared(const Hypothesis& hypothesis) const;
   void keep_best();
   void keep_as_rivals();
   void sweep(double cutoff);
@@ -128,6 +133,7 @@ class Beam {
   Trace::Id settled_ = Trace::kRoot;
   int clock_ = 0;
   bool resting_ = true;  // whether all mass is on the blank
+  Label likeliest_;      // in the last frame
   // A true mass is the stored one, times 2^exponent_, over divisor_.
   double divisor_ = 1;
   int64_t exponent_ = 0;

@@ -25,11 +25,21 @@ void Beam::prune(double threshold, double recombination_margin) {
   if (mass < 0x1p-100 || mass > 0x1p100) rescale(mass);
 }
 
+// Several are greedy where a text without spaces can be cut into words in several ways.
+bool Beam::is_spared(const Hypothesis& hypothesis) const {
+  const auto replaces = [&](const Hypothesis& other) {
+    return other.greedy && &other != &hypothesis && other.score >= hypothesis.score;
+  };
+  return hypothesis.greedy && hypothesis.score > kImpossible &&
+         std::none_of(beam_.begin(), beam_.end(), replaces);
+}
+
 void Beam::sweep(double cutoff) {
   cutoff = std::max(cutoff, std::numeric_limits<double>::lowest());
   size_t size = beam_.size();
   for (size_t i = size; i-- > 0;) {
-    if (beam_[i].score >= cutoff) continue;
+    if (beam_[i].score >= cutoff || is_spared(beam_[i])) continue;
+    beam_[i].greedy = false;
     free_states_.push_back(beam_[i].state);
     if (i != --size) beam_[i] = beam_[size];
   }
@@ -52,7 +62,7 @@ void Beam::recombine(double margin) {
   for (Hypothesis& hypothesis : beam_) {
     Hypothesis& leader = beam_[table_.find(hypothesis.signature)];
     if (&leader == &hypothesis || hypothesis.score > leader.score - margin) continue;
-    if (settings_.best_path && !outdoes(leader, hypothesis)) continue;
+    if ((settings_.best_path || hypothesis.greedy) && !outdoes(leader, hypothesis)) continue;
     merge(hypothesis, leader);
   }
   sweep(kImpossible);
@@ -66,6 +76,7 @@ void Beam::merge(Hypothesis& hypothesis, Hypothesis& leader) {
     leader.rivals = trace_.add(Trace::Rival{record(hypothesis), leader.rivals, static_cast<float>(gap),
                                             static_cast<float>(acoustic_gap)});
   }
+  leader.greedy |= hypothesis.greedy;
   hypothesis.score = kImpossible;
 }
 
@@ -87,7 +98,7 @@ void Beam::keep_best() {
     if (hypothesis.score > cutoff || (hypothesis.score == cutoff && ties-- > 0)) continue;
     if (extra && hypothesis.score - hypothesis.promised >= without_promises) {
       --extra;
-    } else {
+    } else if (!is_spared(hypothesis)) {
       hypothesis.score = kImpossible;
     }
   }
@@ -126,14 +137,17 @@ void Beam::rescale(double mass) {
 // Commits the best hypothesis's text beyond the horizon, and frees the pasts that no hypothesis has.
 void Beam::tidy() {
   if (clock_ > settings_.horizon && beam_.size() > 1) {
-    Trace::Id anchor = best().parent;
+    Hypothesis& leader = beam_[&best() - beam_.data()];
+    Trace::Id anchor = leader.parent;
     while (anchor != Trace::kRoot && trace_.node(anchor).token.end > clock_ - settings_.horizon) {
       anchor = trace_.node(anchor).parent;
     }
     for (Hypothesis& hypothesis : beam_) {
       Trace::Id node = hypothesis.parent;
       while (node > anchor) node = trace_.node(node).parent;
-      if (node != anchor) hypothesis.score = kImpossible;
+      if (node == anchor) continue;
+      leader.greedy |= hypothesis.greedy;
+      hypothesis.score = kImpossible;
     }
     sweep(kImpossible);
   }

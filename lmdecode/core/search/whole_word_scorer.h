@@ -34,12 +34,12 @@ class WholeWordScorer : public Scorer {
     reads_words_ = true;
   }
 
-  // The state after a context that is read but not paid for.
+  // The state after a context that is read but not paid for. If it ends inside a word, that word's look-ahead
+  // counts as charged, so the text pays only for its own part of the word.
   State& start_after(void* memory, const Symbols& context, bool begins_sentence) const {
     State& state = *static_cast<State*>(memory) = {};
     history_.start(history_of(state), begins_sentence);
     self().feed(state, context);
-    state.charged = 0;
     state.unknown_words = 0;
     return state;
   }
