@@ -1,5 +1,6 @@
 """Files that list inputs, as items with their stretches and channels: manifests, paths, Kaldi's lists."""
 
+import logging
 import math
 import re
 from collections import Counter
@@ -16,6 +17,8 @@ from lmdecode.pages.suffixes import IMAGE_SUFFIXES
 from lmdecode.records import Channel, Item
 from lmdecode.storage.files import plain_suffix, read_lines
 
+logger = logging.getLogger(__name__)
+
 _PATH_LISTS = {".txt", ".lst", ".list"}
 _EMISSIONS = {".npy", ".npz", ".ark"}
 _LISTED = AUDIO_SUFFIXES | IMAGE_SUFFIXES | _EMISSIONS | {".xml", ".pdf"}
@@ -25,6 +28,8 @@ _WITH_UNIT = re.compile(r"(.+?)_?[(\[_](?:(ms)|s|secs?|seconds)[)\]]?")
 _PROBED_ROWS = 100
 _SLACK_SECONDS = 0.5
 """For times that were rounded, and clips that were cut with a margin."""
+_ROUNDING_SECONDS = 0.1
+"""How far short of its file a duration may fall, by its last decimal or a codec's padding."""
 
 
 def is_listing(path: Path) -> bool:
@@ -138,7 +143,26 @@ def _with_stretch(item: Item, manifest: Path, shared: bool) -> Item:
     # Alone, a duration only describes the file, and may be in any form.
     if duration is None and (offset is not None or 0 < parsed("duration") < math.inf):
         duration = seconds("duration")
+    if shared and duration and offset is None and "offset" in cells:  # the first of a file's stretches
+        offset = 0.0
     return replace(item, offset=offset, duration=duration or None, channel=_channel(item))
+
+
+def seconds_to_read(item: Item, length: float) -> float | None:
+    """The duration of an item's stretch in a file of `length` seconds, or None to read to the end.
+
+    Most manifests give each whole file's duration, rounded: without an offset, 4 stands for all of 4.9 s.
+    """
+    if item.duration is None or item.offset is not None:
+        return item.duration
+    dropped_fraction = 1.0 if item.duration == int(item.duration) else 0.0
+    if length < item.duration + dropped_fraction + _ROUNDING_SECONDS:
+        return None
+    logger.warning(
+        "%s: only the first %g s of %.1f s are read, as its duration says; if that is meant, add offset 0",
+        *(item.name, item.duration, length),
+    )
+    return item.duration
 
 
 def _holds(file: Path, start: float, end: float) -> bool:

@@ -26,6 +26,9 @@ _HEADER_WITHIN = 20  # lines
 # What a spreadsheet makes of a text with quotation marks. Nobody writes a text like that.
 _SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
 _QUOTED = re.compile(r'"[^"]*"')
+# A spreadsheet takes these for a formula or an opening quote, unless an apostrophe comes first. A text that
+# has apostrophes there already gets one more, so that taking one off always gives the text back.
+_NOT_PLAIN_TEXT = re.compile(r"""'*\s*[-=+@"]""")
 
 Columns = Mapping[str, tuple[str, ...]]
 Row = tuple[int, dict[str, Any]]
@@ -43,12 +46,31 @@ def read_manifest(path: StrPath) -> list[Item]:
     needed = 1 if suffix in (".tsv", ".csv") else 2
     rows = _json_rows(path) if suffix in _JSON_SUFFIXES else table_rows(path, _COLUMNS, needed=needed)
     items = [_item(Path(path), index, *row) for index, row in enumerate(rows, 1)]
-    items = unquoted(items) if suffix == ".tsv" else items
+    if suffix not in _JSON_SUFFIXES:
+        items = from_cells(items, tsv=suffix == ".tsv")
     # A proofreader's file of corrections also holds lines that are still in work.
     return [item for item in items if item.extra.get("accepted") is not False]
 
 
-def unquoted(items: list[Item]) -> list[Item]:
+def as_cell(text: str) -> str:
+    """`text` as a cell of a TSV, which a spreadsheet keeps as text: "=1+1" gives "'=1+1"."""
+    line = " ".join(text.replace("\t", " ").splitlines())
+    return "'" + line if _NOT_PLAIN_TEXT.match(line) else line
+
+
+def from_cells(items: list[Item], *, tsv: bool) -> list[Item]:
+    """The rows of a table without what `as_cell`, or a spreadsheet that saved a `tsv`, put on their cells."""
+
+    def bare(cell: str) -> str:
+        return cell.removeprefix("'") if _NOT_PLAIN_TEXT.match(cell) else cell
+
+    return [
+        replace(item, id=bare(item.id), text=item.text and bare(item.text))
+        for item in (_unquoted(items) if tsv else items)
+    ]
+
+
+def _unquoted(items: list[Item]) -> list[Item]:
     """Without the quotation marks that a spreadsheet puts around each cell of a TSV that holds a comma."""
     texts = [item.text or "" for item in items]
     if not all(("," in text) == bool(_QUOTED.fullmatch(text)) for text in texts if '"' not in text[1:-1]):

@@ -9,13 +9,13 @@ import numpy as np
 
 from lmdecode.audio.pauses import cut_at_pauses
 from lmdecode.audio.reading import audio_channels, audio_seconds, stream_audio
+from lmdecode.datasets.listings import seconds_to_read
 from lmdecode.errors import InputError
 from lmdecode.pages.xml.parsing import LINE_MARK
 from lmdecode.records import CHANNEL_MARK, Channel, Cutting, Excerpt, Item, Signal
 
 WHOLE_SECONDS = 36.0
 """A recording up to this long is run in one piece. The longest in LibriSpeech has 35 s."""
-_ROUNDING_SECONDS = 0.1
 
 
 def as_channel(value: object) -> Channel | None:
@@ -38,13 +38,8 @@ def seconds(item: Item) -> float:
 
 def item_blocks(item: Item, rate: int, channel: int | None) -> Iterator[Signal]:
     duration = item.duration
-    # Most manifests give each whole file's duration, rounded.
-    if (
-        item.offset is None
-        and duration
-        and audio_seconds(item.source, name=item.name) < duration + _ROUNDING_SECONDS
-    ):
-        duration = None
+    if duration and item.offset is None:
+        duration = seconds_to_read(item, audio_seconds(item.source, name=item.name))
     return stream_audio(
         item.source, rate, offset=item.offset or 0.0, duration=duration, channel=channel, name=item.name
     )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from lmdecode.datasets.finding import walk
-from lmdecode.datasets.manifest import NoHeaderError, by_id, read_manifest, unquoted
+from lmdecode.datasets.manifest import NoHeaderError, by_id, read_manifest
 from lmdecode.datasets.text_lines import line_items, shared_ids
 from lmdecode.datasets.timed_references import TIMED_SUFFIXES, by_channel, timed_items
 from lmdecode.errors import InputError
@@ -164,10 +164,8 @@ def _file_items(path: Path, name: str, known_ids: Collection[str] = ()) -> Itera
             raise
         rows = None
     if rows is None or (suffix not in _TABLES and _are_prose(rows)):
-        items = line_items(path, list(read_lines(path)), known_ids, tabbed=suffix == ".tsv")
-    else:
-        items = [item for row in rows for item in _row_items(row, path, known_ids)]
-    return unquoted(items) if suffix == ".tsv" else items
+        return line_items(path, list(read_lines(path)), known_ids, tabbed=suffix == ".tsv")
+    return [item for row in rows for item in _row_items(row, path, known_ids)]
 
 
 def _are_prose(rows: list[Item]) -> bool:

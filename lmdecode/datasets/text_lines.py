@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from lmdecode.datasets.manifest import from_cells
 from lmdecode.errors import InputError
 from lmdecode.records import Item
 from lmdecode.text.forms import composed
@@ -25,7 +26,7 @@ def line_items(path: Path, lines: Sequence[str], known_ids: Collection[str], *, 
         rows = [line.rstrip().split("\t") for line in filled]
         if any(len(row) > 2 for row in rows) or not any("\t" in line for line in filled):
             raise InputError(f"{path}: has no header row; name its columns id and text, separated by a tab")
-        return [Item(row[0].strip(), text="".join(row[1:])) for row in rows]
+        return from_cells([Item(row[0].strip(), text="".join(row[1:])) for row in rows], tsv=tabbed)
     for form in _FORMS:
         matches = [match for line in filled if (match := form.fullmatch(line))]
         if filled and len(matches) == len(filled) and _are_ids([match["id"] for match in matches], known_ids):

@@ -5,7 +5,9 @@ import pytest
 import soundfile
 
 from lmdecode import InputError
+from lmdecode.datasets.listings import read_listing
 from lmdecode.datasets.media import find_media
+from lmdecode.datasets.recordings import item_blocks
 from lmdecode.lm.corpus import read_text
 
 
@@ -123,3 +125,15 @@ def test_a_recording_with_a_single_stretch_is_told_from_a_clip(tree):
     for name in ("talk", "clip", "first", "dated"):
         soundfile.write(f"{name}.wav", np.zeros(4 * 8000), 8000)
     assert found("m.csv", "offset", "duration") == [(1, 2), *[(None, None)] * 3]
+
+
+@pytest.mark.parametrize(
+    ("offset", "duration", "read", "announced"),
+    [("", 4, 4.9, False), ("", 4.85, 4.9, False), ("", 5, 4.9, False), (0, 4, 4, False), ("", 2, 2, True)],
+)
+def test_a_rounded_duration_stands_for_the_whole_file(tree, caplog, offset, duration, read, announced):
+    tree({"m.csv": f"path,offset,duration\na.wav,{offset},{duration}\n"})
+    soundfile.write("a.wav", np.zeros(49 * 800), 8000)
+    [item] = read_listing(Path("m.csv"))
+    assert sum(map(len, item_blocks(item, 8000, None))) == read * 8000
+    assert ("only the first 2 s of 4.9 s" in caplog.text) == announced

@@ -1,9 +1,11 @@
+import csv
 import gzip
 
 import pytest
 
 from lmdecode import InputError
-from lmdecode.datasets.manifest import by_id, read_manifest
+from lmdecode.datasets.manifest import as_cell, by_id, read_manifest
+from lmdecode.datasets.references import read_texts
 
 CLEAN = [("a", "x/a.wav", '"Oh, no" she said'), ("b", "b.wav", "")]
 
@@ -63,3 +65,27 @@ def test_repeated_ids_are_refused_where_they_matter(tmp_path):
     (tmp_path / "m.tsv").write_text("id\ttext\na\tone\na\ttwo\n")
     with pytest.raises(InputError, match="'a' occurs twice"):
         by_id(read_manifest(tmp_path / "m.tsv"), "m.tsv")
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["=1+1", "+33 1 42", "-a, b", "@home", '"yes he said', "'=quoted", "''-", "'tis", "plain", ""],
+        ['"Oh, no"', "none of the others has a comma"],
+        ['"a ""b"" c"'],
+    ],
+)
+def test_a_cell_stays_text_in_a_spreadsheet_and_reads_back_the_same(tmp_path, texts):
+    expected = {f"-{number}": text for number, text in enumerate(texts)}
+    lines = [f"{as_cell(key)}\t{as_cell(text)}\n" for key, text in expected.items()]
+    cells = list(csv.reader(lines, dialect="excel-tab"))
+    assert len(cells) == len(texts)
+    assert not any(cell.startswith(tuple("=+-@")) for row in cells for cell in row)
+    (tmp_path / "ours.tsv").write_text("".join(["id\ttext\n", *lines]))
+    (tmp_path / "no-header.txt").write_text("".join(lines))
+    for name, dialect in (("saved.tsv", "excel-tab"), ("saved.csv", "excel")):
+        with (tmp_path / name).open("w", newline="") as file:
+            csv.writer(file, dialect).writerows([["id", "text"], *cells])
+    for path in tmp_path.iterdir():
+        assert read_texts(path) == expected, path.name
+    assert {item.id: item.text for item in read_manifest(tmp_path / "ours.tsv")} == expected

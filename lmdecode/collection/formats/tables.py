@@ -1,6 +1,7 @@
 """Results as plain lines, and as rows of an id and a text."""
 
 from lmdecode.collection.results import Result
+from lmdecode.datasets.manifest import as_cell
 
 
 def one_line(text: str) -> str:
@@ -15,6 +16,4 @@ def plain(result: Result) -> str:
 
 
 def rows(result: Result) -> str:
-    return "".join(
-        f"{one_line(segment.id)}\t{one_line(segment.transcript.text)}\n" for segment in result.shown
-    )
+    return "".join(f"{as_cell(segment.id)}\t{as_cell(segment.transcript.text)}\n" for segment in result.shown)
