@@ -5,6 +5,7 @@ Frames run left to right as the page does, so the Unicode bidirectional algorith
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 
@@ -132,3 +133,11 @@ def reading_order_evidence(words: Iterable[str]) -> int:
 
 
 reorder = to_frame_order
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether most letters are of a script such as Arabic or Hebrew."""
+    classes: Counter[str] = Counter()
+    for character, count in Counter(text).items():
+        classes[unicodedata.bidirectional(character)] += count
+    return sum(classes[kind] for kind in _RIGHT_TO_LEFT) > classes["L"]

@@ -81,13 +81,17 @@ def test_a_right_to_left_script_is_learnt_in_the_order_of_the_frames(cli, tmp_pa
     data = write_corpus(tmp_path / "data.tsv", random_texts(48, 0))
     _, *rows = (row.split("\t") for row in data.read_text().splitlines())
     data.write_text("path\ttext\n" + "".join(f"{name}\t{hebrew(text)}\n" for name, text in rows), "utf-8")
-    result = cli("train", data, "--dev", data, "-o", tmp_path / "m", *TINY, "--no-augment", "--epochs", 15)
-    assert "--direction rtl" in result.err
+    cli("train", data, "--dev", data, "-o", tmp_path / "m", *TINY, "--no-augment", "--epochs", 15)
     draw(UNSEEN[0]).save(line := tmp_path / "line.png")
-    assert (
-        cli("transcribe", line, "--model", tmp_path / "m", "--direction", "rtl").out
-        == hebrew(UNSEEN[0]) + "\n"
-    )
+    (text := tmp_path / "text.txt").write_text("\n".join(map(hebrew, random_texts(48, 0))), "utf-8")
+    cli("lm", "train", text, "--unit", "char", "--direction", "rtl", "-o", lm := tmp_path / "lm.arpa")
+    for flags in ([], ["--greedy"], ["--lm", lm]):
+        assert cli("transcribe", line, "--model", tmp_path / "m", *flags).out == hebrew(UNSEEN[0]) + "\n"
+
+    config = json.loads((tmp_path / "m/config.json").read_text())
+    assert config.pop("direction") == "rtl"
+    (tmp_path / "m/config.json").write_text(json.dumps(config))
+    assert Model.load(tmp_path / "m").direction == "rtl"
 
 
 def test_a_killed_run_resumes(cli, toy_lines, tmp_path):

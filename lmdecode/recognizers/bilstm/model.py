@@ -17,6 +17,7 @@ from lmdecode.recognizers.bilstm.network import Network
 from lmdecode.records import Signal
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.model_folder import CONFIG, find_model, load_network, read_config, write_model
+from lmdecode.text.direction import is_right_to_left
 
 VERSION = 1
 BATCH_FRAMES = {"cpu": 1024}
@@ -32,9 +33,11 @@ PAD_FRAMES = 8
 class Model:
     blank = 0
 
-    def __init__(self, network: Network, labels: list[str]) -> None:
+    def __init__(self, network: Network, labels: list[str], direction: str = "ltr") -> None:
         self.network = network
         self.labels = labels
+        self.direction = direction
+        """It is "rtl" if the frames run against the order in which the script is read."""
         self.architecture = network.architecture
         self.modality = self.architecture.modality
         self.resolution = self.architecture.resolution
@@ -48,15 +51,22 @@ class Model:
         labels = config.get("labels")
         if not (isinstance(labels, list) and labels[:1] == [""] and all(isinstance(x, str) for x in labels)):
             raise InputError(f'{folder / CONFIG}: "labels" must be a list of strings that starts with ""')
+        direction = config.get("direction") or _direction_of(labels, architecture)
+        if direction not in ("ltr", "rtl"):
+            raise InputError(f'{folder / CONFIG}: "direction" must be "ltr" or "rtl", not {direction!r}')
         network = load_network(folder, lambda: Network(architecture, len(labels)))
         network.convolutions.to(memory_format=torch.channels_last)
         try:
-            return cls(network.to(device), labels)
+            return cls(network.to(device), labels, direction)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"PyTorch cannot use the device {device!r} here; use cpu") from error
 
     def save(self, folder: StrPath, *, half: bool = False) -> None:
-        config = {"architecture": asdict(self.architecture), "labels": self.labels}
+        config = {
+            "architecture": asdict(self.architecture),
+            "labels": self.labels,
+            "direction": self.direction,
+        }
         write_model(folder, FORMAT, VERSION, config, self.network.state_dict(), half=half)
 
     def emissions(self, signals: Sequence[Signal]) -> list[npt.NDArray[np.float32]]:
@@ -76,3 +86,8 @@ class Model:
             for row, (index, count) in enumerate(zip(indices, frames.tolist(), strict=True)):
                 results[index] = matrices[:count, row].copy()
         return results
+
+
+def _direction_of(labels: list[str], architecture: Architecture) -> str:
+    """For a folder that does not state it."""
+    return "rtl" if architecture.modality == "image" and is_right_to_left("".join(labels)) else "ltr"

@@ -1,6 +1,5 @@
 """Training data: manifests and ALTO or PAGE files become samples in memory, and the unusable are named."""
 
-import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -151,14 +150,6 @@ def find_modality(entries: Sequence[Entry]) -> Modality:
             f"the data lists no image or audio file{found}; use PNG, JPEG, WAV or FLAC, for example"
         )
     return next(iter(examples))
-
-
-def is_right_to_left(entries: Sequence[Entry]) -> bool:
-    """Whether most letters are of a script such as Arabic or Hebrew."""
-    classes: Counter[str] = Counter()
-    for character, count in Counter("".join(entry.text for entry in entries)).items():
-        classes[unicodedata.bidirectional(character)] += count
-    return classes["R"] + classes["AL"] > classes["L"]
 
 
 def load_samples(

@@ -27,7 +27,7 @@ _RECORD = "decoder.sha256"
 """The digests of the decoder that training wrote, and of the weights that it was tuned for."""
 
 
-def add_decoder(folder: Path, texts: list[str], dev: Sequence[Sample], direction: str, device: str) -> None:
+def add_decoder(folder: Path, texts: list[str], dev: Sequence[Sample], device: str) -> None:
     """Give the model in `folder` an n-gram of `texts`, tuned on `dev`.
 
     `texts` are in reading order, and those of `dev` in the order of the frames. A decoder that the user put
@@ -47,7 +47,7 @@ def add_decoder(folder: Path, texts: list[str], dev: Sequence[Sample], direction
             return
 
     model = Model.load(folder, device)
-    images = model.modality == "image"
+    images, direction = model.modality == "image", model.direction
     dev = dev[:: -(-len(dev) // TUNING_SAMPLES)]
     emissions = model.run([sample.features for sample in dev])
     references = [to_reading_order(sample.text) if direction == "rtl" else sample.text for sample in dev]

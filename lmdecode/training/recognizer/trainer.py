@@ -16,7 +16,7 @@ from lmdecode.recognizers.bilstm.architecture import PRESETS, Architecture
 from lmdecode.recognizers.defaults import model_source
 from lmdecode.records import Modality
 from lmdecode.storage.files import StrPath, write_text
-from lmdecode.text.direction import to_frame_order
+from lmdecode.text.direction import is_right_to_left, to_frame_order
 
 with needs_extra("models", "Training a recogniser"):
     import torch
@@ -85,21 +85,18 @@ def train_recognizer(
     parts = {"training": _listed(train), "extra": _listed(extra), "dev": _listed(dev)}
     modality = corpus.find_modality([entry for entries in parts.values() for entry in entries])
     texts = [entry.text for entry in parts["training"] if entry.text]
-    direction = "rtl" if modality == "image" and corpus.is_right_to_left(parts["training"]) else "ltr"
+    direction = "rtl" if modality == "image" and is_right_to_left("".join(texts)) else "ltr"
     if direction == "rtl":
         parts = {
             name: [replace(e, text=to_frame_order(e.text)) for e in part] for name, part in parts.items()
         }
-        if is_first_process():
-            logger.info(
-                "the script runs from right to left: give any other decoder than its own --direction rtl"
-            )
     base = None if start_from is None else Model.load(model_source(start_from))
     architecture = _choose_architecture(modality, base, preset, cell, device)
     samples = _read(parts, architecture, folder, on_progress)
 
     torch.manual_seed(seed)
     model = build_model(architecture, base, samples["training"] + samples["extra"])
+    model.direction = direction
     usual = BATCH_SIZES[modality] * (1 if device == "cpu" else GPU_BATCH_FACTOR)
     settings = Settings(
         batch_size or max(2, min(usual, len(samples["training"]) // MIN_BATCHES)),
@@ -119,7 +116,7 @@ def train_recognizer(
     if lm and is_first_process():
         if on_progress:
             on_progress(1.0, "tuning the decoder")
-        add_decoder(folder, texts, samples["dev"], direction, device)
+        add_decoder(folder, texts, samples["dev"], device)
     return run
 
 
