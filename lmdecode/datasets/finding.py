@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -14,6 +15,7 @@ from lmdecode.datasets.listings import is_listing, listing_files, read_listing
 from lmdecode.datasets.manifest import by_id
 from lmdecode.errors import InputError
 from lmdecode.pages.page import is_page_file, read_page
+from lmdecode.pages.scans import page_numbers
 from lmdecode.pages.xml.parsing import NotAPageError
 from lmdecode.records import Item
 from lmdecode.storage.files import StrPath, paths_among
@@ -49,8 +51,9 @@ def find_inputs(
     """Files as they are, the rows of manifests, and the files with one of `suffixes` under folders.
 
     The id of a file is its name without the suffix, after its place in the folder that was given. A page's
-    XML stands for its image too. `skip` is a folder of results, whose pages are not taken for inputs.
-    Any other source is an `Item`, or an object in memory whose id is its place in the list.
+    XML stands for its image too, or for that one page of a PDF or TIFF. `skip` is a folder of results,
+    whose pages are not taken for inputs. Any other source is an `Item`, or an object in memory whose id
+    is its place in the list.
     """
     found: list[Item] = []
     listed: set[int] = set()
@@ -66,8 +69,8 @@ def find_inputs(
             found += _folder_items(path, suffixes, skip)
         else:
             found.append(Item(_id(Path(path.stem)), path))
-    loose = {id(item) for item in _without_repeats([item for item in found if id(item) not in listed])}
-    items = _with_distinct_ids([item for item in found if id(item) in listed or id(item) in loose])
+    stand_ins = _stand_ins([item for item in found if id(item) not in listed])
+    items = _with_distinct_ids([each for item in found for each in stand_ins.get(id(item), [item])])
     if not items:
         names = ", ".join(map(str, sources))
         raise InputError(f"{names}: holds no input; looked for {', '.join(sorted(suffixes))}")
@@ -80,8 +83,8 @@ def files_read(sources: Sequence[Any], items: Iterable[Item]) -> Iterator[Path]:
         yield from listing_files(source)
     for path in {item.path for item in items if item.path}:
         yield path
-        if is_page_file(path) and (image := _page_image(path)):
-            yield image
+        if is_page_file(path) and (scan := _scan_of(path)):
+            yield scan[0]
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -157,21 +160,45 @@ def _manifest_items(path: Path) -> list[Item]:
     return items
 
 
-def _page_image(path: Path) -> Path | None:
+def _scan_of(path: Path) -> tuple[Path, int] | None:
+    """The file that a page's XML describes, and which of its pages."""
     try:
-        return read_page(path).find_image()
+        page = read_page(path)
     except InputError:  # reported when the page's turn comes
         return None
+    image = page.find_image()
+    return (image, page.number or 1) if image else None
 
 
-def _without_repeats(items: list[Item]) -> Iterator[Item]:
-    images = (_page_image(item.file) for item in items if is_page_file(item.file))
-    seen = {os.path.abspath(image) for image in images if image}  # noqa: PTH100
+def _name(path: Path) -> str:
+    """Links stay apart: a user who links one file under two names wants two results."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def _stand_ins(items: list[Item]) -> dict[int, list[Item]]:
+    """What takes the place of some items, by their `id()`.
+
+    Nothing does for a repeat, nor for a scan that XML describes. A PDF or TIFF with XML for only some of its
+    pages gives way to all its pages in order: the XML of those, and the others as they are.
+    """
+    stand_ins: dict[int, list[Item]] = {}
+    distinct: dict[str, Item] = {}
+    described: dict[str, dict[int, list[Item]]] = {}
     for item in items:
-        # Links stay apart: a user who links one file under two names wants two results.
-        if (name := os.path.abspath(item.file)) not in seen:  # noqa: PTH100
-            seen.add(name)
-            yield item
+        if distinct.setdefault(_name(item.file), item) is not item:
+            stand_ins[id(item)] = []
+        elif is_page_file(item.file) and (scan := _scan_of(item.file)):
+            described.setdefault(_name(scan[0]), {}).setdefault(scan[1], []).append(item)
+    for name, pages in described.items():
+        if (whole := distinct.get(name)) is None:
+            continue
+        stand_ins[id(whole)] = []
+        with suppress(InputError):  # reported when the turn of its XML comes
+            if bare := set(page_numbers(whole.file)) - pages.keys():
+                stand_ins |= {id(xml): [] for files in pages.values() for xml in files}
+                pages |= {number: [whole.at_page(number)] for number in bare}
+                stand_ins[id(whole)] = [page for number in sorted(pages) for page in pages[number]]
+    return stand_ins
 
 
 def _with_distinct_ids(items: list[Item]) -> list[Item]:

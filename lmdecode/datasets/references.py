@@ -176,7 +176,10 @@ def _are_prose(rows: list[Item]) -> bool:
 
 
 def _page_items(path: Path, name: str) -> list[Item]:
-    return [Item(name + LINE_MARK + line.id, text=line.text) for line in read_page(path).lines]
+    page = read_page(path)
+    if page.whole_text:
+        return [Item(name, text=join_words(page.whole_text.splitlines()))]
+    return [Item(name + LINE_MARK + line.id, text=line.text) for line in page.lines]
 
 
 def _row_items(row: Item, path: Path, known_ids: Collection[str]) -> list[Item]:

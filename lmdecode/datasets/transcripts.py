@@ -16,7 +16,9 @@ def transcripts_in(path: Path) -> list[str] | None:
     """Those of a manifest, a page, a Kaldi folder or a LibriSpeech chapter. None for anything else."""
     if is_page_file(path):
         with suppress(NotAPageError):
-            return [line.text for line in read_page(path).lines if line.text]
+            page = read_page(path)
+            texts = page.whole_text.splitlines() if page.whole_text else [line.text for line in page.lines]
+            return [text for text in texts if text]
         return None
     if path.name.endswith(".trans.txt"):
         return [line.partition(" ")[2] for line in read_lines(path)]

@@ -21,6 +21,8 @@ _LEVEL = math.radians(3)  # recognisers meet this much slope in training, and tu
 _LOWER = 0.9
 """A gentler slope is levelled, and a bend straightened, if that leaves under this share of the height."""
 _SLICES = 8
+_DESCENT = 0.25
+"""The share of a line's height that lies below its baseline."""
 
 
 def corners(box: Box) -> Points:
@@ -36,6 +38,18 @@ def bounds(points: Points) -> Box:
 def axes_at(angle: float) -> Points:
     """The unit vectors along a line with that slope, and down across it."""
     return np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
+
+
+def baseline_at(angle: float, polygon: Points, baseline: Points) -> Points:
+    """The baseline of writing at that slope: the given one, from its proper end, or else a new one."""
+    axes = axes_at(angle)
+    if len(baseline) > 1:
+        return baseline if (baseline[-1] - baseline[0]) @ axes[0] >= 0 else baseline[::-1]
+    if len(polygon) < 3:
+        return baseline
+    left, top, right, bottom = bounds(polygon @ axes.T)
+    level = bottom - _DESCENT * (bottom - top)
+    return np.array([(left, level), (right, level)]) @ axes
 
 
 def _clip(polygon: Points, axis: int, low: float, high: float) -> Points:

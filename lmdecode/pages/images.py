@@ -31,6 +31,10 @@ MIN_CONTRAST = 0.1
 PAGE_LINES = 3
 """An image with this many separate bands of writing is a page."""
 SHEET_PIXELS = 600
+LIGHT = 190
+"""A lighter grey is hard to read on white."""
+FEW_STROKES = 0.02
+"""So small a share of an image's strokes is specks, not writing."""
 
 
 @contextmanager
@@ -106,11 +110,24 @@ def as_seen(image: Image.Image, *, colour: bool = False) -> Image.Image:
         return image.convert(mode)
     image = image.convert("RGBA")
     grey, alpha = image.convert("LA").split()
-    # Light strokes on a clear ground would vanish on white.
-    shown = np.asarray(grey)[np.asarray(alpha) > 127]
-    light_ink = 0 < shown.size < grey.width * grey.height / 2 and shown.min() > 200
-    ground = Image.new(mode, image.size, "black" if light_ink else "white")
+    ground = Image.new(mode, image.size, _ground(grey, alpha))
     return Image.composite(image.convert(mode), ground, alpha)
+
+
+def _ground(grey: Image.Image, alpha: Image.Image) -> str:
+    """The colour on which all that is written on a transparent ground shows.
+
+    Only strokes count: short runs with nothing on either side. A logo or a panel has few, whatever its area.
+    """
+    rows = np.s_[:: max(1, grey.height // 2000)]
+    shown = np.pad(np.asarray(alpha)[rows] > 127, ((0, 0), (1, 1)))
+    ys, xs = np.nonzero(shown[:, 1:] != shown[:, :-1])
+    ys, starts, ends = ys[::2], xs[::2], xs[1::2]
+    shades = np.asarray(grey)[rows][ys, (starts + ends) // 2][ends - starts < min(grey.size) / 4]
+    light, dark = (shades > LIGHT).sum(), (shades < 255 - LIGHT).sum()
+    if light <= FEW_STROKES * len(shades):
+        return "white"
+    return "gray" if dark > FEW_STROKES * len(shades) else "black"
 
 
 def check_line_shape(image: Image.Image, name: object = "a line image") -> None:

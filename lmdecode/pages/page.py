@@ -12,7 +12,7 @@ import numpy as np
 from lmdecode.errors import InputError
 from lmdecode.pages.geometry import Box, Cut, Points
 from lmdecode.pages.suffixes import IMAGE_SUFFIXES
-from lmdecode.pages.xml.parsing import parse_page
+from lmdecode.pages.xml.parsing import parse_page, whole_text
 from lmdecode.storage.files import StrPath, reading
 from lmdecode.text.known import KnownText, Status
 
@@ -56,6 +56,8 @@ class Page:
     """Which page of a PDF or TIFF it is, from 1."""
     image_size: tuple[int, int] | None = None
     """The image's pixels. If they are not given, the image is opened when they are needed."""
+    whole_text: str | None = field(default=None, repr=False)
+    """All the text of XML that has some on its regions, where the lines do not tell it."""
 
     def find_image(self) -> Path | None:
         """The scan; or the image that the XML names, else one named like it, beside it or one folder up."""
@@ -144,5 +146,5 @@ def read_page(path: StrPath) -> Page:
     ]
     name, mark, number = parsed.image_name.rpartition(PAGE_MARK)
     if mark and number.isdecimal():
-        return Page(Path(path), lines, name, parsed.size, content, int(number))
-    return Page(Path(path), lines, parsed.image_name, parsed.size, content)
+        return Page(Path(path), lines, name, parsed.size, content, int(number), whole_text=whole_text(parsed))
+    return Page(Path(path), lines, parsed.image_name, parsed.size, content, whole_text=whole_text(parsed))

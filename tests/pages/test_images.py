@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from lmdecode import InputError
 from lmdecode.pages import images
@@ -108,3 +108,21 @@ def test_damaged_and_oversized_files_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 1000)
     with pytest.raises(InputError, match="scale it down"):
         read_line(path, 32)
+
+
+@pytest.mark.parametrize("shades", [(255,), (0,), (255, 0), (215,)])
+@pytest.mark.parametrize("logo", ["red", "black", "white"])
+def test_all_writing_on_a_transparent_ground_shows_beside_a_logo(shades, logo):
+    banner = Image.new("RGBA", (LINE.width + 200, 200))
+    for row, shade in enumerate(shades):
+        banner.paste(strokes(shade).convert("RGBA"), (0, 60 * row))
+    ImageDraw.Draw(banner).rectangle((LINE.width + 20, 20, LINE.width + 180, 180), logo)
+    seen = images.as_seen(banner)
+    for row in range(len(shades)):
+        assert np.ptp(np.asarray(seen.crop((0, 60 * row, LINE.width, 60 * row + LINE.height)))) > 100
+
+
+def test_a_white_label_with_transparent_margins_lies_on_white():
+    sheet = Image.new("RGBA", (LINE.width + 200, 200))
+    sheet.paste(LINE.convert("RGBA"), (100, 70))
+    assert images.as_seen(sheet).getpixel((0, 0)) == 255

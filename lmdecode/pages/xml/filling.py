@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lmdecode.pages.geometry import Box, bounds, corners
 from lmdecode.pages.page import Page
@@ -37,8 +37,25 @@ def filled_xml(
         own = None if page.xml is None else parse_page(page.xml, page.path)
         if own is not None and dialect in (None, "alto" if own.is_alto else "page"):
             return _fill(own, readings)
+        if own is not None and own.unit != "pixel":
+            page, readings = _in_pixels(page, readings)
         page, readings = empty_page(page, dialect or "alto"), [each or Reading("", []) for each in readings]
     return _fill(page, readings)
+
+
+def _in_pixels(page: Page, readings: Sequence[Reading | None]) -> tuple[Page, list[Reading | None]]:
+    """The page and its words in the pixels of its image. PAGE knows no other unit."""
+    across, down = scale = page.scale
+
+    def scaled(word: Word) -> Word:
+        left, top, right, bottom = word.box
+        return replace(word, box=(left * across, top * down, right * across, bottom * down))
+
+    lines = [
+        replace(line, polygon=line.polygon * scale, baseline=line.baseline * scale) for line in page.lines
+    ]
+    moved = [each and replace(each, words=list(map(scaled, each.words))) for each in readings]
+    return replace(page, lines=lines, size=page.pixels), moved
 
 
 def _fill(page: XmlPage, readings: Sequence[Reading | None]) -> str:

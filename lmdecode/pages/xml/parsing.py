@@ -1,15 +1,16 @@
 """Parsing the ALTO or PAGE XML of a page into its lines, each with its element."""
 
+import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.pages.geometry import Box, Points, bounds, corners
+from lmdecode.pages.geometry import Box, Points, baseline_at, bounds, corners
 from lmdecode.storage.files import StrPath
 from lmdecode.text.scripts import needs_space
 
@@ -44,6 +45,8 @@ class XmlPage:
     """In reading order."""
     image_name: str
     size: tuple[float, float] | None
+    unit: str = "pixel"
+    """That of the coordinates. ALTO may also measure in "mm10" or "inch1200"."""
 
     @property
     def is_alto(self) -> bool:
@@ -71,7 +74,7 @@ def parse_page(content: bytes, path: StrPath) -> XmlPage:
         key = f"{key}_{number}" if key in taken else key
         taken.add(key)
         try:
-            lines.append((_alto_line if alto else _page_line)(key, element))
+            lines.append(_oriented((_alto_line if alto else _page_line)(key, element)))
         except ValueError as error:
             raise InputError(f"{path}: line {key} has faulty coordinates ({error})") from error
     if alto:
@@ -82,7 +85,22 @@ def parse_page(content: bytes, path: StrPath) -> XmlPage:
     unit = (root.findtext(".//{*}MeasurementUnit") or "pixel").strip()
     if size is None and unit != "pixel":
         raise InputError(f"{path}: measures in {unit} but gives no page size; export it with pixel units")
-    return XmlPage(Path(path), root, _in_reading_order(lines, root), (name or "").strip(), size)
+    return XmlPage(Path(path), root, _in_reading_order(lines, root), (name or "").strip(), size, unit)
+
+
+def whole_text(page: XmlPage) -> str | None:
+    """The page's text in reading order, if some of it stands on regions and not on their lines."""
+    written = [line for line in page.lines if line.text]
+    spoken_for = {parent for line in written for parent in line.element.iterancestors()}
+    regions, nowhere = [], _points("")
+    # Backwards, so that a region gives way to those inside it.
+    for region in reversed(list(page.root.iter("{*}TextRegion", "{*}TableCell"))):
+        if region not in spoken_for and (text := _page_text(region).strip()):
+            regions.append(XmlLine("", text, nowhere, nowhere, region))
+            spoken_for.update(region.iterancestors())
+    if not regions:
+        return None
+    return "\n".join(part.text or "" for part in _in_reading_order(written + regions, page.root))
 
 
 def _parse(content: bytes, path: StrPath) -> Element:
@@ -157,6 +175,18 @@ def _page_line(key: str, element: Element) -> XmlLine:
     text = _page_text(element) or " ".join(map(_page_text, element.iterchildren("{*}Word")))
     polygon, baseline = (_page_points(element.find(name)) for name in ("{*}Coords", "{*}Baseline"))
     return XmlLine(key, " ".join(text.split()) or None, polygon, baseline, element)
+
+
+def _oriented(line: XmlLine) -> XmlLine:
+    """The line with a baseline that runs the way that its region, or else its page, says."""
+    slope = 0.0
+    # Each is the clockwise turn that would level the writing. The second is on top of the first.
+    for names in (("ROTATION", "orientation"), ("readingOrientation",)):
+        stated = (node.get(name) for node in (line.element, *line.element.iterancestors()) for name in names)
+        slope -= math.radians(float(next(filter(None, stated), 0)))
+    if not slope or not math.isfinite(slope):
+        return line
+    return replace(line, baseline=baseline_at(slope, line.polygon, line.baseline))
 
 
 def line_words(line: Element) -> list[tuple[str, Box, float | None]]:
