@@ -14,9 +14,17 @@ from lmdecode.pages.xml.parsing import LINE_MARK, NotAPageError
 from lmdecode.records import CHANNEL_MARK, Item
 from lmdecode.storage.files import StrPath, plain_suffix, read_lines, refuse_pipe
 from lmdecode.text.forms import composed
+from lmdecode.text.known import ONLY_MACHINE_TEXT, Status
 from lmdecode.text.scripts import join_words, without_word_gaps
 
 _TABLES = {".tsv", ".csv", ".jsonl", ".ndjson", ".json"}
+_UNCHECKED = "unchecked line"
+_NOT_TRUTH = (Status.MACHINE, Status.EDITED)
+
+
+class _Texts(dict[str, str]):
+    unchecked: Collection[str] = ()
+    """The ids of the lines of pages that a machine read and nobody accepted."""
 
 
 class _Numbered(dict[str, str]):
@@ -34,13 +42,34 @@ def read_texts(source: StrPath, known_ids: Collection[str] = ()) -> dict[str, st
     """The texts in a manifest, a page, CTM or STM, a file of lines with or without ids, or a folder of those.
 
     `known_ids` are those of the other side, which show that lines begin with an id. Lines without one are
-    numbered from 1.
+    numbered from 1. Of a page, only the lines that are ground truth count.
     """
+    texts = _read_all(source, known_ids)
+    return _checked(texts, _unchecked(texts), source)
+
+
+def _unchecked(texts: dict[str, str]) -> Collection[str]:
+    return texts.unchecked if isinstance(texts, _Texts) else ()
+
+
+def _checked(texts: dict[str, str], unchecked: Collection[str], source: StrPath) -> dict[str, str]:
+    """Without the unchecked lines, and the pages that were joined from any of them."""
+    if not unchecked:
+        return texts
+    dropped = {*unchecked, *map(_whole, unchecked)}
+    checked = {key: text for key, text in texts.items() if key not in dropped}
+    if not any(checked.values()):
+        raise InputError(f"{source}: {ONLY_MACHINE_TEXT}")
+    return checked
+
+
+def _read_all(source: StrPath, known_ids: Collection[str] = ()) -> dict[str, str]:
     refuse_pipe(path := Path(source))
     known_ids = () if isinstance(known_ids, _Numbered) else known_ids
     items = _folder_items(path, known_ids) if path.is_dir() else _file_items(path, path.stem, known_ids)
     rows = by_id(items, path)
-    texts = {key: item.text or "" for key, item in rows.items()}
+    texts = _Texts({key: item.text or "" for key, item in rows.items()})
+    texts.unchecked = [key for key, item in rows.items() if item.extra.get(_UNCHECKED)]
     if not texts:
         raise InputError(f"{path}: holds no text; give a table with the columns id and text")
     if not all(item.numbered for item in rows.values()):
@@ -86,19 +115,21 @@ def _bare(key: str) -> str:
 
 def read_pair(references: StrPath, hypotheses: StrPath) -> tuple[dict[str, str], dict[str, str]]:
     """Both sides under the same ids. If one side has no ids, the two are paired in order."""
-    found = read_texts(hypotheses)
-    expected = read_texts(references, found)
+    found = _read_all(hypotheses)
+    expected = _read_all(references, found)
     if isinstance(expected, _Numbered) and isinstance(found, _Numbered):
         if ids := shared_ids(expected.values(), found.values()):
-            expected, found = read_texts(references, ids), read_texts(hypotheses, ids)
+            expected, found = _read_all(references, ids), _read_all(hypotheses, ids)
     elif not found.keys() <= expected.keys() or isinstance(found, _Numbered):
-        found = read_texts(hypotheses, expected)
+        found = _read_all(hypotheses, expected)
     if isinstance(expected, _Numbered):
         expected = expected.padded(len(found))
     if not expected:
         raise InputError(f"{references}: holds no text; give a table with the columns id and text")
+    unchecked = _unchecked(expected)
     expected, found = _rejoined(expected, found), _rejoined(found, expected)
     found = match_ids(expected, found, hypotheses)
+    expected = _checked(expected, unchecked, references)
     return _spaced_like(expected, references, found), _spaced_like(found, hypotheses, expected)
 
 
@@ -179,7 +210,10 @@ def _page_items(path: Path, name: str) -> list[Item]:
     page = read_page(path)
     if page.whole_text:
         return [Item(name, text=join_words(page.whole_text.splitlines()))]
-    return [Item(name + LINE_MARK + line.id, text=line.text) for line in page.lines]
+    return [
+        Item(name + LINE_MARK + line.id, text=line.text, extra={_UNCHECKED: line.status in _NOT_TRUTH})
+        for line in page.lines
+    ]
 
 
 def _row_items(row: Item, path: Path, known_ids: Collection[str]) -> list[Item]:

@@ -12,12 +12,22 @@ from lmdecode.pages.xml.parsing import NotAPageError
 from lmdecode.storage.files import plain_suffix, read_lines
 
 
+def has_machine_text(path: Path) -> bool:
+    """Whether it is a page with text that is no ground truth."""
+    with suppress(NotAPageError):
+        return is_page_file(path) and any(line.text and not line.reference for line in read_page(path).lines)
+    return False
+
+
 def transcripts_in(path: Path) -> list[str] | None:
-    """Those of a manifest, a page, a Kaldi folder or a LibriSpeech chapter. None for anything else."""
+    """Those of a manifest, a page, a Kaldi folder or a LibriSpeech chapter. None for anything else.
+
+    Of a page, only the lines that a person made or accepted.
+    """
     if is_page_file(path):
         with suppress(NotAPageError):
             page = read_page(path)
-            texts = page.whole_text.splitlines() if page.whole_text else [line.text for line in page.lines]
+            texts = (page.whole_text or "").splitlines() or [line.reference for line in page.lines]
             return [text for text in texts if text]
         return None
     if path.name.endswith(".trans.txt"):

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from lmdecode.datasets.finding import walk
 from lmdecode.datasets.labels import Labels, read_labels
-from lmdecode.datasets.transcripts import transcripts_in
+from lmdecode.datasets.transcripts import has_machine_text, transcripts_in
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.units import SPACE
 from lmdecode.pages.page import is_page_file
 from lmdecode.storage.files import StrPath, opener, plain_suffix, reading
 from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.known import ONLY_MACHINE_TEXT
 from lmdecode.text.normalization import Normalizer
 
 Files = StrPath | Iterable[StrPath]
@@ -63,7 +64,7 @@ def read_blocks(
 ) -> Iterator[str]:
     """The same text as `read_text`, many whole lines at a time, with any ASCII white space."""
     spelled_out = None
-    for block in _blocks(Path(path)):
+    for block in _blocks_of_people(Path(path)):
         if "\0" in block:
             raise InputError(f"{path}: not UTF-8 text (it has zero bytes); save it as UTF-8")
         if not block.isascii():
@@ -77,6 +78,16 @@ def read_blocks(
         if spelled_out:
             block = block.replace(" ", "").replace(SPACE, " ")
         yield normalizer(block) if normalizer else block
+
+
+def _blocks_of_people(path: Path) -> Iterator[str]:
+    """An LM that learnt a recogniser's mistakes would favour them, so pages give only their checked lines."""
+    is_empty = True
+    for block in _blocks(path):
+        is_empty = False
+        yield block
+    if is_empty and any(map(has_machine_text, walk(path) if path.is_dir() else [path])):
+        raise InputError(f"{path}: {ONLY_MACHINE_TEXT}")
 
 
 def _blocks(path: Path) -> Iterator[str]:

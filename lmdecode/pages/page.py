@@ -12,6 +12,7 @@ import numpy as np
 from lmdecode.errors import InputError
 from lmdecode.pages.geometry import Box, Cut, Points
 from lmdecode.pages.suffixes import IMAGE_SUFFIXES
+from lmdecode.pages.xml.authorship import known_texts
 from lmdecode.pages.xml.parsing import parse_page, whole_text
 from lmdecode.storage.files import StrPath, reading
 from lmdecode.text.known import KnownText, Status
@@ -35,10 +36,20 @@ class Line:
     """Lines of one paragraph, column or region share this number."""
     status: Status = Status.REFERENCE
     """Who wrote the text."""
+    confirmed: tuple[int, ...] = ()
+    """In an edited text, the words that a proofreader typed or kept."""
 
     @property
     def known(self) -> KnownText | None:
-        return None if self.text is None else KnownText(self.text, self.status)
+        """Also for a line that a proofreader has emptied."""
+        known = KnownText(self.text or "", self.status, self.confirmed)
+        return known if known.text or known.proofread else None
+
+    @property
+    def reference(self) -> str | None:
+        """The text, if a person made or accepted it."""
+        known = self.known
+        return known.text if known and known.checked else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +152,10 @@ def read_page(path: StrPath) -> Page:
             line.polygon,
             line.baseline,
             blocks.setdefault(line.element.getparent(), len(blocks)),
+            known.status,
+            known.confirmed,
         )
-        for line in parsed.lines
+        for line, known in zip(parsed.lines, known_texts(parsed), strict=True)
     ]
     name, mark, number = parsed.image_name.rpartition(PAGE_MARK)
     if mark and number.isdecimal():

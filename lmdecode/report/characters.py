@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from lmdecode.pages.xml.filling import spaced_before
 from lmdecode.text.differences import stretches
-from lmdecode.text.scripts import join_words, words_of
+from lmdecode.text.scripts import join_words, spaced_before, words_of
 from lmdecode.text.transcript import Alternative, Span, Transcript
 
 

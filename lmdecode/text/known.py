@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+ONLY_MACHINE_TEXT = (
+    "has only text that a machine read, which is no ground truth; proofread it with `lmdecode explain`, "
+    "or mark pages that you have checked elsewhere with `lmdecode correct --accept`"
+)
+
 
 class Status(StrEnum):
     MACHINE = "machine"

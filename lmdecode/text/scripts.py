@@ -1,7 +1,7 @@
 """What differs between scripts: graphemes, their width, spaces between words, and where a line may break."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import regex
@@ -73,6 +73,15 @@ def needs_space(before: str, after: str) -> bool:
 
 def join_words(words: Iterable[str]) -> str:
     return "".join(" " * needs_space(*pair) + pair[1] for pair in pairwise(["", *filter(None, words)]))
+
+
+def spaced_before(text: str, words: Iterable[str]) -> Iterator[bool]:
+    """For each word of `text`, whether a space parts it from the last. Some scripts have none."""
+    position = 0
+    for word in words:
+        found = text.find(word, position)
+        yield bool(position) and found != position
+        position = max(found, position) + len(word)
 
 
 def without_word_gaps(text: str) -> str:

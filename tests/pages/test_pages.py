@@ -90,6 +90,8 @@ def test_text_is_written_back_as_text(tmp_path, xml):
 def test_all_but_the_text_of_real_pages_is_preserved(data):
     def skeleton(root):
         etree.strip_elements(root, "{*}String", "{*}SP", "{*}HYP", "{*}Word", "{*}TextEquiv")
+        etree.strip_elements(root, "{*}Processing")
+        etree.strip_attributes(root, "custom")
         return [(node.tag, dict(node.attrib), (node.text or "").strip()) for node in root.iter()]
 
     paths = sorted((data / "pages").rglob("*.xml"))
@@ -182,9 +184,10 @@ def test_every_way_of_stating_the_order_is_followed(tmp_path, name):
 def test_tags_at_offsets_go_with_the_old_text(tmp_path):
     tags = "readingOrder {index:0;} person {offset:0; length:3;firstname:A;} structure {type:heading;}"
     page = read_page(saved(tmp_path, PAGE.replace('id="one"', f'id="one" custom="{tags}"')))
-    rewritten = filled_xml(page, [Reading("new", []), None])
-    assert re.findall('custom="(.*?)"', rewritten) == ["readingOrder {index:0;} structure {type:heading;}"]
+    rewritten = filled_xml(page, [Reading("new", [Word("new", (0, 0, 1, 1), None)]), None])
+    assert 'custom="readingOrder {index:0;} structure {type:heading;} lmdecode {' in rewritten
     assert tags in filled_xml(page, [Reading("old wor-", []), None])
+    assert tags.replace("offset:0", "offset:3") in filled_xml(page, [Reading("an old wor-"), None])
 
 
 def test_a_rewritten_line_no_longer_claims_to_be_checked(tmp_path):

@@ -74,8 +74,8 @@ def test_words_keep_or_share_their_boxes(saved, tmp_path, cli):
     assert cli("correct", saved(row)).out == f"{path}\n"
     assert line_words(parse_page(path.read_bytes(), path).lines[0].element) == [
         ("le", (0, 0, 50, 40), 0.9),
-        ("petit", (100, 0, 200, 40), 1),
-        ("chat", (200, 0, 280, 40), 1),
+        ("petit", (100, 0, 200, 40), None),
+        ("chat", (200, 0, 280, 40), None),
         ("dart", (300, 0, 400, 40), 0.4),
     ]
     assert 'STYLE="bold"' in path.read_text()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lmdecode.audio.subtitles import TimedWord, srt, webvtt
 from lmdecode.collection.results import Result
 from lmdecode.errors import InputError
-from lmdecode.pages.xml.filling import spaced_before
+from lmdecode.text.scripts import spaced_before
 
 
 def ctm_id(key: str) -> str:

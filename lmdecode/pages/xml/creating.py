@@ -1,6 +1,5 @@
 """New ALTO 4.4 and PAGE 2019 files that hold a page's blocks and lines, ready to be filled with text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,11 +10,10 @@ import numpy as np
 
 from lmdecode.pages.geometry import Points, bounds, corners
 from lmdecode.pages.page import PAGE_MARK, Line, Page
+from lmdecode.pages.xml.elements import NOT_XML, point_list
 from lmdecode.pages.xml.parsing import Element, XmlLine, XmlPage
 
 Dialect = Literal["alto", "page"]
-
-NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
 _PAGE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
@@ -44,10 +42,6 @@ def empty_page(page: Page, dialect: Dialect) -> XmlPage:
         element.set("ID" if dialect == "alto" else "id", key)
         lines.append(XmlLine(key, None, _outline([line]), line.baseline, element))
     return XmlPage(page.path, root, lines, page.image_name, page.size)
-
-
-def point_list(points: Points) -> str:
-    return " ".join(f"{x},{y}" for x, y in points.round().clip(0).astype(int))
 
 
 def _child(parent: Element, name: str, text: str | None = None, **attributes: object) -> Element:

@@ -1,16 +1,25 @@
-"""Putting recognised text into the XML of a page, leaving the rest as it was."""
+"""Putting text into the XML of a page, leaving the rest as it was."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lmdecode.pages.geometry import Box, bounds, corners
-from lmdecode.pages.page import Page
-from lmdecode.pages.xml.creating import NOT_XML, Dialect, empty_page, point_list
-from lmdecode.pages.xml.parsing import Element, XmlLine, XmlPage, parse_page
-
-_TAG_WITH_OFFSET = re.compile(r"[\w.-]+\s*\{[^}]*\boffset\s*:[^}]*\}\s*")
-"""How Transkribus marks a stretch of a line's text, in the attribute `custom`."""
+from lmdecode.pages.geometry import Box, bounds
+from lmdecode.pages.page import Line, Page
+from lmdecode.pages.xml.authorship import known_texts, mark_authors
+from lmdecode.pages.xml.creating import Dialect, empty_page
+from lmdecode.pages.xml.elements import NOT_XML, add, remove, serialized, serialized_like, tokens_of
+from lmdecode.pages.xml.parsing import Element, XmlLine, XmlPage, line_text, line_words, parse_page
+from lmdecode.pages.xml.patching import TAG_WITH_OFFSET, patch_line
+from lmdecode.pages.xml.words import (
+    WordIds,
+    add_word,
+    set_box,
+    set_confidence,
+    set_text,
+    text_of,
+)
+from lmdecode.text.known import KnownText, Status
+from lmdecode.text.scripts import spaced_before
 
 
 @dataclass(frozen=True)
@@ -22,28 +31,48 @@ class Word:
 
 @dataclass(frozen=True)
 class Reading:
+    """The text for a line.
+
+    A machine's words replace all that the line had. Any other text, and one without words, is patched into
+    the line, whose other words stay as they are. Its `words` are only used if the line has no text yet, and
+    may be the machine's from before the correction, for their boxes.
+    """
+
     text: str
-    words: Sequence[Word]
+    words: Sequence[Word] = ()
+    status: Status = Status.MACHINE
+    confirmed: tuple[int, ...] = ()
+    """As in `KnownText`."""
 
 
-def filled_xml(
-    page: Page | XmlPage, readings: Sequence[Reading | None], dialect: Dialect | None = None
-) -> str:
-    """The page's XML with the text of each line replaced by its reading; None leaves a line as it is.
+def filled_xml(page: Page, readings: Sequence[Reading | None], dialect: Dialect | None = None) -> str:
+    """The page's XML with each line's reading, marked with who wrote it. None leaves a line as it is.
 
     A page that has no XML, or none in `dialect`, gets a new file: ALTO unless PAGE is asked for.
     """
-    if isinstance(page, Page):
-        own = None if page.xml is None else parse_page(page.xml, page.path)
-        if own is not None and dialect in (None, "alto" if own.is_alto else "page"):
-            return _fill(own, readings)
+    own = None if page.xml is None else parse_page(page.xml, page.path)
+    if page.xml is None or own is None or dialect not in (None, "alto" if own.is_alto else "page"):
+        sources = own.lines if own else [None] * len(page.lines)
+        carried = [_carried(*each) for each in zip(page.lines, sources, readings, strict=True)]
         if own is not None and own.unit != "pixel":
-            page, readings = _in_pixels(page, readings)
-        page, readings = empty_page(page, dialect or "alto"), [each or Reading("", []) for each in readings]
-    return _fill(page, readings)
+            page, carried = _in_pixels(page, carried)
+        _fill(new := empty_page(page, dialect or "alto"), carried, True)
+        return serialized(new.root)
+    before = tokens_of(own.root)
+    _fill(own, readings, False)
+    return serialized_like(page.xml, before, own.root)
 
 
-def _in_pixels(page: Page, readings: Sequence[Reading | None]) -> tuple[Page, list[Reading | None]]:
+def _carried(line: Line, source: XmlLine | None, reading: Reading | None) -> Reading:
+    """What a line of a new file gets: the reading, or else all that the line had."""
+    if reading is None:
+        reading = Reading(line.text or "", (), line.status, line.confirmed) if line.known else Reading("")
+    if reading.words or source is None:
+        return reading
+    return replace(reading, words=[Word(*fields) for fields in line_words(source.element)])
+
+
+def _in_pixels(page: Page, readings: Sequence[Reading]) -> tuple[Page, list[Reading]]:
     """The page and its words in the pixels of its image. PAGE knows no other unit."""
     across, down = scale = page.scale
 
@@ -54,116 +83,67 @@ def _in_pixels(page: Page, readings: Sequence[Reading | None]) -> tuple[Page, li
     lines = [
         replace(line, polygon=line.polygon * scale, baseline=line.baseline * scale) for line in page.lines
     ]
-    moved = [each and replace(each, words=list(map(scaled, each.words))) for each in readings]
+    moved = [replace(each, words=list(map(scaled, each.words))) for each in readings]
     return replace(page, lines=lines, size=page.pixels), moved
 
 
-def _fill(page: XmlPage, readings: Sequence[Reading | None]) -> str:
-    from lxml import etree
-
-    changed = [(line, reading) for line, reading in zip(page.lines, readings, strict=True) if reading]
-    old = ("{*}String", "{*}SP", "{*}HYP") if page.is_alto else ("{*}Word", "{*}TextEquiv")
-    for line, reading in changed:
-        if reading.text != line.text:
-            _drop_claims(line.element)
-        for child in list(line.element.iterchildren(*old)):
-            _remove(child)
-    taken = set(page.root.xpath("//@ID | //@id"))
-    for line, reading in changed:
-        (_fill_alto if page.is_alto else _fill_page)(line, reading, _word_ids(line, taken))
-    if not page.is_alto:
-        for region in dict.fromkeys(line.element.getparent() for line, _ in changed):
+def _fill(page: XmlPage, readings: Sequence[Reading | None], is_new: bool) -> None:
+    rows = zip(page.lines, readings, known_texts(page), strict=True)
+    changed = {line: (reading, old) for line, reading, old in rows if reading}
+    afresh = {
+        line
+        for line, (reading, old) in changed.items()
+        if is_new or (reading.words and (reading.status is Status.MACHINE or not old.text))
+    }
+    for line in afresh:
+        _clear(line, changed[line][0].text)
+    ids, authors = WordIds(page), {}
+    for line, (reading, old) in changed.items():
+        new = KnownText(" ".join(NOT_XML.sub("", reading.text).split()), reading.status, reading.confirmed)
+        if line in afresh:
+            _write_words(line, reading, page.is_alto, ids)
+            old = KnownText(line_text(line.element), Status.MACHINE)
+        elif new == old:
+            continue
+        if line not in afresh or reading.status is not Status.MACHINE or not reading.words:
+            patch_line(page, line, old, new, ids)
+        authors[line] = replace(new, text=line_text(line.element))
+    mark_authors(page, authors)
+    rewritten = [line for line in authors if line in afresh or authors[line].text != (line.text or "")]
+    for region in () if page.is_alto else dict.fromkeys(line.element.getparent() for line in rewritten):
+        if afresh or text_of(region):
             _refresh_region(region)
-    body = etree.tostring(page.root.getroottree(), encoding="unicode")
-    standalone = ' standalone="yes"' if page.root.getroottree().docinfo.standalone else ""
-    return f'<?xml version="1.0" encoding="UTF-8"{standalone}?>\n{body}\n'
 
 
-def spaced_before(text: str, words: Sequence[str]) -> Iterator[bool]:
-    """For each word of `text`, whether a space parts it from the last. Some scripts have none."""
-    position = 0
-    for word in words:
-        found = text.find(word, position)
-        yield bool(position) and found != position
-        position = max(found, position) + len(word)
+def _clear(line: XmlLine, text: str) -> None:
+    """Remove the line's words, and the tags at offsets that held for its old text."""
+    for element in (line.element, *line.element.iterancestors()) if text != line.text else ():
+        if TAG_WITH_OFFSET.search(custom := element.get("custom", "")):
+            element.set("custom", TAG_WITH_OFFSET.sub("", custom).strip())
+    for child in list(line.element.iterchildren("{*}String", "{*}SP", "{*}HYP", "{*}Word", "{*}TextEquiv")):
+        remove(child)
 
 
-def _word_ids(line: XmlLine, taken: set[str]) -> Iterator[str]:
-    number = 0
-    while True:
-        number += 1
-        if (name := f"{line.id}_w{number}") not in taken:
-            taken.add(name)
-            yield name
-
-
-def _drop_claims(line: Element) -> None:
-    """Remove what held for the old text: tags at its offsets, and ALTO's mark that a person checked it."""
-    for element in (line, *line.iterancestors()):
-        element.attrib.pop("CS", None)
-        if _TAG_WITH_OFFSET.search(custom := element.get("custom", "")):
-            element.set("custom", _TAG_WITH_OFFSET.sub("", custom).strip())
-
-
-def _remove(element: Element) -> None:
-    """Remove an element with the indentation before it, so that what follows stays in place."""
-    parent, previous = element.getparent(), element.getprevious()
-    if previous is not None:
-        previous.tail = element.tail
-    parent.remove(element)
-
-
-def _add(parent: Element, name: str, before: Element | None = None, **attributes: str | None) -> Element:
-    """A new child in its parent's namespace, indented like its siblings."""
-    known = {key: NOT_XML.sub("", value) for key, value in attributes.items() if value is not None}
-    child = parent.makeelement(parent.tag[: parent.tag.find("}") + 1] + name, known)
-    indent = parent.text if (parent.text or "").isspace() else None
-    if before is not None:
-        before.addprevious(child)
-        child.tail = indent
-    else:
-        child.tail = parent[-1].tail if len(parent) else indent
-        if len(parent):
-            parent[-1].tail = indent
-        parent.append(child)
-    return child
-
-
-def _probability(value: float | None) -> str | None:
-    return None if value is None else f"{value:.4f}"
-
-
-def _fill_alto(line: XmlLine, reading: Reading, ids: Iterator[str]) -> None:
+def _write_words(line: XmlLine, reading: Reading, alto: bool, ids: WordIds) -> None:
     # ALTO wants at least one String in a line.
-    words = reading.words or [Word("", bounds(line.polygon), None)]
+    words = reading.words or ([Word("", bounds(line.polygon), None)] if alto else [])
+    text = ""
     for word, spaced in zip(words, spaced_before(reading.text, [word.text for word in words]), strict=True):
-        if spaced:
-            _add(line.element, "SP")
-        left, top, right, bottom = map(round, word.box)
-        box = {"HPOS": left, "VPOS": top, "WIDTH": right - left, "HEIGHT": bottom - top}
-        attributes = {"ID": next(ids), "CONTENT": word.text} | {key: str(value) for key, value in box.items()}
-        _add(line.element, "String", None, **attributes, WC=_probability(word.confidence))
-
-
-def _fill_page(line: XmlLine, reading: Reading, ids: Iterator[str]) -> None:
-    # The schema puts words, then the text, before these.
-    later = next(line.element.iterchildren("{*}TextStyle", "{*}UserDefined", "{*}Labels"), None)
-    for word in reading.words:
-        element = _add(line.element, "Word", later, id=next(ids))
-        _add(element, "Coords", points=point_list(corners(word.box)))
-        _add_text(element, None, word.text, word.confidence)
-    known = [word.confidence for word in reading.words if word.confidence is not None]
-    _add_text(line.element, later, reading.text, sum(known) / len(known) if known else None)
-
-
-def _add_text(parent: Element, before: Element | None, text: str, confidence: float | None) -> None:
-    equivalent = _add(parent, "TextEquiv", before, conf=_probability(confidence))
-    _add(equivalent, "Unicode").text = NOT_XML.sub("", text)
+        if spaced and alto:
+            add(line.element, "SP")
+        element = add_word(line, alto, ids.new(line))
+        set_text(element, word.text)
+        set_box(element, word.box)
+        set_confidence(element, word.confidence)
+        text += " " * spaced + word.text
+    if not alto:
+        stated = [word.confidence for word in words if word.confidence is not None]
+        set_text(line.element, reading.text if reading.status is Status.MACHINE else text)
+        set_confidence(line.element, sum(stated) / len(stated) if stated else None)
 
 
 def _refresh_region(region: Element) -> None:
     """A region that repeats the text of its lines must not keep the old one."""
-    texts = [line.findtext("{*}TextEquiv/{*}Unicode") or "" for line in region.iterchildren("{*}TextLine")]
-    for element in region.findall("{*}TextEquiv/{*}Unicode") + region.findall("{*}TextEquiv/{*}PlainText"):
-        element.text = "\n".join(texts)
-        element.getparent().attrib.pop("conf", None)
+    if region.find("{*}TextEquiv") is not None:
+        set_text(region, "\n".join(map(text_of, region.iterchildren("{*}TextLine"))))
+        set_confidence(region, None)

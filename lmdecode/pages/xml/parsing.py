@@ -147,12 +147,7 @@ def _alto_line(key: str, element: Element) -> XmlLine:
         polygon = corners((left, top, left + width, top + height))
     # Before ALTO 4.2 the baseline is one number, its height on the page.
     baseline = element.get("BASELINE", "").strip()
-    text = ""
-    for child in element.iterchildren("{*}String", "{*}SP", "{*}HYP"):
-        # Many files leave out the SP between their words.
-        name, content = local_name(child), child.get("CONTENT", "")
-        text += " " * (name == "SP" or (name == "String" and needs_space(text, content))) + content
-    text = " ".join(text.split())
+    text = line_text(element)
     return XmlLine(key, text or None, polygon, _points(baseline if " " in baseline else ""), element)
 
 
@@ -164,17 +159,47 @@ def _page_points(element: Element | None) -> Points:
     return _points(element.get("points", listed))
 
 
-def _page_text(element: Element) -> str:
-    """The main reading, which is the one with the lowest index."""
+def main_reading(element: Element) -> Element | None:
+    """In PAGE, the TextEquiv with the lowest index."""
     readings = element.findall("{*}TextEquiv")
-    main = min(readings, key=lambda reading: reading.get("index", "").zfill(9), default=None)
+    return min(readings, key=lambda reading: reading.get("index", "").zfill(9), default=None)
+
+
+def _page_text(element: Element) -> str:
+    main = main_reading(element)
     return "" if main is None else main.findtext("{*}Unicode") or ""
 
 
 def _page_line(key: str, element: Element) -> XmlLine:
-    text = _page_text(element) or " ".join(map(_page_text, element.iterchildren("{*}Word")))
     polygon, baseline = (_page_points(element.find(name)) for name in ("{*}Coords", "{*}Baseline"))
-    return XmlLine(key, " ".join(text.split()) or None, polygon, baseline, element)
+    return XmlLine(key, line_text(element) or None, polygon, baseline, element)
+
+
+def line_text(line: Element) -> str:
+    text = _page_text(line) or " ".join(map(_page_text, line.iterchildren("{*}Word")))
+    for child in line.iterchildren("{*}String", "{*}SP", "{*}HYP"):
+        # Many files leave out the SP between their words.
+        name, content = local_name(child), child.get("CONTENT", "")
+        text += " " * (name == "SP" or (name == "String" and needs_space(text, content))) + content
+    return " ".join(text.split())
+
+
+def word_box(word: Element) -> Box | None:
+    try:
+        if local_name(word) == "Word":
+            return bounds(_page_points(word.find("{*}Coords")))
+        left, top, width, height = (float(word.get(name, "")) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
+    except ValueError:
+        return None
+    return left, top, left + width, top + height
+
+
+def stated_confidence(element: Element) -> float | None:
+    reading = main_reading(element)
+    try:
+        return float(element.get("WC", "") if reading is None else reading.get("conf", ""))
+    except ValueError:
+        return None
 
 
 def _oriented(line: XmlLine) -> XmlLine:
@@ -192,23 +217,10 @@ def _oriented(line: XmlLine) -> XmlLine:
 def line_words(line: Element) -> list[tuple[str, Box, float | None]]:
     """The text, box and confidence of each word that a line marks. Empty unless they all have a box."""
     words = []
-    try:
-        for word in line.iterchildren("{*}String", "{*}Word"):
-            if local_name(word) == "String":
-                left, top, width, height = (
-                    float(word.get(n, "")) for n in ("HPOS", "VPOS", "WIDTH", "HEIGHT")
-                )
-                text, box, stated = (
-                    word.get("CONTENT", ""),
-                    (left, top, left + width, top + height),
-                    word.get("WC"),
-                )
-            else:
-                text, box = _page_text(word), bounds(_page_points(word.find("{*}Coords")))
-                stated = next((reading.get("conf") for reading in word.iterchildren("{*}TextEquiv")), None)
-            words.append((text, box, float(stated) if stated else None))
-    except ValueError:
-        return []
+    for word in line.iterchildren("{*}String", "{*}Word"):
+        if (box := word_box(word)) is None:
+            return []
+        words.append((word.get("CONTENT") or _page_text(word), box, stated_confidence(word)))
     return [word for word in words if word[0]]
 
 

@@ -26,6 +26,7 @@ from lmdecode.recognizers.bilstm.features import extract_features
 from lmdecode.records import Cutting, Excerpt, Item, Modality
 from lmdecode.storage.files import StrPath
 from lmdecode.text.error_rates import comparable
+from lmdecode.text.known import ONLY_MACHINE_TEXT
 
 MAX_SECONDS = 120
 """CTC's time and memory grow with the square of a recording's length."""
@@ -35,6 +36,7 @@ NAMED = 5
 MISSING = "missing file"
 UNREADABLE = "unreadable"
 EMPTY = "empty transcript"
+UNCHECKED = "a machine's text that nobody has accepted"
 TOO_SHORT = "too short for its transcript"
 TOO_LONG = f"longer than {MAX_SECONDS} s"
 
@@ -49,6 +51,8 @@ class Entry:
     line: int | None = None
     item: Item | None = None
     """The row of a manifest, which may name a part of the file."""
+    is_unchecked: bool = False
+    """Whether it lacks a text only because a machine wrote the one that it has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +94,8 @@ def list_entries(sources: Sequence[StrPath]) -> list[Entry]:
             entries += _page_entries(source)
         else:
             entries += _manifest_entries(source)
+    if any(entry.is_unchecked for entry in entries) and not any(entry.text for entry in entries):
+        raise InputError(f"{sources[0]}: {ONLY_MACHINE_TEXT}")
     return entries
 
 
@@ -131,7 +137,8 @@ def _manifest_entries(manifest: Path) -> Iterator[Entry]:
 
 def _page_entries(path: Path) -> Iterator[Entry]:
     for index, line in enumerate(read_page(path).lines):
-        yield Entry(f"{path}#{line.id}", path, comparable(line.text or ""), index)
+        text = comparable(line.reference or "")
+        yield Entry(f"{path}#{line.id}", path, text, index, is_unchecked=bool(line.text) and not text)
 
 
 def find_modality(entries: Sequence[Entry]) -> Modality:
@@ -198,7 +205,7 @@ def _load(entries: list[Entry], architecture: Architecture, for_training: bool) 
             return _Skip(TOO_SHORT, entry.name)
         return sample
 
-    empty = [_Skip(EMPTY, entry.name) for entry in entries if not entry.text]
+    empty = [_Skip(UNCHECKED if each.is_unchecked else EMPTY, each.name) for each in entries if not each.text]
     if not (entries := [entry for entry in entries if entry.text]):
         return [*empty]
     try:
