@@ -10,8 +10,10 @@ from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.rendering import Token
 from lmdecode.emissions.checking import Matrix, as_logits, log_softmax
 from lmdecode.errors import InputError
+from lmdecode.text.byte_labels import assembled
+from lmdecode.text.direction import to_reading_order
 from lmdecode.text.scripts import join_words
-from lmdecode.text.transcript import Transcript
+from lmdecode.text.transcript import Span, Transcript
 
 Replacement = tuple[int, int, list[str]]
 """The words [start, end) of a result, and the words to put in their place."""
@@ -62,14 +64,20 @@ class Comparer:
             for group, found in zip(paths, map(iter, scored), strict=True)
         ]
 
+    def _as_read(self, word: Span, tokens: Sequence[Token]) -> str:
+        """A word as its labels spell it, since they may have no way to spell a hotword such as "COVID-19"."""
+        labels = (label for label, start, _, _ in tokens if word.start <= start < word.end)
+        text = assembled(self._decoder.alphabet.write(labels)[0]).strip()
+        return to_reading_order(text) if self._decoder.direction == "rtl" else text
+
     def _paths(self, rivalry: Rivalry) -> list[Path | None]:
         decoder, spans = self._decoder, rivalry.result.words
         logits = as_logits(rivalry.emissions, decoder.alphabet)
-        words = [span.text for span in spans]
         ours: list[Token] = [
             (token.label or 0, token.start, token.end, 1.0)
             for token in sorted(rivalry.result.tokens, key=lambda token: token.start)
         ]
+        words = [self._as_read(span, ours) if self._hotwords else span.text for span in spans]
 
         @cache
         def aligned(left: int, right: int, text: str) -> Path:

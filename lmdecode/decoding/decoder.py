@@ -446,7 +446,7 @@ class Decoder:
         if job.confidence:
             for index in range(1, len(scored)):
                 self._engine.compare(scored, index)
-        # A lexicon can write two spellings alike.
+        # A lexicon or a hotword can write two spellings alike.
         distinct: dict[str, Transcript] = {}
         for transcript in map(self._engine.transcript, scored):
             distinct.setdefault(transcript.text, transcript)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lmdecode import _core
 from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.hotword_writer import HotwordWriter
 from lmdecode.decoding.hotwords import HotwordCompiler, Hotwords
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.decoding.lms import fusion
@@ -19,7 +20,7 @@ from lmdecode.decoding.lms.native import NativeLM, code_points, utf32
 from lmdecode.decoding.lms.weighted import WeightedLM
 from lmdecode.decoding.options import Options
 from lmdecode.decoding.rendering import Renderer, Token
-from lmdecode.decoding.word_breaks import label_edges
+from lmdecode.decoding.word_breaks import label_edges, open_edges
 from lmdecode.emissions.checking import Emissions
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
@@ -42,6 +43,7 @@ class Job(NamedTuple):
     request: _core.Request
     context: str
     confidence: bool
+    writer: HotwordWriter | None = None
 
 
 class Scored(NamedTuple):
@@ -49,6 +51,8 @@ class Scored(NamedTuple):
 
     reading: _core.Reading
     delayed: Scores | None = None
+    writer: HotwordWriter | None = None
+    """For the hotwords that it was searched with."""
 
 
 class SearchSpace:
@@ -80,7 +84,11 @@ class SearchSpace:
         return self._native(True)
 
     def _native(self, unspaced_bytes: bool) -> _core.Alphabet:
-        return _core.Alphabet(self.alphabet.encoded_pieces(), label_edges(self.alphabet, unspaced_bytes))
+        if self.lexicon and self.lexicon.parts_words:
+            edges = open_edges(self.alphabet)
+        else:
+            edges = label_edges(self.alphabet, unspaced_bytes)
+        return _core.Alphabet(self.alphabet.encoded_pieces(), edges)
 
 
 class Engine:
@@ -150,8 +158,9 @@ class Engine:
         if not afresh and (running := running_context(self.to_frame_order(context[-_CONTEXT_CHARACTERS:]))):
             symbols = [lm.symbols(running) for lm in self._native]
             symbols += [code_points(self._lexicon.key(running))] if self._lexicon else []
-        request = _core.Request(symbols, self._hotwords(hotwords), readings, bool(confidence))
-        return Job(request, self.to_frame_order(context), bool(confidence))
+        automaton, writer = self._hotwords(hotwords)
+        request = _core.Request(symbols, automaton, readings, bool(confidence))
+        return Job(request, self.to_frame_order(context), bool(confidence), writer)
 
     def search(
         self, matrices: Sequence[Emissions], jobs: Sequence[Job], threads: int | None, numbered: bool
@@ -162,7 +171,7 @@ class Engine:
             found = self.settings.decode(
                 matrices, requests, threads or available_threads(), 0 if numbered else -1
             )
-            return [[Scored(reading) for reading in readings] for readings in found]
+            return _undelayed(found, jobs)
         results: list[list[Scored]] = [[] for _ in matrices]
         places: dict[RunningSearch, int] = {}
 
@@ -184,7 +193,7 @@ class Engine:
         """The readings of finished searches."""
         found = [track.search.readings() for track in tracks]
         if self.fusion is None:
-            return [[Scored(reading) for reading in readings] for readings in found]
+            return _undelayed(found, jobs)
         # The LMs never saw the end of a reading that left the beam for the lattice, or was far behind.
         unseen = [
             (t, r)
@@ -195,8 +204,9 @@ class Engine:
         late = iter(self.fusion.score_whole([t.start for t, _ in unseen], [_labels(r) for _, r in unseen]))
         results = []
         for track, job, readings in zip(tracks, jobs, found, strict=True):
+            seen = track.prefixes
             scored = [
-                Scored(r, track.prefixes[r.handle].scores if r.handle in track.prefixes else next(late))
+                Scored(r, seen[r.handle].scores if r.handle in seen else next(late), job.writer)
                 for r in readings
             ]
             results.append(self.ranked(scored, job))
@@ -213,7 +223,7 @@ class Engine:
             pairs = [(starts[i], _labels(scored.reading)) for i in group for scored in lists[i]]
             late = iter(self.fusion.score_whole(*zip(*pairs, strict=True)))
             results += [
-                self.ranked([Scored(s.reading, next(late)) for s in lists[i]], jobs[i]) for i in group
+                self.ranked([s._replace(delayed=next(late)) for s in lists[i]], jobs[i]) for i in group
             ]
         return results
 
@@ -245,12 +255,19 @@ class Engine:
         if scored.delayed is not None:
             score, parts = self.total(scored), parts + scored.delayed.tolist()
         return (renderer or self.renderer).transcript(
-            scored.reading, text, score, dict(zip(self._names, parts, strict=False))
+            scored.reading, text, score, dict(zip(self._names, parts, strict=False)), scored.writer
         )
 
 
 def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _undelayed(found: Sequence[Sequence[_core.Reading]], jobs: Sequence[Job]) -> list[list[Scored]]:
+    return [
+        [Scored(reading, None, job.writer) for reading in readings]
+        for readings, job in zip(found, jobs, strict=True)
+    ]
 
 
 def _labels(reading: _core.Reading) -> list[int]:

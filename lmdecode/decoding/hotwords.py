@@ -6,15 +6,18 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from lmdecode import _core
+from lmdecode.decoding.hotword_writer import HotwordWriter
 from lmdecode.decoding.lms.assembly import build_scorer
 from lmdecode.decoding.lms.native import code_points, utf32
 from lmdecode.errors import InputError
 from lmdecode.text.alphabet import Alphabet
-from lmdecode.text.numbers import is_spoken, spoken_forms
+from lmdecode.text.forms import case_of
+from lmdecode.text.numbers import is_spoken
 from lmdecode.text.orthography import Translation
+from lmdecode.text.phrases import phrase_forms
 from lmdecode.text.scripts import display_width, is_punctuation, is_unspaced
 from lmdecode.text.speller import UNWRITABLE, Speller
 
@@ -36,6 +39,11 @@ def default_weight(phrase: str) -> float:
     return min(max(DEFAULT_WEIGHT, _WEIGHT_PER_LETTER * letters), _LONGEST_WEIGHT)
 
 
+class CompiledHotwords(NamedTuple):
+    automaton: _core.Scorer | None = None
+    writer: HotwordWriter | None = None
+
+
 class HotwordCompiler:
     """Keeps the last few automata, since callers pass one list again and again."""
 
@@ -46,11 +54,11 @@ class HotwordCompiler:
         self._scale = 1 + _NEURAL_SHARE * neural_weight
         self._alphabet = alphabet
         self._to_frame_order = to_frame_order
-        self._recent: list[tuple[Any, _core.Scorer | None]] = []
+        self._recent: list[tuple[Any, CompiledHotwords]] = []
 
     @cached_property
     def _speller(self) -> Speller:
-        return Speller(self._alphabet)
+        return Speller(self._alphabet, any_case=True)
 
     @cached_property
     def _endings(self) -> list[str]:
@@ -58,80 +66,92 @@ class HotwordCompiler:
         korean = _INITIAL_JAMO.search(self._speller.key(self._alphabet.characters))
         return [" ", _SYLLABLE] if korean or self._alphabet.spells_bytes else [" "]
 
-    def __call__(self, hotwords: Hotwords | None) -> _core.Scorer | None:
+    def __call__(self, hotwords: Hotwords | None) -> CompiledHotwords:
         if hotwords is None:
-            return None
+            return CompiledHotwords()
         if isinstance(hotwords, str):
             hotwords = [hotwords]
         elif not isinstance(hotwords, list | dict):
             hotwords = dict(hotwords) if isinstance(hotwords, Mapping) else list(hotwords)
-        for known, automaton in self._recent:
+        for known, compiled in self._recent:
             if known == hotwords:
-                return automaton
+                return compiled
         for phrase in hotwords:
             if not isinstance(phrase, str) or "\0" in phrase:
                 raise InputError(f"a hotword is a string, not {phrase!r:.60}; give weights in a mapping")
-        automaton = self._compile(hotwords if isinstance(hotwords, dict) else dict.fromkeys(hotwords))
-        self._recent = [(hotwords.copy(), automaton), *self._recent[: _KEPT_LISTS - 1]]
-        return automaton
+        compiled = self._compile(hotwords if isinstance(hotwords, dict) else dict.fromkeys(hotwords))
+        self._recent = [(hotwords.copy(), compiled), *self._recent[: _KEPT_LISTS - 1]]
+        return compiled
 
-    def _compile(self, hotwords: dict[str, float | None]) -> _core.Scorer | None:
-        for phrase, weight in hotwords.items():
-            if weight is not None and not (isinstance(weight, Real) and math.fabs(weight) <= MAX_WEIGHT):
-                raise InputError(
-                    f"the hotword {phrase!r} has the weight {weight!r}; give ±{MAX_WEIGHT:g} at most"
-                )
-        hotwords = self._as_spoken(hotwords)
-        given = "\0".join(map(self._to_frame_order, hotwords))
-        weights: dict[str, float] = {}
-        texts = self._speller.spellings(given)
+    def _compile(self, hotwords: dict[str, float | None]) -> CompiledHotwords:
+        weights = {phrase: self._weight(phrase, weight) for phrase, weight in hotwords.items()}
+        forms = self._forms([phrase for phrase, weight in weights.items() if weight])
+        texts = self._speller.spellings("\0".join(self._to_frame_order(form) for form, _ in forms))
         used = set("".join(texts)) - {UNWRITABLE}
         table = Translation(partial(_symbols, used))
-        spelled = zip(*(text.translate(table).split("\0") for text in texts), strict=True)
-        for (phrase, weight), spellings in zip(hotwords.items(), spelled, strict=False):
-            if all(UNWRITABLE in spelling for spelling in spellings):
+        patterns: dict[str, float] = {}
+        spelt: set[str] = set()
+        for text in texts:
+            for (_, phrase), spelling in zip(forms, text.translate(table).split("\0"), strict=False):
+                if UNWRITABLE not in spelling:
+                    spelt.add(phrase)
+                    for pattern in self._delimited(spelling):
+                        patterns[pattern] = weights[phrase]
+        for phrase, weight in weights.items():
+            if weight and phrase not in spelt:
                 warnings.warn(
                     f"the labels cannot spell the hotword {phrase!r}, so it is ignored", stacklevel=5
                 )
-            elif weight != 0:
-                for form in (form for spelling in spellings for form in self._delimited(spelling)):
-                    weights[form] = self._scale * default_weight(phrase) if weight is None else float(weight)
-        if not weights:
-            return None
+        if not patterns:
+            return CompiledHotwords()
 
         def automaton(texts: list[str]) -> _core.Scorer:
             spellings = [code_points(self._speller.key(text).translate(table)) for text in texts]
-            return _core.Hotwords(utf32(weights), list(weights.values()), spellings)
+            return _core.Hotwords(utf32(patterns), list(patterns.values()), spellings)
 
-        return build_scorer(self._alphabet, automaton, used)
+        favoured = (self._to_frame_order(phrase) for phrase, weight in weights.items() if weight > 0)
+        writer = HotwordWriter(favoured, self._speller, case_of(self._alphabet.characters))
+        return CompiledHotwords(build_scorer(self._alphabet, automaton, used), writer)
 
-    def _as_spoken(self, hotwords: dict[str, float | None]) -> dict[str, float | None]:
-        """A phrase with digits or signs that the labels lack gives way to the ways to say it in English."""
+    def _weight(self, phrase: str, given: float | None) -> float:
+        if given is None:
+            return self._scale * default_weight(phrase)
+        if not (isinstance(given, Real) and math.fabs(given) <= MAX_WEIGHT):
+            raise InputError(f"the hotword {phrase!r} has the weight {given!r}; give ±{MAX_WEIGHT:g} at most")
+        return float(given)
+
+    def _forms(self, phrases: list[str]) -> list[tuple[str, str]]:
+        """Each form with its phrase. Those that the user gave come last, so they keep their own weights."""
         lacking = {
-            char for char in set("".join(hotwords)) if is_spoken(char) and not self._alphabet.can_write(char)
+            char for char in set("".join(phrases)) if is_spoken(char) and not self._alphabet.can_write(char)
         }
-        if not lacking:
-            return hotwords
-        english = all(char.isascii() for char in self._alphabet.characters if char.isalpha())
-        spoken: dict[str, float | None] = {}
-        for phrase, weight in hotwords.items():
-            forms = [phrase]
+        given, variants = [], []
+        for phrase in phrases:
+            forms = phrase_forms(phrase)
             if not lacking.isdisjoint(phrase):
-                said = [form for form in spoken_forms(phrase) if lacking.isdisjoint(form)]
-                forms = [form for form in said if UNWRITABLE not in self._speller.spellings(form)[0]]
-                if forms and not english:
-                    warnings.warn(
-                        f"the hotword {phrase!r} is taken for {forms[0]!r}; spell it out if that is wrong",
-                        stacklevel=6,
-                    )
-                elif not forms and not any(map(str.isdigit, phrase)):
-                    signs = "".join(sorted(lacking.intersection(phrase)))
-                    warnings.warn(
-                        f"the labels lack the {signs} of the hotword {phrase!r}; spell it as it is said",
-                        stacklevel=6,
-                    )
-            spoken |= dict.fromkeys(forms or [phrase], weight)
-        return spoken
+                forms = self._without(lacking, phrase, forms)
+            given.append((forms[0], phrase))
+            variants += [(form, phrase) for form in forms[1:]]
+        return variants + given
+
+    def _without(self, lacking: set[str], phrase: str, forms: list[str]) -> list[str]:
+        """A phrase with digits or signs that the labels lack is left with the ways to say it in English."""
+        said = [
+            form
+            for form in forms
+            if lacking.isdisjoint(form) and UNWRITABLE not in self._speller.spellings(form)[0]
+        ]
+        if said and not all(char.isascii() for char in self._alphabet.characters if char.isalpha()):
+            warnings.warn(
+                f"the hotword {phrase!r} is taken for {said[0]!r}; spell it out if that is wrong",
+                stacklevel=7,
+            )
+        elif not said and not any(map(str.isdigit, phrase)):
+            signs = "".join(sorted(lacking.intersection(phrase)))
+            warnings.warn(
+                f"the labels lack the {signs} of the hotword {phrase!r}; spell it as it is said", stacklevel=7
+            )
+        return said or [phrase]
 
     def _delimited(self, phrase: str) -> list[str]:
         """The phrase between the symbols that must come before and after it."""
@@ -140,7 +160,7 @@ class HotwordCompiler:
             return []
         if not self._alphabet.has_boundaries:
             # Only the spaces that `_symbols` puts around characters will occur.
-            spaced = (f" {word} " if is_unspaced(word) else word for word in words)
+            spaced = (f" {word} " if _stands_alone(word[0]) else word for word in words)
             return [re.sub(" +", " ", "".join(spaced))]
         return [
             " " + " ".join(words) + end
@@ -148,12 +168,16 @@ class HotwordCompiler:
         ]
 
 
+def _stands_alone(char: str) -> bool:
+    """A word may begin or end beside punctuation, and anywhere in a script without spaces."""
+    return is_unspaced(char) or (is_punctuation(char) and char != "\ufffd")
+
+
 def _symbols(used: set[str], char: str) -> str:
     """A character as the automaton reads it, in phrases and in the recogniser's text alike."""
     # Punctuation that no hotword holds ends a word, so that "York," completes "York".
     if char not in used and is_punctuation(char) and char != "\ufffd":
         return " "
-    # In a script without spaces a word may begin or end anywhere, so each character is taken for one.
-    if is_unspaced(char):
+    if _stands_alone(char):
         return f" {char} "
     return _SYLLABLE + char if _INITIAL_JAMO.match(char) else char

@@ -13,6 +13,7 @@ from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import assembled
 from lmdecode.text.direction import reading_order_evidence, spelled_in_frame_order
 from lmdecode.text.forms import APOSTROPHES, composed, decomposed
+from lmdecode.text.scripts import mostly_unspaced
 from lmdecode.text.speller import UNWRITABLE, Speller
 
 LexiconSource = StrPath | Iterable[str] | Mapping[str, Iterable[Sequence[str]]]
@@ -93,6 +94,10 @@ class Lexicon:
                 unspelled += [] if keys else [word]
         if not self.words:
             raise InputError(f"{name}: has no word that the labels can spell")
+        self.parts_words = bool(self.respellings) and not (
+            alphabet.has_boundaries or mostly_unspaced(alphabet.characters)
+        )
+        """Whether it alone says where words end, as a pronouncing lexicon does over bare phonemes."""
         if unspelled:
             warnings.warn(
                 f"{name}: the labels cannot spell {len(unspelled):,} of its {len(self.entries):,} words, "

@@ -8,10 +8,12 @@ from itertools import groupby, zip_longest
 
 from lmdecode import _core
 from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.hotword_writer import HotwordWriter
 from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.byte_labels import completed_by_each
 from lmdecode.text.direction import reading_order, to_reading_order
+from lmdecode.text.scripts import join_words
 from lmdecode.text.transcript import Alternative, Span, Spans, Transcript
 
 Token = tuple[int, int, int, float]
@@ -32,19 +34,31 @@ class Renderer:
         return replace(self, lexicon=None) if self.lexicon else self
 
     def transcript(
-        self, reading: _core.Reading, text: str, score: float, scores: dict[str, float]
+        self,
+        reading: _core.Reading,
+        text: str,
+        score: float,
+        scores: dict[str, float],
+        writer: HotwordWriter | None = None,
     ) -> Transcript:
         if self.lexicon or self.right_to_left:
-            words, tokens = self.spans(reading)
-            joined = {start for _, start, _, unspaced in self.native.words(reading) if unspaced}
-            text = "".join(word.text if word.start in joined else " " + word.text for word in words)
-            return Transcript(text.removeprefix(" "), score, scores, words, tokens)
-        return Transcript._deferred(text, score, scores, partial(self.spans, reading))
+            words, tokens = self.spans(reading, writer)
+            return Transcript(self._text(reading, words), score, scores, words, tokens)
+        text = writer.text(text) if writer else text
+        return Transcript._deferred(text, score, scores, partial(self.spans, reading, writer))
+
+    def _text(self, reading: _core.Reading, words: Sequence[Span]) -> str:
+        if self.lexicon and self.lexicon.parts_words:
+            return join_words(word.text for word in words)
+        joined = {start for _, start, _, unspaced in self.native.words(reading) if unspaced}
+        text = "".join(word.text if word.start in joined else " " + word.text for word in words)
+        return text.removeprefix(" ")
 
     def bare_spans(self, words: Sequence[Word]) -> list[Span]:
-        return self.written([Span(text, start, end) for text, start, end, _ in words])
+        """As the lexicon writes them, in the order of the frames."""
+        return self._from_lexicon([Span(text, start, end) for text, start, end, _ in words])
 
-    def spans(self, reading: _core.Reading) -> Spans:
+    def spans(self, reading: _core.Reading, writer: HotwordWriter | None = None) -> Spans:
         raw, pieces = reading.tokens, self.alphabet.pieces
         confidences, of_words = self.native.confidences(reading, tuple(vars(self.calibration).values()))
         bounds = self.native.words(reading)
@@ -60,16 +74,19 @@ class Renderer:
             Span(text, start, end, confidence, (), label)
             for (label, start, end, _), text, confidence in zip_longest(raw, texts, confidences)
         ]
-        return self.written(words), self._in_reading_order(tokens) if self.right_to_left else tokens
+        words = self._from_lexicon(words)
+        words = writer.words(words) if writer else words
+        return self.turned(words), self._in_reading_order(tokens) if self.right_to_left else tokens
 
-    def written(self, words: list[Span]) -> list[Span]:
-        """As the lexicon writes them, and in the order of reading."""
-        if self.lexicon:
-            # Only a last word that the input cut short can be missing from it.
-            words = [replace(word, text=text) for word in words if (text := self.lexicon.written(word.text))]
-        if self.right_to_left:
-            words = _words_in_reading_order(words)
-        return words
+    def turned(self, words: list[Span]) -> list[Span]:
+        """In the order of reading."""
+        return _words_in_reading_order(words) if self.right_to_left else words
+
+    def _from_lexicon(self, words: list[Span]) -> list[Span]:
+        if not self.lexicon:
+            return words
+        # Only a last word that the input cut short can be missing from it.
+        return [replace(word, text=text) for word in words if (text := self.lexicon.written(word.text))]
 
     def _alternatives(
         self, rivals: Sequence[tuple[int, str, float, int, int]], words: int

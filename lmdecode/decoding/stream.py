@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 from lmdecode.decoding.engine import Engine, Job
+from lmdecode.decoding.hotword_writer import RunningWriter
 from lmdecode.emissions.checking import Emissions, as_logits, as_matrix, logarithm
 from lmdecode.emissions.sparse import SparseEmissions, holds_probabilities
 from lmdecode.errors import InputError
@@ -17,6 +18,7 @@ class Stream:
         self._engine = engine
         self._job = job
         self._running = engine.track(job)
+        self._hotwords = RunningWriter(job.writer) if job.writer else None
         self._lock = threading.Lock()
         self._probabilities = False
         self._result: Transcript | None = None
@@ -42,8 +44,11 @@ class Stream:
         return logarithm(matrix) if self._probabilities else matrix
 
     def _progress(self) -> tuple[list[Span], list[Span]]:
-        final, tentative = self._running.search.progress()
-        return self._engine.renderer.bare_spans(final), self._engine.renderer.bare_spans(tentative)
+        renderer = self._engine.renderer
+        final, tentative = map(renderer.bare_spans, self._running.search.progress())
+        if self._hotwords:
+            final, tentative = self._hotwords.push(final, tentative)
+        return renderer.turned(final), renderer.turned(tentative)
 
     def finish(self) -> Transcript:
         """The whole transcript."""

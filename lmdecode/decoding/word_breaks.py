@@ -30,3 +30,8 @@ def label_edges(alphabet: Alphabet, unspaced_bytes: bool = False) -> list[tuple[
         kinds | dict.fromkeys(joins.findall(characters), _ATTACHED) for joins in (_JOINS_LEFT, _JOINS_RIGHT)
     )
     return [(left.get(text[:1], _SPACED), right.get(text[-1:], _SPACED)) for text, _, _ in alphabet.pieces]
+
+
+def open_edges(alphabet: Alphabet) -> list[tuple[int, int]]:
+    """For labels between any two of which a word may end, as between phonemes."""
+    return [(_UNSPACED, _UNSPACED)] * len(alphabet.pieces)

@@ -10,6 +10,7 @@ from lmdecode import pretrained
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.model import NgramLM
+from lmdecode.lm.ngram.pricing import offset_pricing
 from lmdecode.records import RecognizerInfo
 from lmdecode.storage import pyctcdecode_folder
 from lmdecode.storage.files import StrPath
@@ -82,8 +83,13 @@ def _model_folder(model: str) -> Path | None:
 def _carried_lm(folder: Path) -> dict[str, Any]:
     """The `Decoder` arguments for the LM of a "with-lm" model."""
     carried = pyctcdecode_folder.read_lm_folder(folder)
+    unigrams = carried.unigrams()
+    lm = NgramLM(carried.path, vocabulary=unigrams)
+    if lm.unit == "word" and lm.words is not None:
+        known = [word for word in unigrams or () if word in lm]
+        lm = lm.priced(offset_pricing(carried.unk_score_offset, known))
     return {
-        "lm": {NgramLM(carried.path, vocabulary=carried.unigrams()): carried.alpha},
+        "lm": {lm: carried.alpha},
         "word_bonus": carried.beta,
         "token_bonus": 0.0,
         "sentence_boundaries": carried.score_boundary,

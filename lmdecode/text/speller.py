@@ -14,13 +14,13 @@ _TURKIC_LETTERS = set(decomposed("abcçdeəfgğhıijklmnoöpqrsştuüvwxyzâé")
 
 
 class Speller:
-    """Case is ignored where the labels have only one."""
+    """Case is ignored where the labels have only one, and with `any_case` where they have both."""
 
-    def __init__(self, alphabet: Alphabet) -> None:
+    def __init__(self, alphabet: Alphabet, *, any_case: bool = False) -> None:
         self._alphabet = alphabet
         self._case = case_of(alphabet.characters)
-        self._fold = self._case != "mixed"
-        self._turkic = self._fold and not {"ı", "İ"}.isdisjoint(alphabet.characters)
+        self._fold = any_case or self._case != "mixed"
+        self._turkic = self._case != "mixed" and not {"ı", "İ"}.isdisjoint(alphabet.characters)
         self._writable = set(self.key(alphabet.characters))
         self._multilingual = any(unicodedata.category(c)[0] in "LM" for c in self._writable - _TURKIC_LETTERS)
         self._table = Translation(self._closest)

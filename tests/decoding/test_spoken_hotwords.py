@@ -34,7 +34,7 @@ def test_digits_and_signs_are_spelt_as_spoken(hotword, right, wrong):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert decoder.decode(emissions).text == wrong
-        assert decoder.decode(emissions, hotwords=[hotword]).text == right
+        assert decoder.decode(emissions, hotwords=[hotword]).text == hotword
 
 
 @pytest.mark.parametrize(
@@ -51,11 +51,11 @@ def test_other_languages_are_warned(labels, hotword, message):
 
 
 def test_the_default_weight_grows_with_the_phrase_on_subwords_too():
-    labels = ["", "▁te", "am", "▁tea", "viewer", "▁viewer", "▁ab"]
+    labels = ["", "▁te", "am", "▁tea", "viewer", "▁viewed", "▁ab"]
     decoder = Decoder(labels)
-    emissions = frames("▁te; am; ▁viewer.9999/viewer.0004; ▁ab", labels)
-    assert decoder.decode(emissions, hotwords={"TeamViewer": 6}).text == "team viewer ab"
-    assert decoder.decode(emissions, hotwords=["TeamViewer"]).text == "teamviewer ab"
+    emissions = frames("▁te; am; ▁viewed.9999/viewer.0004; ▁ab", labels)
+    assert decoder.decode(emissions, hotwords={"TeamViewer": 6}).text == "team viewed ab"
+    assert decoder.decode(emissions, hotwords=["TeamViewer"]).text == "TeamViewer ab"
     plain = decoder.decode(emissions).score
     assert decoder.decode(emissions, hotwords=["ab"]).score == pytest.approx(plain + 6)
 

@@ -222,7 +222,8 @@ def test_azerbaijani_capitals_meet_a_lower_case_lm(tmp_path, form, unit):
 def test_a_capital_i_in_a_hotword(extra, hotword, expected):
     labels = ["", " ", *"aeıikmr", *extra]
     emissions = said(labels, [{"e": 0.5, "i": 0.3, "ı": 0.2}, *"rmak"])
-    assert Decoder(labels).decode(emissions, hotwords=[hotword]).text == expected
+    result = Decoder(labels).decode(emissions, hotwords=[hotword])
+    assert ("".join(token.text for token in result.tokens), result.text) == (expected, hotword)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from lxml import etree
 from PIL import Image
 
 from lmdecode import Decoder, InputError, Recognizer
+from lmdecode.lm import NgramLM, Pricing
 from lmdecode.pages.page import read_page
 
 
@@ -71,13 +73,13 @@ def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa
     from pyctcdecode import build_ctcdecoder
 
     labels = Recognizer.load(folder).labels
-    build_ctcdecoder(labels, str(shutil.copy(arpa, tmp_path / "own.arpa")), alpha=0.7, beta=1.25).save_to_dir(
-        folder
-    )
+    own = str(shutil.copy(arpa, tmp_path / "own.arpa"))
+    build_ctcdecoder(labels, own, alpha=0.7, beta=1.25, unk_score_offset=-3.0).save_to_dir(folder)
     assert lms() == "language models: own.arpa (weight 0.7)"
     assert lms("--lm", f"{arpa}=0.2") == "language models: toy.arpa (weight 0.2)"
     assert lms("--lm", "none").startswith("no language model")
-    same = Decoder(labels, lm={arpa: 0.7}, word_bonus=1.25, token_bonus=0)
+    priced = NgramLM(arpa, pricing=Pricing(unknown=-3 * math.log(10), span=6, spelled=0))
+    same = Decoder(labels, lm={priced: 0.7}, word_bonus=1.25, token_bonus=0)
     recognizer = Recognizer.load(folder)
     assert recognizer.transcribe(clips(1))[0].score == pytest.approx(
         recognizer.transcribe(clips(1), same)[0].score

@@ -9,10 +9,7 @@ from lmdecode.compat.pyctcdecode import constants
 from lmdecode.compat.pyctcdecode.language_model import LanguageModel, MultiLanguageModel
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import Unit
-from lmdecode.lm.ngram.pricing import Pricing
-
-# In log10, as KenLM writes a probability of zero.
-_LARGEST_OFFSET = 999.0
+from lmdecode.lm.ngram.pricing import offset_pricing
 
 
 class Terms(NamedTuple):
@@ -44,11 +41,7 @@ def as_lm(model: Any, span: int = constants.AVG_TOKEN_LEN, start: Any = None) ->
     if math.isnan(offset):
         raise InputError("unk_score_offset is nan; give a log10, such as -10")
     if ngram.unit == "word" and ngram.words is not None:
-        price = math.copysign(min(abs(offset), _LARGEST_OFFSET), offset) * math.log(10)
-        # A fixed price pays for gluing words together, so a word costs its spelling where that is less.
-        # Beyond the default the spelling grows dearer, until at twice the default it is never less.
-        beyond = 2 * min(price - constants.DEFAULT_UNK_LOGP_OFFSET * math.log(10), 0)
-        return ngram.priced(Pricing(price, span, beyond, model.known_words or None))
+        return ngram.priced(offset_pricing(offset, model.known_words, span))
     changed = offset != constants.DEFAULT_UNK_LOGP_OFFSET
     if ngram.unit == "word":
         warn_unused(f"{ngram.name} has no word list; give unigrams", unk_score_offset=changed)
