@@ -4,11 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import kaldiio
 import numpy as np
 import pytest
 
 from lmdecode import Decoder
+from tests.datasets.arks import write_ark
 
 LABELS = ["", " ", "a", "b", "c"]
 
@@ -78,7 +78,7 @@ def test_times_need_a_frame_rate(decode, tmp_path):
 def test_pylaia_files(cli, tmp_path):
     (tmp_path / "syms.txt").write_text("<ctc> 0\n<space> 1\na 2\nb 3\nc 4\n<unk> 5\n")
     matrix = np.pad(DOUBTFUL, ((0, 0), (0, 1)), constant_values=-20)
-    kaldiio.save_ark("matrix.ark", {"page/line1": matrix, "page/line2": matrix[:1]})
+    write_ark("matrix.ark", {"page/line1": matrix, "page/line2": matrix[:1]})
     scores = {"<s>": -99, "</s>": -1, "<unk>": -3, "<space>": -1, "a": -1, "b": -1, "c": -2}
     unigrams = "".join(f"{score}\t{unit}\t0\n" for unit, score in scores.items())
     arpa = f"\\data\\\nngram 1=7\nngram 2=1\n\n\\1-grams:\n{unigrams}\n\\2-grams:\n-0.1\ta b\n\n\\end\\\n"
