@@ -5,7 +5,6 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy.typing as npt
 
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.pages.scans import NEEDS_SEGMENTER
+from lmdecode.pages.tiff import open_at
 from lmdecode.storage.files import StrPath, reading
 
 with needs_extra("ocr", "Reading images"):
@@ -38,14 +38,14 @@ FEW_STROKES = 0.02
 
 
 @contextmanager
-def opened(path: StrPath, content: bytes | None = None) -> Iterator[Image.Image]:
+def opened(path: StrPath, content: bytes | None = None, *, page: int | None = None) -> Iterator[Image.Image]:
     """The file, or its `content`, as Pillow sees it. A fault that shows in use becomes an InputError."""
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
             # Given a name, Pillow maps a plain TIFF into memory, and garbles one that has to be turned.
             with (
-                Path(path).open("rb") if content is None else io.BytesIO(content) as file,
+                open_at(path, page) if content is None else io.BytesIO(content) as file,
                 Image.open(file, formats=FORMATS) as image,
             ):
                 yield image
@@ -67,10 +67,8 @@ def _too_large(path: StrPath) -> InputError:
 
 def open_image(path: StrPath, *, page: int | None = None, colour: bool = False) -> Image.Image:
     """The image as `as_seen` gives it. `page` is one of a TIFF's, from 1."""
-    with opened(path) as image:
-        if page is not None:
-            image.seek(page - 1)
-        elif image.format == "TIFF" and getattr(image, "is_animated", False):
+    with opened(path, page=page) as image:
+        if page is None and image.format == "TIFF" and getattr(image, "is_animated", False):
             warnings.warn(f"{path}: holds several images; only the first is read", stacklevel=2)
         if image.width * image.height > MAX_PIXELS:
             raise _too_large(path)

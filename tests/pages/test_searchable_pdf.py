@@ -92,19 +92,6 @@ def test_a_pdf_that_only_restricts_editing_is_read_and_stays_so(tmp_path):
         assert pdf.is_encrypted
 
 
-def test_a_typeset_page_keeps_its_own_text(tmp_path, caplog):
-    with pikepdf.new() as pdf:
-        page = pdf.add_blank_page(page_size=(100, 50))
-        font = pikepdf.Dictionary(
-            Type=pikepdf.Name.Font, Subtype=pikepdf.Name.Type1, BaseFont=pikepdf.Name.Helvetica
-        )
-        page.add_resource(font, pikepdf.Name.Font, pikepdf.Name.F)
-        page.contents_add(b"BT /F 9 Tf 5 35 Td [(typeset) ( words)] TJ ET")
-        pdf.save(scan := tmp_path / "scan.pdf")
-    assert texts(written(scan, layer(scan, ["typeset", "wards"], 1))) == ["typeset words"]
-    assert "visible text of their own" in caplog.text
-
-
 @pytest.mark.parametrize("mode", ["1", "L", "RGB"])
 def test_each_page_of_a_tiff_gets_its_own_text(tmp_path, mode):
     first, *others = (SCAN.convert(mode) for _ in range(7))

@@ -1,1 +1,1 @@
-"""Searchable PDF."""
+"""Drawing PDF, and making it searchable."""

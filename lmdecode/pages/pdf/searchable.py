@@ -1,163 +1,158 @@
 """A searchable PDF: the scan as it is, with its text laid invisibly over it."""
 
+import io
 import logging
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.pages.scans import DPI, is_pdf
+from lmdecode.pages.scans import is_pdf, page_numbers
+from lmdecode.storage.files import atomic_file
 
 with needs_extra("ocr", "Writing PDF"):
     import pikepdf
+    from pypdfium2 import PdfPage
 
-    from lmdecode.pages.images import as_seen, opened
-    from lmdecode.pages.pdf.font import ADVANCE, DESCENT, InvisibleFont
+    from lmdecode.pages.pdf.content import INVISIBLE, OWN_FONT, Content
+    from lmdecode.pages.pdf.existing import ExistingText
+    from lmdecode.pages.pdf.font import InvisibleFont
+    from lmdecode.pages.pdf.layer import Placed, Run, lay, place
+    from lmdecode.pages.pdf.pictures import Picture, read_picture
+    from lmdecode.pages.pdf.rendering import load_page, open_pdf
+    from lmdecode.pages.pdf.sheets import write_sheets
+    from lmdecode.pages.pdf.tags import strip_image_tags
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
+    from _typeshed import ReadableBuffer
+
+__all__ = ["Run", "write_searchable"]
 
 logger = logging.getLogger(__name__)
 
-_FONT = "/LmdecodeText"
-_INVISIBLE = 3
-"""The rendering mode of text that is neither filled nor stroked."""
-_SHOWING = {"Tj", "TJ", "'", '"'}
-_EXIF_TURN = 0x112
-# For each /Rotate: the top left corner of the page as it is shown, and its two edges, in shares of its box.
-_SHOWN = {
-    0: [(0, 1), (1, 0), (0, -1)],
-    90: [(0, 0), (0, 1), (1, 0)],
-    180: [(1, 0), (-1, 0), (0, 1)],
-    270: [(1, 1), (0, -1), (-1, 0)],
-}
+Pages = Iterable[tuple[int, Sequence[Run]]]
+
+_PAGES_AT_ONCE = 25
+"""PDFium keeps what it has parsed until the document is closed, so it is opened anew after this many."""
 
 
-class Run(NamedTuple):
-    """Characters from left to right, in a rectangle that is measured in shares of the page as it is shown."""
-
-    text: str
-    corner: Sequence[float]
-    """The bottom left one."""
-    along: Sequence[float]
-    up: Sequence[float]
-
-
-def write_searchable(scan: Path, pages: Iterable[tuple[int, Sequence[Run]]], target: Path) -> None:
-    """Write `scan`, a PDF or an image file, with the text of each numbered page."""
+def write_searchable(scan: Path, pages: Pages, target: Path) -> None:
+    """Write the whole of `scan`, a PDF or an image file, with the text of each numbered page."""
     try:
-        with ExitStack() as stack:
-            if is_pdf(scan):
-                pdf = stack.enter_context(pikepdf.open(scan))
-            else:
-                pages = list(pages)
-                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lmdecode-")))
-                pdf = stack.enter_context(_of_images(scan, [number for number, _ in pages], folder))
-                pages = enumerate((runs for _, runs in pages), 1)
-            font, sheets = InvisibleFont(pdf), list(pdf.pages)
-            typeset = [number for number, runs in pages if not _lay(pdf, sheets[number - 1], runs, font)]
-            font.finish()
-            pdf.save(target, encryption=pdf.is_encrypted, deterministic_id=not pdf.is_encrypted)
+        with atomic_file(target) as temporary:
+            (_from_pdf if is_pdf(scan) else _from_images)(scan, pages, temporary)
     except (pikepdf.PdfError, pikepdf.PasswordError, IndexError) as error:
         raise InputError(f"{scan}: too damaged to be copied ({error}); write another format") from error
-    if typeset:
-        logger.warning("%s: %d pages have visible text of their own, and get none added", scan, len(typeset))
+    except OSError as error:
+        cause = f"{scan}: cannot write its searchable PDF in {target.absolute().parent}"
+        raise OSError(f"{cause}: {error.strerror or error}") from error
 
 
-def _of_images(scan: Path, numbers: Sequence[int], folder: Path) -> pikepdf.Pdf:
-    """A PDF with a page for each of those images of the file. It is built on disk, a page at a time."""
-    sheets = [folder / f"{number}.pdf" for number in numbers]
-    with opened(scan) as source:
-        for number, sheet in zip(numbers, sheets, strict=True):
-            source.seek(number - 1)
-            plain = source.mode in ("L", "RGB") and source.getexif().get(_EXIF_TURN, 1) == 1
-            original = source.format == "JPEG" and plain
-            _save_sheet(source, sheet)
-    # Pillow's own appending goes through all the earlier pages for each new one.
-    joined = folder / "joined.pdf"
-    files = [{"file": str(sheet)} for sheet in sheets]
-    pikepdf.Job({"empty": "", "pages": files, "deterministicId": "", "outputFile": str(joined)}).run()
-    pdf = pikepdf.open(joined)
-    if original:
-        pdf.pages[0].Resources.XObject.image.write(scan.read_bytes(), filter=pikepdf.Name.DCTDecode)
-    return pdf
+def _from_images(scan: Path, pages: Pages, target: Path) -> None:
+    sheets: dict[int, int] = {}
+
+    def pictures() -> Iterator[Picture]:
+        for number in (numbers := page_numbers(scan) or [1]):
+            try:
+                yield read_picture(scan, number)
+                sheets[number] = len(sheets)
+            except InputError as error:
+                if len(numbers) == 1:
+                    raise
+                logger.warning("%s; page %d is left out of the PDF", error, number)
+
+    with tempfile.TemporaryFile(dir=target.parent) as file:
+        write_sheets(pictures(), file)
+        with pikepdf.open(file) as pdf:  # type: ignore[arg-type]
+            font, written = InvisibleFont(pdf), list(pdf.pages)
+            for number, runs in pages:
+                if number not in sheets:
+                    raise InputError(f"{scan}: has no page {number} that can be read")
+                page = written[sheets[number]]
+                lay(pdf, page, place(runs, [float(edge) for edge in page.mediabox]), font)
+            font.finish()
+            _save(pdf, target)
 
 
-def _save_sheet(source: "Image", path: Path) -> None:
-    # Cameras and screens state 72 or 96 whatever they show.
-    dpi = float(source.info.get("dpi", (0, 0))[0])
-    options: dict[str, Any] = {"resolution": dpi if dpi >= 100 else DPI}
-    options |= dict.fromkeys(("title", "creationDate", "modDate"))
-    image = as_seen(source, colour=True)
-    if source.mode == "1":
-        image.convert("1").save(path, **options)
-    else:
-        image.save(path, quality=90, **options)
+def _from_pdf(scan: Path, pages: Pages, target: Path) -> None:
+    with pikepdf.open(scan) as pdf:
+        font, written = InvisibleFont(pdf), list(pdf.pages)
+        changed = strip_image_tags(pdf)
+        with_text = ((number, runs) for number, runs in pages if runs)
+        while batch := list(islice(with_text, _PAGES_AT_ONCE)):
+            with open_pdf(scan) as document:
+                for number, runs in batch:
+                    shown = load_page(document, number, scan)
+                    changed |= _update(pdf, written[number - 1], shown, runs, font)
+                    shown.close()
+        if not changed:
+            shutil.copyfile(scan, target)
+            return
+        font.finish()
+        _save(pdf, target)
+        for signature in _signatures(pdf):
+            logger.warning(
+                "%s: the digital signature %s is not valid in the searchable copy; keep the original as well",
+                scan,
+                signature,
+            )
 
 
-def _lay(pdf: pikepdf.Pdf, page: pikepdf.Page, runs: Sequence[Run], font: InvisibleFont) -> bool:
-    """Put `runs` in the place of the page's invisible text. False if it is typeset, and so needs none."""
-    if not runs:
-        return True
-    if _strip_invisible(pdf, page.obj, set()) > sum(len(run.text) for run in runs) / 2:
-        return False
-    page.add_resource(font.font, pikepdf.Name.Font, pikepdf.Name(_FONT))
-    page.contents_add(b"q\n", prepend=True)
-    rows = ["\nQ q BT", f"{_INVISIBLE} Tr", *_operators(page, runs, font), "ET Q\n"]
-    page.contents_add("\n".join(rows).encode())
-    return True
+def _update(
+    pdf: pikepdf.Pdf, page: pikepdf.Page, shown: PdfPage, runs: Sequence[Run], font: InvisibleFont
+) -> bool:
+    """Replace the page's earlier OCR, and add the words that it lacks. Returns whether it changed."""
+    placed = place(runs, shown.get_bbox(), shown.get_rotation())
+    existing = ExistingText(shown)
+    removed = any(text.hidden for text in existing.texts) and _remove_outdated(pdf, page, existing, placed)
+    if lacking := existing.lacks(placed) if existing.texts else placed:
+        lay(pdf, page, lacking, font)
+    return removed or bool(lacking)
 
 
-def _operators(page: pikepdf.Page, runs: Sequence[Run], font: InvisibleFont) -> Iterator[str]:
-    boxes = np.sort(
-        [np.reshape([float(edge) for edge in box], (2, 2)) for box in (page.mediabox, page.cropbox)], 1
-    )
-    low, high = boxes[:, 0].max(axis=0), boxes[:, 1].min(axis=0)
-    shown = np.array(_SHOWN[int(page.obj.get("/Rotate", 0)) // 90 % 4 * 90]) * (high - low)
-    for run in runs:
-        corner, along, up = np.array([run.corner, run.along, run.up]) @ shown[1:]
-        size, length = np.hypot(*up), np.hypot(*along)
-        matrix = [*along / length, *up / size, *low + shown[0] + corner + DESCENT * up]
-        stretch = 100 * length / (size * ADVANCE * len(run.text))
-        numbers = " ".join(f"{value:.4f}" for value in matrix)
-        yield f"{_FONT} {size:.3f} Tf {stretch:.3f} Tz {numbers} Tm {font.encode(run.text)} Tj"
+def _remove_outdated(
+    pdf: pikepdf.Pdf, page: pikepdf.Page, existing: ExistingText, runs: list[Placed]
+) -> bool:
+    content = Content(page.obj)
+    texts, outdated = list(content.texts()), existing.outdated(runs)
+    # PDFium makes one object of each operator. Where it has parsed a damaged page otherwise, which is which
+    # is unknown, and only text that calls itself invisible is safe to remove.
+    if len(texts) != len(outdated):
+        outdated = [text.mode == INVISIBLE for text in texts]
+    for text, replaced in zip(texts, outdated, strict=True):
+        may_be_turned_on = text.optional and text.mode != INVISIBLE
+        text.unwanted = text.font == OWN_FONT or (replaced and not may_be_turned_on)
+    return content.remove_unwanted(pdf)
 
 
-def _strip_invisible(pdf: pikepdf.Pdf, owner: Any, seen: set[tuple[int, int]]) -> int:
-    """Remove earlier OCR from a page or a form, which would double each word. Returns the visible bytes."""
-    resources = owner.get("/Resources", {})
-    forms = (form for _, form in resources.get("/XObject", {}).items() if isinstance(form, pikepdf.Stream))
-    visible = 0
-    for form in forms:
-        if form.get("/Subtype") == "/Form" and form.objgen not in seen:
-            seen.add(form.objgen)
-            visible += _strip_invisible(pdf, form, seen)
-    if "/Font" not in resources:
-        return visible
-    instructions = pikepdf.parse_content_stream(owner)
-    kept, modes = [], [0]
-    for instruction in instructions:
-        operator = str(instruction.operator)
-        if operator == "q":
-            modes.append(modes[-1])
-        elif operator == "Q" and len(modes) > 1:
-            modes.pop()
-        elif operator == "Tr":
-            modes[-1] = int(instruction.operands[0])
-        elif operator in _SHOWING and modes[-1] == _INVISIBLE:
-            continue
-        elif operator in _SHOWING:
-            shown = instruction.operands[-1] if operator == "TJ" else instruction.operands
-            visible += sum(len(bytes(part)) for part in shown if isinstance(part, pikepdf.String))
-        kept.append(instruction)
-    if len(kept) < len(instructions):
-        content = pikepdf.unparse_content_stream(kept)
-        if isinstance(owner, pikepdf.Stream):
-            owner.write(content)
-        else:
-            owner.Contents = pdf.make_stream(content)
-    return visible
+def _signatures(pdf: pikepdf.Pdf) -> Iterator[str]:
+    """Each signed field by its name and signer."""
+    for field in pdf.acroform.fields:
+        if field.field_type == "/Sig" and isinstance(field.value, pikepdf.Dictionary):
+            signer = f" of {str(field.value.Name)!r}" if "/Name" in field.value else ""
+            yield f"{field.fully_qualified_name!r}{signer}"
+
+
+class _Patient(io.FileIO):
+    """A file that keeps a failure for later, since qpdf ends the process if one is raised while it writes."""
+
+    failure: OSError | None = None
+
+    def write(self, data: "ReadableBuffer") -> int:
+        whole = rest = memoryview(data).cast("B")
+        try:
+            while rest and self.failure is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+
+def _save(pdf: pikepdf.Pdf, target: Path) -> None:
+    with _Patient(target, "w") as file:
+        pdf.save(file, encryption=pdf.is_encrypted, deterministic_id=not pdf.is_encrypted)
+    if file.failure:
+        raise file.failure
