@@ -10,9 +10,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from lmdecode.audio import files as audio_files
-from lmdecode.audio.files import Block, Track, open_container, open_tracks
+from lmdecode.audio.files import open_pipe, open_tracks
 from lmdecode.audio.memory import Samples, Waveform, as_audio, as_floats
+from lmdecode.audio.mixing import Mixer
+from lmdecode.audio.track import BLOCK, Block, Track
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.storage.files import reading
 
@@ -53,7 +54,7 @@ class _Array:
         return len(self._waveform.samples) / self._waveform.rate
 
     def blocks(self, offset: float) -> Iterator[Block]:
-        samples, rate, step = self._waveform.samples, self._waveform.rate, audio_files.BLOCK // self.channels
+        samples, rate, step = self._waveform.samples, self._waveform.rate, BLOCK // self.channels
         for start in range(int(offset * rate), len(samples), step):
             yield Block(as_floats(samples[start : start + step]) * self._waveform.gain, rate, start / rate)
 
@@ -63,7 +64,7 @@ def _name(source: Any, name: object) -> object:
 
 
 @contextmanager
-def _opened(source: Any, name: object) -> Iterator[Iterable[Track]]:
+def _opened(source: Any, name: object, *, announce: bool = False) -> Iterator[Iterable[Track]]:
     audio = as_audio(source, name)
     if isinstance(audio, Waveform):
         yield [_Array(audio)]
@@ -71,7 +72,7 @@ def _opened(source: Any, name: object) -> Iterator[Iterable[Track]]:
     with reading(str(name)), io.BytesIO(audio) if isinstance(audio, bytes) else audio.open("rb") as file:
         if not file.read(1):
             raise InputError(f"{name}: is empty, so it cannot be read as audio")
-        with open_tracks(file, name) as tracks:
+        with open_tracks(file, name, announce=announce) as tracks:
             yield tracks
 
 
@@ -114,13 +115,13 @@ def stream_audio(
             f"{name}: the offset {offset} and the duration {duration} must be seconds, from 0 up"
         )
     end = math.inf if duration is None else offset + duration
-    with _opened(path, name) as tracks:
+    with _opened(path, name, announce=not offset) as tracks:
         yield from _mono(_stretch(_chained(tracks, offset, name), offset, end, name), rate, channel, name)
 
 
 def stream_pipe(file: IO[bytes], rate: int, *, channel: int | None = None, name: str) -> Iterator[Samples]:
     """The same for a container that is still being written, with each block as soon as it has arrived."""
-    with open_container(file, name) as track:
+    with open_pipe(file, name) as track:
         yield from _mono(track.blocks(0), rate, channel, name)
 
 
@@ -131,7 +132,7 @@ def _chained(tracks: Iterable[Track], offset: float, name: object) -> Iterator[B
             raise _too_long(name)
         end = None
         for block in track.blocks(max(0.0, offset - before)):
-            end = block.start + len(block.samples) / block.rate
+            end = block.end
             if before + end > MAX_SECONDS:
                 raise _too_long(name)
             yield block._replace(start=before + block.start)
@@ -159,21 +160,13 @@ def _stretch(blocks: Iterable[Block], start: float, end: float, name: object) ->
 
 
 def _mono(blocks: Iterable[Block], rate: int, channel: int | None, name: object) -> Iterator[Samples]:
+    mix = Mixer(channel, name)
     for source_rate, run in groupby(blocks, lambda block: block.rate):
         resample = Resampler(source_rate, rate)
         for block in run:
-            yield resample(one_channel(block.samples, channel, name))
+            yield resample(mix(block.samples))
         yield resample(np.zeros(0, np.float32), last=True)
 
 
 def one_channel(samples: Samples, channel: int | None, name: object) -> Samples:
-    """A column of (length, channels), or the mean of them all."""
-    if not np.isfinite(samples).all():
-        raise InputError(f"{name}: holds samples that are not numbers; export the audio again")
-    count = samples.shape[1]
-    if channel is None:
-        return samples[:, 0] if count == 1 else samples.mean(axis=1)
-    if not 0 <= channel < count:
-        has = "only the channel 0" if count == 1 else f"the channels 0 to {count - 1}"
-        raise InputError(f"{name}: has {has}, so no channel {channel}")
-    return np.ascontiguousarray(samples[:, channel])
+    return Mixer(channel, name)(samples)

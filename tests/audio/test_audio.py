@@ -1,5 +1,6 @@
 import io
 import pickle
+import struct
 from types import SimpleNamespace
 
 import av
@@ -9,8 +10,8 @@ import soundfile
 import soxr
 
 from lmdecode import InputError
-from lmdecode.audio import files as audio_files
 from lmdecode.audio import reading as audio
+from lmdecode.audio import track
 
 
 @pytest.mark.parametrize(
@@ -35,9 +36,9 @@ def test_any_format_rate_and_channel_count_gives_the_same_tone(tmp_path, name, r
 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100, 48000])
 def test_resampling_in_blocks_equals_resampling_at_once(tmp_path, monkeypatch, rate):
-    noise = np.random.default_rng(0).uniform(-1, 1, 10_007).astype(np.float32)
+    noise = np.random.default_rng(0).uniform(-1, 1, 50_007).astype(np.float32)
     soundfile.write(tmp_path / "a.wav", noise, rate, subtype="FLOAT")
-    monkeypatch.setattr(audio_files, "BLOCK", 700)
+    monkeypatch.setattr(track, "BLOCK", 700)
     blocks = list(audio.stream_audio(tmp_path / "a.wav", 16000))
     assert len(blocks) > 5
     np.testing.assert_allclose(np.concatenate(blocks), soxr.resample(noise, rate, 16000), atol=1e-5)
@@ -68,9 +69,12 @@ def encode(target, codec, samples, rate, *, picture_seconds=0, delay=0, form=Non
         video = container.add_stream("mpeg4", 5, width=16, height=16) if picture_seconds else None
         if codec:
             stream = container.add_stream(codec, rate, layout="mono")
-            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-            frame.sample_rate, frame.pts = rate, delay * rate
-            container.mux([*stream.encode(frame), *stream.encode()])
+            stream.bit_rate = 32000
+            for start in range(0, len(samples), rate // 5):
+                frame = av.AudioFrame.from_ndarray(samples[None, start : start + rate // 5], "flt", "mono")
+                frame.sample_rate, frame.pts = rate, delay * rate + start
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode())
         for _ in range(5 * picture_seconds):
             container.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")))
     return target
@@ -118,6 +122,12 @@ def written(samples, rate, form, subtype=None, **options):
     return buffer.getvalue()
 
 
+def variable_in_wav(mp3):
+    fmt = struct.pack("<HHIIHHHHIHHH", 0x55, 1, 16000, 20000, 1, 0, 12, 1, 2, 144, 1, 0)
+    body = b"WAVEfmt " + struct.pack("<I", len(fmt)) + fmt + b"data" + struct.pack("<I", len(mp3)) + mp3
+    return b"RIFF" + struct.pack("<I", len(body)) + body
+
+
 def test_files_with_a_wrong_or_missing_length_are_read_to_their_end():
     tone = scale(3, 16000)
     loud_then_quiet = np.concatenate([np.random.default_rng(0).uniform(-1, 1, 16000), np.zeros(80000)])
@@ -133,6 +143,10 @@ def test_files_with_a_wrong_or_missing_length_are_read_to_their_end():
         "chained Opus": written(tone, 16000, "OGG", "OPUS") * 2,
         "WAV of size 0": wav[:40] + bytes(4) + wav[44:],
         "WAV from a pipe": wav[:40] + b"\xff" * 4 + wav[44:],
+        "WAV whose header fell behind": wav[:40] + (32000).to_bytes(4, "little") + wav[44:],
+        "joined WAVs": written(tone, 16000, "WAV") * 2,
+        "WAV with a tag": wav + b"LIST" + (64000).to_bytes(4, "little") + bytes(64000),
+        "variable MP3 in a WAV": variable_in_wav(variable),
         "FLAC from a pipe": flac,
     }
     for kind, content in files.items():
@@ -152,6 +166,11 @@ def test_files_with_a_wrong_or_missing_length_are_read_to_their_end():
         ("a.m4a", "aac", {}),
         ("a.mp4", "aac", {"movflags": "faststart"}),
         ("a.webm", "libopus", {}),
+        ("a.wma", "wmav2", {}),
+        ("a.avi", "pcm_s16le", {}),
+        ("a.caf", "pcm_s16be", {}),
+        ("a.w64", "pcm_s16le", {}),
+        ("a.au", "pcm_s16be", {}),
     ],
 )
 def test_a_file_that_is_cut_short_says_so(tmp_path, name, codec, options):
@@ -162,6 +181,91 @@ def test_a_file_that_is_cut_short_says_so(tmp_path, name, codec, options):
         audio.read_audio(path, 16000)
     if name != "a.m4a":  # its index was at the end
         assert pitch(audio.read_audio(path, 16000, duration=1)) == 200
+
+
+def zeroed(content, start, end):
+    first, last = round(len(content) * start), round(len(content) * end)
+    return content[:first] + bytes(last - first) + content[last:]
+
+
+COMPRESSED = [
+    ("a.mp3", "mp3", {}),
+    ("a.m4a", "aac", {"movflags": "faststart"}),
+    ("a.wma", "wmav2", {}),
+    ("a.avi", "pcm_s16le", {}),
+    ("a.flac", "flac", {}),
+]
+WITHOUT_A_LENGTH = [("a.mp3", "mp3", {"write_xing": "0"}), ("a.aac", "aac", {}), ("a.opus", "libopus", {})]
+
+
+@pytest.mark.parametrize(("name", "codec", "options"), [*COMPRESSED, *WITHOUT_A_LENGTH, ("a.ts", "mp2", {})])
+def test_a_hole_is_named_and_later_sound_keeps_its_time(tmp_path, caplog, name, codec, options):
+    path = tmp_path / name
+    encode(str(path), codec, scale(12, 16000), 16000, **options)
+    assert pitch(audio.read_audio(path, 16000, offset=10.3, duration=0.4)) == 1200
+    audio.read_audio(path, 16000)
+    assert not caplog.text
+    path.write_bytes(zeroed(path.read_bytes(), 0.3, 0.5))
+    samples = audio.read_audio(path, 16000)
+    assert f"{name}: no sound from" in caplog.text
+    assert len(samples) / 16000 == pytest.approx(12, abs=0.25)
+    for _ in range(2):  # the second stretch builds on what the first found
+        stretch = audio.read_audio(path, 16000, offset=10.3, duration=0.4)
+        assert pitch(stretch) == pitch(samples[164800:171200]) == 1200
+
+
+@pytest.mark.parametrize(("name", "codec", "options"), COMPRESSED + WITHOUT_A_LENGTH)
+def test_a_download_that_stopped_in_a_file_of_full_size(tmp_path, caplog, name, codec, options):
+    path = tmp_path / name
+    encode(str(path), codec, scale(6, 16000), 16000, **options)
+    path.write_bytes(zeroed(path.read_bytes(), 0.6, 1))
+    if (name, codec, options) in WITHOUT_A_LENGTH:
+        audio.read_audio(path, 16000)
+        assert "only zeros after" in caplog.text
+    else:
+        with pytest.raises(InputError, match=r"cut short or damaged: the sound ends after [2-4]"):
+            audio.read_audio(path, 16000)
+
+
+def test_an_mp3_that_lacks_a_few_per_cent_is_refused_and_its_pictures_are_no_damage(caplog):
+    mp3 = encode(io.BytesIO(), "mp3", scale(20, 16000), 16000, form="mp3").getvalue()
+    with pytest.raises(InputError, match=r"ends after 19.\d s of 20.0 s"):
+        audio.read_audio(mp3[: len(mp3) * 97 // 100], 16000)
+    tag = (
+        b"ID3\3\0\0"
+        + bytes([0, 2, 0, 0])
+        + np.random.default_rng(0).integers(255, size=1 << 15, dtype="u1").tobytes()
+    )
+    assert len(audio.read_audio(2 * (tag + mp3), 16000)) / 16000 == pytest.approx(40, abs=0.25)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("first", "heard", "announced"), [(0, 300, False), (1, 200, True)])
+def test_a_silent_track_does_not_hide_the_next(caplog, first, heard, announced):
+    buffer, tones = io.BytesIO(), scale(2, 8000).reshape(2, 1, -1)
+    with av.open(buffer, "w", "matroska") as container:
+        streams = [container.add_stream("flac", 8000, layout="mono") for _ in tones]
+        for stream, samples in zip(streams, (first * tones[0], tones[1]), strict=True):
+            frame = av.AudioFrame.from_ndarray(samples, "flt", "mono")
+            frame.sample_rate, frame.pts = 8000, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    assert pitch(audio.read_audio(buffer.getvalue(), 16000)) == heard
+    assert ("only sound track 1 of 2" in caplog.text) == announced
+
+
+@pytest.mark.parametrize(
+    ("gains", "mixed"), [((1, -1), 1), ((1, -0.6), 0.8), ((0, 1, -1, 1), 0.75), ((1, 1), 1), ((1,) * 8, 1)]
+)
+def test_a_channel_that_is_wired_in_reverse_does_not_cancel(gains, mixed):
+    tone = scale(2, 16000)
+    channels = tone[:, None] * np.float32(gains)
+    for source in ((channels, 16000), written(channels, 16000, "FLAC")):
+        np.testing.assert_allclose(audio.read_audio(source, 16000), mixed * tone, atol=1e-4)
+
+
+def test_two_speakers_are_mixed_as_they_are():
+    call = np.random.default_rng(0).uniform(-1, 1, (16000, 2)).astype(np.float32)
+    np.testing.assert_allclose(audio.read_audio((call, 16000), 16000), call.mean(axis=1), atol=1e-6)
 
 
 def test_a_silent_film_and_a_playlist_are_refused(tmp_path, monkeypatch):
