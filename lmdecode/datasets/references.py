@@ -1,21 +1,36 @@
 """Texts by id: references, and hypotheses in the formats that we and other tools write."""
 
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lmdecode.datasets.finding import walk
 from lmdecode.datasets.manifest import NoHeaderError, by_id, read_manifest
 from lmdecode.datasets.text_lines import line_items, shared_ids
-from lmdecode.datasets.timed_references import TIMED_SUFFIXES, by_channel, timed_items
+from lmdecode.datasets.timed_references import (
+    TIMED_SUFFIXES,
+    Timed,
+    TimedText,
+    by_channel,
+    choices_in,
+    timed_items,
+)
 from lmdecode.errors import InputError
 from lmdecode.pages.page import is_page_file, read_page
 from lmdecode.pages.xml.parsing import LINE_MARK, NotAPageError
 from lmdecode.records import CHANNEL_MARK, Item
 from lmdecode.storage.files import StrPath, plain_suffix, read_lines, refuse_pipe
+from lmdecode.text.alternatives import Alternatives
 from lmdecode.text.forms import composed
 from lmdecode.text.known import ONLY_MACHINE_TEXT, Status
 from lmdecode.text.scripts import join_words, without_word_gaps
+
+logger = logging.getLogger(__name__)
 
 _TABLES = {".tsv", ".csv", ".jsonl", ".ndjson", ".json"}
 _UNCHECKED = "unchecked line"
@@ -68,7 +83,7 @@ def _read_all(source: StrPath, known_ids: Collection[str] = ()) -> dict[str, str
     known_ids = () if isinstance(known_ids, _Numbered) else known_ids
     items = _folder_items(path, known_ids) if path.is_dir() else _file_items(path, path.stem, known_ids)
     rows = by_id(items, path)
-    texts = _Texts({key: item.text or "" for key, item in rows.items()})
+    texts = _Texts({key: "" if item.text is None else item.text for key, item in rows.items()})
     texts.unchecked = [key for key, item in rows.items() if item.extra.get(_UNCHECKED)]
     if not texts:
         raise InputError(f"{path}: holds no text; give a table with the columns id and text")
@@ -126,11 +141,39 @@ def read_pair(references: StrPath, hypotheses: StrPath) -> tuple[dict[str, str],
         expected = expected.padded(len(found))
     if not expected:
         raise InputError(f"{references}: holds no text; give a table with the columns id and text")
+    if is_page_file(Path(references)) or is_page_file(Path(hypotheses)):
+        found = _named_like(found, expected)
     unchecked = _unchecked(expected)
     expected, found = _rejoined(expected, found), _rejoined(found, expected)
-    found = match_ids(expected, found, hypotheses)
+    found = _without_ignored(match_ids(expected, found, hypotheses), hypotheses, expected)
     expected = _checked(expected, unchecked, references)
     return _spaced_like(expected, references, found), _spaced_like(found, hypotheses, expected)
+
+
+def _named_like(page: dict[str, str], other: dict[str, str]) -> dict[str, str]:
+    """Two sides of one page each are the same page, whatever their files are called."""
+    ours, theirs = (set(map(_whole, side)) for side in (page, other))
+    if len(ours) != 1 or len(theirs) != 1 or isinstance(page, _Numbered) or isinstance(other, _Numbered):
+        return page
+    [old], [new] = ours, theirs
+    return {new + key.removeprefix(old): text for key, text in page.items()}
+
+
+def _without_ignored(texts: dict[str, str], source: StrPath, references: Mapping[str, str]) -> dict[str, str]:
+    """Without the words that fall in an STM's ignored segments."""
+    kept, untimed = dict(texts), False
+    for key, reference in references.items():
+        if isinstance(reference, TimedText) and reference.ignored and (text := texts.get(key)):
+            if isinstance(text, TimedText):
+                kept[key] = text.outside(reference.ignored)
+            else:
+                untimed = True
+    if untimed:
+        logger.warning(
+            "%s: has no times, so words in ignored segments count as inserted; score CTM or JSON Lines",
+            source,
+        )
+    return kept
 
 
 def _rejoined(texts: dict[str, str], others: Mapping[str, str]) -> dict[str, str]:
@@ -195,7 +238,12 @@ def _file_items(path: Path, name: str, known_ids: Collection[str] = ()) -> Itera
             raise
         rows = None
     if rows is None or (suffix not in _TABLES and _are_prose(rows)):
-        return line_items(path, list(read_lines(path)), known_ids, tabbed=suffix == ".tsv")
+        items = line_items(path, list(read_lines(path)), known_ids, tabbed=suffix == ".tsv")
+        if suffix != ".trn":
+            return items
+        return [
+            replace(item, text=Alternatives.of(choices_in(item.text or "", path, item.id))) for item in items
+        ]
     return [item for row in rows for item in _row_items(row, path, known_ids)]
 
 
@@ -221,13 +269,30 @@ def _row_items(row: Item, path: Path, known_ids: Collection[str]) -> list[Item]:
         try:
             # The lines of a recording are the stretches that it was cut into, which few references share.
             if row.extra.get("unit") == "seconds" and not any(line["id"] in known_ids for line in lines):
-                spoken = [(row.id, str(line.get("channel", 0) + 1), 0.0, str(line["text"])) for line in lines]
-                return by_channel(spoken, known_ids)
+                return by_channel(_utterances(row, lines), known_ids)
             return [Item(str(line["id"]), text=str(line["text"])) for line in lines]
-        except (KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError) as error:
             raise InputError(f"{path}: each of the lines of {row.id!r} needs an id and a text") from error
     if row.path and is_page_file(row.path) and not row.extra.get("line"):
         return _page_items(row.path, row.id)
     if row.text is None:
         raise InputError(f"{path}: {row.id!r} has no text; name the column of transcripts 'text'")
+    if row.extra.get("unit") == "seconds" and isinstance(row.extra.get("words"), list):
+        text = TimedText(row.text)
+        with suppress(
+            AttributeError, KeyError, TypeError
+        ):  # another program's words, which may have no times
+            text.parts = _utterances(row, [{"text": row.text}])
+            return [replace(row, text=text)]
     return [row]
+
+
+def _utterances(row: Item, lines: list[dict[str, Any]]) -> list[Timed]:
+    """The lines of a recording in our JSON Lines, in their order, with the times of their words."""
+    words = defaultdict(list)
+    for word in row.extra.get("words") or ():
+        words[word.get("line")].append(Timed(row.id, "", word["start"], word["end"], word["text"]))
+    return [
+        Timed(row.id, str(line.get("channel", 0) + 1), 0, 0, str(line["text"]), words=words[line.get("id")])
+        for line in lines
+    ]

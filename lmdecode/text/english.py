@@ -5,12 +5,18 @@ from functools import cache
 
 from lmdecode.errors import InputError
 
+_NOT_IN_WHISPER = ("kinda", "sorta", "dunno", "cause")
+"""The package adds rules for these to Whisper's own, by which "the cause" would equal "the because"."""
+
 
 @cache
 def _whisper() -> Callable[[str], str]:
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    return EnglishTextNormalizer()
+    normalizer = EnglishTextNormalizer()
+    for word in _NOT_IN_WHISPER:
+        normalizer.replacers.pop(rf"\b{word}\b", None)
+    return normalizer
 
 
 def normalize_english(text: str) -> str:

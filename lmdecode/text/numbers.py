@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from functools import lru_cache
 from itertools import islice, product
-from typing import Any
 
 from lmdecode.errors import InputError
 
@@ -27,13 +26,30 @@ _FRACTIONS = {
 }  # fmt: skip
 _SIGNS = {"&": "and", "+": "plus", "@": "at", "%": "percent", "#": "sharp", "°": "degrees", "=": "equals"}
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
-_AMOUNT = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*|(?<![\w.])\.\d+"
+_FIXED_SPACES = "\u00a0\u2009\u202f"
+_BY_COMMAS = (
+    r"[1-9]\d{0,2}(?:,\d{3})+(?!\d)|[1-9]\d?(?:,\d\d)+,\d{3}(?!\d)"  # 1,000,000 and India's 10,00,000
+)
+# An ordinary space also parts numbers, as in "Q3 200 people" and "555 123 4567".
+_BY_SPACES = (
+    rf"[1-9]\d{{0,2}}(?:[{_FIXED_SPACES}]\d{{3}})+(?!\d)"
+    r"|(?<![\w.,:])(?<!\d\ )[1-9]\d{0,2}(?:\ \d{3})+(?!\ ?\d)"
+)
+_AMOUNT = rf"(?:{_BY_COMMAS}|{_BY_SPACES}|\d+)(?:\.\d+)*|(?<![\w.])\.\d+"
+_SCALE = r"(?i:\ (?:thousand|million|billion|trillion)|[kmb]|[mbt]n)\b"
 _ENGLISH = re.compile(
     rf"""(?=[-−–.\d$£€¥₹½¼¾⅓⅔])(?:
         (?P<minus>(?<![^\s(])[-−](?=[$£€¥₹]?\d))
-      | (?P<to>(?<=\d)–(?=[$£€¥₹]?\d) | (?<=%)[-–](?=\d) | (?<=\d)-(?=[$£€¥₹]\d|[\d.]+%))
-      | (?P<currency>[$£€¥₹])\ ?(?P<sum>{_AMOUNT})
-        (?i:\ (?P<scale>thousand|million|billion|trillion)\b | (?P<short>[kmb]|[mbt]n)\b)?
+      | (?P<to>(?<=\d)–(?=[$£€¥₹]?\d) | (?<=%)[-–](?=\d)
+          | (?<=\d)-(?=[$£€¥₹]\d | [\d.]+(?:%|\ (?:thousand|[mb]illion|trillion)\b)))
+      | (?P<currency>[$£€¥₹])\ ?
+        (?:(?P<least>{_AMOUNT})(?P<least_scale>{_SCALE})?  # a range, whose sign is said once, at its end
+          (?:[-–](?P=currency)? | \ [-–]\ (?:(?P=currency)|(?=[\d.,]+{_SCALE}))
+            | \ to\ (?P=currency)?(?=[\d.,]+{_SCALE})
+            | \ (?P<between>and)\ (?P=currency)(?=[\d.,]+{_SCALE}))
+          (?![\d.]+%)
+        )?
+        (?P<sum>{_AMOUNT})(?P<scale>{_SCALE})?
         (?i:\ (?:dollar|pound|euro)s?\b)?
       | (?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?![\d:])
       | (?P<fraction>[½¼¾⅓⅔] | (?<![\d/])(?:1/[234]|2/3|3/4)(?![\d/]))
@@ -65,10 +81,38 @@ _COMMON = {
     "pt": "de o os que e do da em um uma não para com",
 }
 _SAMPLE_LENGTH, _COMMON_SHARE, _TELLING_WORDS = 20_000, 0.08, 1_000
-_OTHER = re.compile(
-    r"(?P<whole>\d{1,3}(?:[.\u00a0\u202f ]\d{3})+(?!\d)|\d+)"
-    r"(?:[.,](?P<decimals>\d+)|(?P<ordinal>ème|eme|er|e|º)\b)?(?:\s?(?P<unit>[%€$]))?"
-)
+# The languages that write 1,000.5 as English does, by Unicode's CLDR.
+_DECIMAL_POINT = {"ar", "bn", "ce", "cy", "es_GT", "es_NI", "fa", "he", "ja", "kn", "ko", "te", "th"}
+# The word for the decimal mark, where num2words has none or gets the decimals wrong (2.05 as 2.5 or 2.4).
+_MARKS = {"ar": "فاصلة", "bn": "দশমিক", "fa": "ممیز", "tr": "virgül", "vi": "phẩy"}
+# These say "five hundredths", which num2words knows for short decimals only.
+_MARKS_BEFORE_DIGITS = {"hu": "egész", "ru": "запятая"}
+_SHORT_DECIMALS, _SHORT_WHOLE = 3, 9
+"""With more digits than these, a float may be inexact or be written 1e-05."""
+
+
+def _number_pattern(separator: str, mark: str) -> re.Pattern[str]:
+    """A number whose thousands are parted by `separator`, and its decimals by `mark`.
+
+    Whatever cannot be such a number is read the other way round, as 1.5 or 1,000,000 must be in German.
+    """
+    head, group = r"(?![0٠۰০０])\d{1,3}", r"\d{3}(?!\d)"
+    wholes = [
+        rf"{head}(?:[{separator}]{group})+",
+        rf"{head}(?:[{mark}]{group}){{2,}}",
+        rf"{head}[{mark}]{group}(?=[{separator}]\d)",
+        rf"{head}(?:[{_FIXED_SPACES} '’٬]{group})+",
+        rf"{head}(?:,\d\d)+,{group}",  # India's 10,00,000
+        r"\d+",
+    ]
+    return re.compile(
+        rf"(?P<whole>{'|'.join(wholes)})"
+        r"(?:[.,٫．](?P<decimals>\d+)|(?P<ordinal>ème|eme|er|e|º)\b)?(?:\s?(?P<unit>[%€$]))?"
+    )
+
+
+_WITH_DECIMAL_POINT = _number_pattern(",，", ".")
+_WITH_DECIMAL_COMMA = _number_pattern(".", ",")
 
 
 def spell_numbers(text: str, language: str = "en") -> str:
@@ -80,7 +124,8 @@ def spell_numbers(text: str, language: str = "en") -> str:
     check_language(language)
     if language.startswith("en"):
         return _ENGLISH.sub(lambda match: _apart(match, _english(match)[0]), text)
-    return _OTHER.sub(lambda match: _apart(match, _other(match, language)), text)
+    pattern = _WITH_DECIMAL_POINT if language in _DECIMAL_POINT else _WITH_DECIMAL_COMMA
+    return pattern.sub(lambda match: _apart(match, _other(match, language)), text)
 
 
 def guess_language(text: str, *, english_letters: bool) -> str | None:
@@ -133,8 +178,8 @@ def _apart(match: re.Match[str], words: str) -> str:
     return " " * before.isalpha() + words + " " * (after.isalnum() or after in _CURRENCIES)
 
 
-@lru_cache(maxsize=1 << 14)
-def _said(number: Any, language: str = "en", kind: str = "cardinal") -> str:
+@lru_cache(maxsize=1 << 14, typed=True)
+def _said(number: float, language: str = "en", kind: str = "cardinal") -> str:
     from num2words import num2words
 
     return str(num2words(number, lang=language, to=kind)).replace(",", "").replace("-", " ")
@@ -145,13 +190,13 @@ def _digits(digits: str, language: str = "en") -> str:
 
 
 def _whole(digits: str, language: str = "en") -> str:
-    if len(digits) > _MAX_DIGITS or (digits[0] == "0" and len(digits) > 1):
+    if len(digits) > _MAX_DIGITS or (int(digits[0]) == 0 and len(digits) > 1):
         return _digits(digits, language)
     return _said(int(digits), language)
 
 
 def _amount(written: str) -> str:
-    whole, *decimals = written.replace(",", "").split(".")
+    whole, *decimals = re.sub(r"[^\d.]", "", written).split(".")
     return " point ".join([_whole(whole) if whole else "", *map(_digits, decimals)]).strip()
 
 
@@ -166,8 +211,7 @@ def _english(match: re.Match[str]) -> list[str]:
     if match["to"]:
         return [" to"]
     if match["currency"]:
-        scale = (match["scale"] or "").lower() or _SCALES.get((match["short"] or "").lower())
-        return [_money(match["sum"], match["currency"], scale)]
+        return [_sum_or_range(match)]
     if match["hour"]:
         hour, minute = _said(int(match["hour"])), int(match["minute"])
         return [f"{hour} {'oh ' * (minute < 10)}{_said(minute)}"] if minute else [hour, f"{hour} o'clock"]
@@ -208,6 +252,26 @@ def _readings(written: str) -> list[str]:
     return list(dict.fromkeys(forms))
 
 
+def _scale(written: str | None) -> str | None:
+    scale = (written or "").strip().lower()
+    return _SCALES.get(scale, scale) or None
+
+
+def _sum_or_range(match: re.Match[str]) -> str:
+    """ "$5-10 million" is five to ten million dollars, but "$5 and $10 million" are two sums."""
+    least, least_scale, sign = match["least"], _scale(match["least_scale"]), match["currency"]
+    most = _money(match["sum"], sign, _scale(match["scale"]))
+    if not least:
+        return most
+    is_range = not match["between"] or match.string.endswith(("between ", "Between "), 0, match.start())
+    has_cents = not match["scale"] and len(least.partition(".")[2]) == 2
+    if is_range and not has_cents:
+        start = f"{_amount(least)} {least_scale or ''}".strip()
+    else:
+        start = _money(least, sign, least_scale)
+    return f"{start} {match['between'] or 'to'} {most}"
+
+
 def _money(written: str, sign: str, scale: str | None) -> str:
     noun = _CURRENCIES[sign]
     if scale:
@@ -221,18 +285,30 @@ def _money(written: str, sign: str, scale: str | None) -> str:
     return " and ".join(parts) or f"zero {noun}s"
 
 
+def _decimal(whole: str, decimals: str, language: str) -> str:
+    """As num2words says it where that is right, and else with the decimals digit by digit."""
+    short = len(decimals) <= _SHORT_DECIMALS and len(whole) <= _SHORT_WHOLE
+    if short and language not in _MARKS:
+        return _said(float(f"{whole}.{decimals}"), language)
+    mark = (_MARKS | _MARKS_BEFORE_DIGITS).get(language)
+    if mark is None:
+        mark = _said(7.5, language).removeprefix(_said(7, language)).removesuffix(_said(5, language)).strip()
+    words = f"{_whole(whole, language)} {mark} {_digits(decimals, language)}"
+    return words.replace(" ", "") if language in ("ja", "th") else words
+
+
 def _other(match: re.Match[str], language: str) -> str:
     whole, decimals, unit = re.sub(r"\D", "", match["whole"]), match["decimals"], match["unit"]
     point, percent, euros, dollars = _WORDS.get(language[:2], ("", "%", "€", "$"))
     try:
         if match["ordinal"] and len(whole) <= _MAX_DIGITS:
             words = _said(int(whole), language, "ordinal")
-        elif decimals and point:
+        elif decimals and point and language not in _DECIMAL_POINT:
             words = f"{_whole(whole, language)} {point} {_whole(decimals, language)}"
         elif decimals:
-            words = _said(float(f"{whole[:_MAX_DIGITS]}.{decimals}"), language)
+            words = _decimal(whole, decimals, language)
         else:
             words = _whole(whole, language)
-    except (ArithmeticError, LookupError, NotImplementedError, TypeError):  # num2words' gaps, by language
+    except (ArithmeticError, LookupError, NotImplementedError, TypeError, ValueError):  # num2words' gaps
         return match[0]
     return f"{words} {dict(zip('%€$', (percent, euros, dollars), strict=True))[unit]}" if unit else words

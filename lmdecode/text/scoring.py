@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from lmdecode.text.alternatives import Alternatives
 from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Edits, Metric, bootstrap_interval, comparable, count_edits
 from lmdecode.text.forms import composed, is_turkic
@@ -42,7 +43,12 @@ def score_texts(
             form(text), ignore_case=ignore_case, ignore_punctuation=ignore_punctuation, turkic=turkic
         )
 
-    pairs = [(plain(text), plain(hypotheses.get(key, ""))) for key, text in references.items()]
+    def pair(reference: str, hypothesis: str) -> tuple[str, str]:
+        if isinstance(reference, Alternatives) and reference.choices:
+            reference, hypothesis = reference.closest(hypothesis, plain)
+        return plain(reference), plain(hypothesis)
+
+    pairs = [pair(text, hypotheses.get(key, "")) for key, text in references.items()]
 
     def score(metric: Metric) -> Score:
         # In a script without spaces between words, a space is punctuation too.

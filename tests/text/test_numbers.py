@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lmdecode import InputError, NgramLM
+from lmdecode.text.english import normalize_english
 from lmdecode.text.numbers import languages, spell_numbers, spoken_forms
 from tests.decoding.toys import spelled
 
@@ -21,6 +22,20 @@ from tests.decoding.toys import spelled
         ("Q3 of COVID-19, 5G", "Q three of COVID-nineteen, five G"),
         ("at 9:05 or 10:30am", "at nine oh five or ten thirty am"),
         ("2½ and .5 and 007", "two and a half and point five and zero zero seven"),
+        ("$5-10 million", "five to ten million dollars"),
+        (
+            "£5m–£1.5bn or $5 to $10 million",
+            "five million to one point five billion pounds or five to ten million dollars",
+        ),
+        ("between $5 and $10 million", "between five and ten million dollars"),
+        ("$5 and $10 million", "five dollars and ten million dollars"),
+        ("$20-30, 5-10 million", "twenty to thirty dollars, five to ten million"),
+        ("from $5 to 10 people", "from five dollars to ten people"),
+        (
+            "10 000 or $1\u202f500\u202f000 or 1,00,000",
+            "ten thousand or one million five hundred thousand dollars or one hundred thousand",
+        ),
+        ("Q3 200, in 2019 100", "Q three two hundred, in twenty nineteen one hundred"),
         ("no number - none.", "no number - none."),
     ],
 )
@@ -35,6 +50,42 @@ def test_other_languages():
     assert spell_numbers("21 Tage", "de") == "einundzwanzig Tage"
     with pytest.raises(InputError, match="language 'xx'"):
         spell_numbers("1", "xx")
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "same"),
+    [
+        *((language, "1,000", "1000") for language in ("ja", "ko", "th", "he", "ar", "es_GT")),
+        ("ja", "１２，０００", "12000"),
+        ("ko", "1,234,567.5", "1234567.5"),
+        ("bn", "12,34,567", "1234567"),
+        ("de", "1.000", "1000"),
+        ("de", "0.001", "0,001"),
+        ("de", "1,000,000", "1000000"),
+        ("de", "1,000.5", "1000,5"),
+        ("fr_CH", "10'000", "10000"),
+        ("pl", "10\u2009000", "10000"),
+    ],
+)
+def test_thousands_are_grouped_as_the_language_does(language, written, same):
+    assert spell_numbers(written, language) == spell_numbers(same, language)
+
+
+def test_decimals_that_differ_are_said_differently_in_every_language():
+    numbers = ["2.5", "2.05", "2.4", "2.04", "0.00001", "0.0001", "0.000000000000000000001", "0", "1", "2"]
+    for language in languages():
+        said = {spell_numbers(number, language) for number in numbers}
+        assert len(said) == len(numbers), language
+        assert not any(char.isdigit() for text in said for char in text), language
+        assert spell_numbers("0,00001", language)
+    assert spell_numbers("0,00001", "pl") == "zero przecinek zero zero zero zero jeden"
+    assert spell_numbers("1.125", "ja") == "一点一二五"
+
+
+def test_english_has_no_rules_that_whisper_lacks():
+    text = "the cause is kinda sorta unknown i dunno"
+    assert normalize_english(text) == text
+    assert normalize_english("Mr. Smith's gonna pay") == "mister smith is going to pay"
 
 
 def test_no_number_is_too_odd():

@@ -1,11 +1,15 @@
 import json
 import os
+from itertools import chain, product
+from random import Random
 
 import pytest
 
 from lmdecode import InputError
 from lmdecode.datasets.hotwords import read_hotwords
 from lmdecode.datasets.references import read_texts
+from lmdecode.text.alternatives import Alternatives, Choice
+from lmdecode.text.error_rates import count_errors
 
 REFERENCES = "id\tgroup\ttext\nu1\tx\tthe cat sat\nu2\tx\ton the mat\n"
 
@@ -113,6 +117,81 @@ def test_ctm_goes_by_file_and_channel(score, hypotheses, rate, utterances):
 def test_ignoring_case_and_punctuation_in_other_scripts(score, reference, hypothesis):
     outcome = score({"r": reference}, {"h": hypothesis}, "--json", "--ignore-case", "--ignore-punctuation")
     assert json.loads(outcome.out)["cer"] == 0
+
+
+STM = """;; LABEL "O" "Overall" "All segments"
+call A one 0 2 <O> good { morning / evening } all
+call A one 2 4 IGNORE_TIME_SEGMENT_IN_SCORING
+call A one 4 6 <O,F0> (uh) thank you
+"""
+HEARD = [(0, "GOOD"), (0.5, "EVENING"), (1, "ALL"), (1.9, "EDGE"), (2.5, "NOISE"), (3.9, "THANK"), (5, "YOU")]
+WORDS = [{"text": word, "start": start, "end": start + 0.4} for start, word in HEARD]
+WHOLE = {"id": "call", "text": " ".join(word for _, word in HEARD), "unit": "seconds", "words": WORDS}
+CUT = WHOLE | {"lines": [WHOLE | {"id": "call#1"}], "words": [word | {"line": "call#1"} for word in WORDS]}
+
+
+@pytest.mark.parametrize(
+    "hypotheses",
+    [
+        {"h.ctm": "".join(f"call 1 {start} 0.4 {word}\n" for start, word in HEARD)},
+        {"h.jsonl": json.dumps(WHOLE)},
+        {"h.jsonl": json.dumps(CUT)},
+    ],
+)
+def test_the_markup_of_stm_is_not_words(score, hypotheses):
+    record = json.loads(score({"r.stm": STM}, hypotheses, "--json", "--ignore-case").out)
+    assert (record["wer"], record["cer"], record["words"]["length"]) == (0, 0, 6)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "errors", "length"),
+    [  # The counts are those of `sclite -D`.
+        ("{ uh / um / @ } we { do not / don't } (know) (th-) it", "we don't the it", 1, 5),
+        ("x {a/b} y", "x b y", 0, 3),
+        ("x (uh) y", "x foo y", 1, 3),
+        ("x { a b c / @ } y { p / { q / r } s }", "x y r s", 0, 4),
+        ("x and/or (two words) y", "x and/or y", 2, 5),
+    ],
+)
+def test_alternatives_count_as_in_sclite(score, reference, hypothesis, errors, length):
+    for references in ({"r.stm": f"u1 A one 0 9 {reference}"}, {"r.trn": f"{reference} (u1)"}):
+        record = json.loads(score(references, {"h.tsv": f"u1\t{hypothesis}"}, "--json").out)
+        assert (record["wer"], record["words"]["length"]) == (errors / length, length)
+
+
+def test_the_closest_wording_is_that_of_brute_force():
+    random = Random(0)
+
+    def words(most):
+        return tuple(random.choices("abc", k=random.randint(0, most)))
+
+    for _ in range(200):
+        choices = [Choice(tuple(words(2) for _ in range(random.randint(1, 3)))) for _ in range(4)]
+        heard = " ".join(words(7))
+        wordings = (" ".join(chain(*parts)) for parts in product(*(choice.wordings for choice in choices)))
+        least = min(count_errors(wording, heard) for wording in wordings)
+        assert count_errors(*Alternatives.of(choices).closest(heard, str)) == least
+
+
+def test_stm_that_cannot_be_followed_says_so(score, tmp_path):
+    assert "has no times" in score({"r.stm": STM}, {"h.tsv": "call\tgood noise"}).err
+    assert read_texts(tmp_path / "ref/r.stm") == {"call": "good morning all uh thank you"}
+    assert "line 1: a { is not closed" in score({"r.stm": "call A one 0 2 { a / b"}, {"h.txt": "a"}).err
+
+
+@pytest.mark.parametrize("ids", ["ab", "xy"])
+def test_two_single_pages_are_compared_whatever_their_names(score, ids):
+    def page(*lines):
+        body = "".join(f'<TextLine ID="{key}"><String CONTENT="{text}"/></TextLine>' for key, text in lines)
+        return f"<alto><Page>{body}</Page></alto>"
+
+    truth = {"gt.xml": page(("a", "one"), ("b", "two"))}
+    for read in (
+        {"ocr.xml": page((ids[0], "one"), (ids[1], "too"))},
+        {"h.tsv": f"scan#{ids[0]}\tone\nscan#{ids[1]}\ttoo"},
+    ):
+        outcome = score(truth, read, "--json")
+        assert (outcome.err, json.loads(outcome.out)["wer"]) == ("", 0.5)
 
 
 def test_the_table_and_the_missing_ids(score):
