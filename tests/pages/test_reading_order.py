@@ -72,7 +72,7 @@ LAYOUTS = {
 }
 
 
-def read(layout, degrees=0, mirrored=False, **options):
+def read(layout, degrees=0, mirrored=False, upside_down=False, **options):
     """For each line that is found, the letters of the boxes that it covers."""
     angle = math.radians(degrees)
     turn = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
@@ -89,7 +89,10 @@ def read(layout, degrees=0, mirrored=False, **options):
     np.random.default_rng(0).shuffle(boxes)
     found = []
     axes = writing_axes([quad for _, quad in boxes])
-    for line in lines_of([strip_of(quad @ axes.T) for _, quad in boxes], axes, **options):
+    strips = [strip_of(quad @ axes.T) for _, quad in boxes]
+    if upside_down:
+        strips, axes = [strip.upside_down() for strip in strips], -axes
+    for line in lines_of(strips, axes, **options):
         cut = Cut.plan(line.polygon, line.baseline, (4000, 4000))
         assert cut.size[1] < 1.3 * HEIGHT, "the line is not level"
         places = [(letter, (quad.mean(axis=0) - cut.origin) @ cut.axes.T) for letter, quad in boxes]

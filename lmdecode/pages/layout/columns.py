@@ -1,12 +1,17 @@
 """Parting the writing of a page into columns and facing pages, in the order in which they are read."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from lmdecode.pages.layout.boxes import Strip
+from lmdecode.pages.layout.tables import Clues, Verdict, judge
 
+Layout = Literal["auto", "rows", "columns"]
+"""How writing beside a gutter is read: as it looks, straight across, or one side after the other."""
 Indices = npt.NDArray[np.intp]
 
 # Lengths are in line heights.
@@ -20,29 +25,112 @@ COLUMN_WIDTH = 4.0
 """Anything narrower is a cell of a table or the number of an item, and is read with its row."""
 _COLUMN_LINES = 3
 _PAGE_GAP = 2.0
+_BREAK = 2.0
+"""Lines that are further apart may belong to different things."""
+_AS_TALL = 0.9
 
 
-def in_columns(strips: Sequence[Strip], *, rtl: bool = False) -> list[list[Strip]]:
+def in_columns(
+    strips: Sequence[Strip], clues: Clues, *, rtl: bool = False, layout: Layout = "auto"
+) -> list[list[Strip]]:
     """Blocks in reading order, none with columns inside it.
 
     The tallest gutter parts the writing into what is above it, on either side of it and below it. Each of
-    those is parted again.
+    those is parted again. Where the gutter is that of a table, its two sides stay one block.
     """
-    extents = np.array([(each.start[0], each.end[0], (each.start[1] + each.end[1]) / 2) for each in strips])
-    heights = np.array([strip.height for strip in strips])
-    blocks, pending = [], [np.arange(len(strips))]
+    blocks: list[list[Strip]] = []
+    pending = [_Part(list(strips), settled=layout == "rows")]
     while pending:
-        if not len(members := pending.pop()):
+        if not (part := pending.pop()).strips:
             continue
-        starts, ends, ys = (extents[members] / np.median(heights[members])).T
-        gutters = _gutters(starts, ends, ys, whole_page=len(members) == len(strips))
-        best = max(gutters, key=lambda each: each[0], default=None)
-        if best is None:
-            blocks.append([strips[index] for index in members.tolist()])
-            continue
-        above, left, right, below = (members[part] for part in best[1])
-        pending += [below, left, right, above] if rtl else [below, right, left, above]
+        gutters = [] if part.settled else _tallest(part.strips, whole_page=len(part.strips) == len(strips))
+        if not gutters:
+            blocks.append(part.strips)
+        elif layout == "columns":
+            pending += gutters[0].columns(rtl)[::-1]
+        else:
+            pending += _judged(gutters, clues, rtl)[::-1]
     return blocks
+
+
+class _Part(NamedTuple):
+    strips: list[Strip]
+    settled: bool = False
+    """Whether it is known to have no columns."""
+
+
+class _Gutter(NamedTuple):
+    above: list[Strip]
+    left: list[Strip]
+    right: list[Strip]
+    below: list[Strip]
+
+    def columns(self, rtl: bool) -> list[_Part]:
+        first, second = (self.right, self.left) if rtl else (self.left, self.right)
+        return [_Part(strips) for strips in (self.above, first, second, self.below)]
+
+    def table(self) -> list[_Part]:
+        """A cell that crosses the gutter ends it, but the rest of that cell's row must stay with it."""
+        top = max((_y(strip) + strip.height / 2 for strip in self.above), default=-np.inf)
+        bottom = min((_y(strip) - strip.height / 2 for strip in self.below), default=np.inf)
+        inside = self.left + self.right
+        rows = [strip for strip in inside if top < _y(strip) < bottom]
+        if not rows:
+            return [_Part(self.above + inside + self.below, settled=True)]
+        return [
+            _Part(self.above + [strip for strip in inside if _y(strip) <= top]),
+            _Part(rows, settled=True),
+            _Part(self.below + [strip for strip in inside if _y(strip) >= bottom]),
+        ]
+
+    def cut_at(self, y: float) -> list[_Part]:
+        strips = [strip for part in self for strip in part]
+        return [_Part([s for s in strips if _y(s) < y]), _Part([s for s in strips if _y(s) >= y])]
+
+
+def _y(strip: Strip) -> float:
+    return float(strip.start[1] + strip.end[1]) / 2
+
+
+def _tallest(strips: list[Strip], *, whole_page: bool) -> list[_Gutter]:
+    """The tallest gutter, and any others of about its height."""
+    extents = np.array([(strip.start[0], strip.end[0], _y(strip)) for strip in strips])
+    starts, ends, ys = (extents / np.median([strip.height for strip in strips])).T
+    found = sorted(_gutters(starts, ends, ys, whole_page), key=lambda each: -each[0])
+    # Many values of x lie in one gutter. They leave about as many strips on its left.
+    distinct: dict[int, list[Indices]] = {}
+    for merit, parts in found:
+        on_left = len(parts[1])
+        if merit >= _AS_TALL * found[0][0] and all(
+            abs(on_left - other) >= _COLUMN_LINES for other in distinct
+        ):
+            distinct[on_left] = parts
+    return [_Gutter(*([strips[index] for index in part] for part in parts)) for parts in distinct.values()]
+
+
+def _judged(gutters: list[_Gutter], clues: Clues, rtl: bool) -> list[_Part]:
+    """The parts that the writing falls into: columns if any gutter has them, and otherwise a table."""
+    columns = next((each for each in gutters if judge(each.left, each.right, clues) == Verdict.COLUMNS), None)
+    gutter = columns or gutters[0]
+    # An invoice's two addresses may share their gutter with the table below, and so may an article's columns.
+    edges = [-np.inf, *_breaks(gutter), np.inf]
+    for top, bottom in pairwise(edges) if len(edges) > 2 else ():
+        left, right = ([s for s in side if top < _y(s) < bottom] for side in (gutter.left, gutter.right))
+        other = Verdict.TABLE if columns else Verdict.COLUMNS
+        if min(len(left), len(right)) >= _COLUMN_LINES and judge(left, right, clues) == other:
+            return gutter.cut_at(top if np.isfinite(top) else bottom)
+    return gutter.columns(rtl) if columns else gutter.table()
+
+
+def _breaks(gutter: _Gutter) -> list[float]:
+    """The heights on the page at which both sides leave more than a blank line."""
+    strips = gutter.left + gutter.right
+    height = np.median([strip.height for strip in strips])
+    ys = np.sort([_y(strip) for strip in strips])
+    steps = np.diff(ys)
+    between_rows = steps[steps > height / 2]
+    least = max(_BREAK * height, 1.5 * np.quantile(between_rows, 0.25)) if len(between_rows) else np.inf
+    return (ys[:-1] + steps / 2)[steps > least].tolist()
 
 
 def _gutters(

@@ -1,15 +1,18 @@
 """PaddleOCR's text detectors, run by RapidOCR on the model that the user names."""
 
-from functools import partial
+import math
+from itertools import pairwise, product
 
 import numpy as np
 
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.pages.geometry import Cut, Points, corners
+from lmdecode.pages.geometry import Points
 from lmdecode.pages.layout.boxes import Strip, writing_axes
+from lmdecode.pages.layout.columns import Layout
 from lmdecode.pages.layout.gutters import parted_at_gutters
-from lmdecode.pages.layout.lines import lines_of
-from lmdecode.pages.layout.sampling import Reader, sample
+from lmdecode.pages.layout.lines import lines_of, turned_over
+from lmdecode.pages.layout.rivers import parted_at_rivers
+from lmdecode.pages.layout.sampling import Reader, is_upside_down, sample
 from lmdecode.pages.page import Line
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.onnx import open_session
@@ -21,15 +24,29 @@ with needs_extra("ocr", "A text detector"):
     # Of RapidOCR's detector, these parts read no settings and can download nothing.
     from rapidocr.ch_ppocr_det.utils import DBPostProcess, DetPreProcess
 
+    from lmdecode.pages.layout.paper import Paper
     from lmdecode.pages.layout.tracing import MIN_SCORE, THRESHOLD, UNCLIP, Map, traced
 
 MIN_SIDE, MAX_SIDE = 736, 2000
-"""RapidOCR's own: the shorter side is scaled up to the first, but the longer never past the second."""
+"""RapidOCR's own: the shorter side is scaled up to the first, but the longer never past the second.
+
+A long image, such as a scrolling screenshot, is not shrunk to fit: it is seen in tiles.
+"""
+TILE_OVERLAP = 192
+MIN_HEIGHT = 11
+"""The network misses some lines that are fewer pixels high than this, so it looks again more closely,"""
+MAX_PIXELS = 40_000_000
+"""at up to this many pixels."""
+BLANK_CONTRAST = 64
+"""An image whose shades, out of 255, differ by less is blank."""
 MAX_BOXES = 5000
 
 
 class Detector:
-    def __init__(self, path: StrPath, device: str = "cpu", threads: int | None = None) -> None:
+    def __init__(
+        self, path: StrPath, device: str = "cpu", threads: int | None = None, layout: Layout = "auto"
+    ) -> None:
+        self.layout = layout
         # The recogniser may be on a device that this build of onnxruntime cannot use.
         self.session = open_session(path, device.replace("cuda", "auto").replace("mps", "cpu"), threads)
         (source, *others), output = self.session.get_inputs(), self.session.get_outputs()[0]
@@ -51,20 +68,48 @@ class Detector:
 
     def lines(self, image: Image.Image, read: Reader) -> list[Line]:
         strips, axes = self.strips(image)
-        lines = lines_of(strips, axes)
-        found = sample(image, lines, read)
-        return lines_of(strips, axes, rtl=found.rtl, upside_down=found.upside_down) if any(found) else lines
+        found = sample(image, lines_of(strips, axes, layout="columns"), read)
+        if found.upside_down:
+            strips, axes = [strip.upside_down() for strip in strips], -axes
+        paper = Paper(image, axes, read)
+        strips = parted_at_gutters(parted_at_rivers(strips, paper.gaps), paper.is_bare)
+        lines = lines_of(strips, axes, rtl=found.rtl, layout=self.layout, clues=paper)
+        return [
+            turned_over(line) if _stands_upright(line, axes) and is_upside_down(image, line, read) else line
+            for line in lines
+        ]
 
     def strips(self, image: Image.Image) -> tuple[list[Strip], Points]:
         """The stretches of writing, and the axes of the frame that they are measured in."""
-        scale = min(max(1, MIN_SIDE / min(image.size)), MAX_SIDE / max(image.size))
+        short, long = sorted(image.size)
+        scale = max(min(max(1, MIN_SIDE / short), MAX_SIDE / long), min(1, MAX_SIDE / 2 / short))
+        finest = min(1, math.sqrt(MAX_PIXELS / (short * long)))
+        while True:
+            strips, axes = self._strips(image, scale)
+            if 1.5 * scale > finest or not _too_small(strips, image, scale):
+                return strips, axes
+            scale = min(2 * scale, finest)
+
+    def _strips(self, image: Image.Image, scale: float) -> tuple[list[Strip], Points]:
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-        likelihoods = cv2.resize(self.likelihoods(image, size), size)
+        likelihoods = self._tiled(image, size)
         quads = list(np.asarray(self._boxes(likelihoods[None, None], size[::-1])[0], np.float64))
         axes = writing_axes(quads)
         strips = traced(likelihoods, quads, axes) if quads else []
-        strips = [Strip(strip.middle / scale, strip.height / scale) for strip in strips]
-        return parted_at_gutters(strips, partial(_is_bare, image, axes)), axes
+        return [Strip(strip.middle / scale, strip.height / scale) for strip in strips], axes
+
+    def _tiled(self, image: Image.Image, size: tuple[int, int]) -> Map:
+        """The map of where text is, at that size. The network sees a large one in overlapping tiles."""
+        if max(size) <= MAX_SIDE:
+            return cv2.resize(self.likelihoods(image, size), size)
+        scaled = image.resize(size, Image.Resampling.BILINEAR)
+        whole = np.zeros(size[::-1], np.float32)
+        for (left, right), (top, bottom) in product(*map(_tiles, size)):
+            tile = scaled.crop((left, top, right, bottom))
+            # Each tile overwrites the far half of its overlap with those before it.
+            x, y = (TILE_OVERLAP // 2 * bool(edge) for edge in (left, top))
+            whole[top + y : bottom, left + x : right] = self._tiled(tile, tile.size)[y:, x:]
+        return whole
 
     def likelihoods(self, image: Image.Image, size: tuple[int, int]) -> Map:
         """The network's map of where text is, for the image at about that size."""
@@ -77,13 +122,22 @@ class Detector:
         return self.session.run(None, {self._input: batch})[0][0, 0]
 
 
-def _is_bare(image: Image.Image, axes: Points, strip: Strip, x: float) -> bool:
-    """Whether the strip has far less contrast near `x`, over a space's width, than on both sides of it."""
-    y, height = np.interp(x, *strip.middle.T), strip.height
+def _tiles(length: int) -> list[tuple[int, int]]:
+    """The fewest stretches of one size that cover a side and overlap."""
+    count = max(1, math.ceil((length - TILE_OVERLAP) / (MAX_SIDE - TILE_OVERLAP)))
+    starts = np.linspace(0, length - TILE_OVERLAP, count + 1).astype(int).tolist()
+    return [(start, end + TILE_OVERLAP) for start, end in pairwise(starts)]
 
-    def contrast(x: float, reach: float) -> int:
-        patch = corners((x - reach * height, y - 0.3 * height, x + reach * height, y + 0.3 * height)) @ axes
-        cut = Cut.plan(patch, patch[:2], image.size)
-        return int(np.ptp(np.asarray(cut.image(image).convert("L")))) if cut else 0
 
-    return min(contrast(x + shift * height, 0.12) for shift in (-0.2, 0, 0.2)) < contrast(x, 2) / 2
+def _too_small(strips: list[Strip], image: Image.Image, scale: float) -> bool:
+    """Whether shrinking the image may have hidden its writing from the network."""
+    if strips:
+        return bool(np.quantile([strip.height for strip in strips], 0.25) * scale < MIN_HEIGHT)
+    return scale < 0.5 and bool(
+        np.ptp(np.asarray(image.convert("L").reduce(int(1 / scale)))) > BLANK_CONTRAST
+    )
+
+
+def _stands_upright(line: Line, axes: Points) -> bool:
+    run, rise = np.abs((line.baseline[-1] - line.baseline[0]) @ axes.T)
+    return bool(rise > run)

@@ -24,7 +24,8 @@ class KrakenSegmenter:
                 from kraken.tasks import SegmentationTaskModel
         except ImportError as error:
             raise MissingExtraError(
-                '--segmenter kraken needs kraken; run: pip install "kraken>=7"'
+                "--segmenter kraken needs kraken; in the lmdecode source folder, "
+                'run: pip install ".[models,ocr]" "kraken>=7.1"'
             ) from error
         try:
             self.model = SegmentationTaskModel.load_model(path)

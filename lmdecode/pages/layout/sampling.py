@@ -44,6 +44,14 @@ def sample(image: "Image", lines: Sequence[Line], read: Reader, *, may_turn: boo
     return Sample(upside_down, classes.count("R") + classes.count("AL") > classes.count("L"))
 
 
+def is_upside_down(image: "Image", line: Line, read: Reader) -> bool:
+    """Whether one line is more legible from its other end."""
+    if (cut := Cut.plan(line.polygon, line.baseline, image.size)) is None:
+        return False
+    piece = _middle(cut.image(image))
+    return _legibility(read(piece.rotate(180))) > _legibility(read(piece)) + 1
+
+
 def _middle(line: "Image") -> "Image":
     spare = max(0, line.width - _LENGTH * line.height) // 2
     return line.crop((spare, 0, line.width - spare, line.height))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, get_args
 
 from lmdecode.errors import InputError
+from lmdecode.pages.layout.columns import Layout
 from lmdecode.pages.layout.sampling import Reader
 from lmdecode.pages.page import Line
 from lmdecode.storage.files import StrPath
@@ -21,18 +22,22 @@ class Segmenter(Protocol):
         """The lines of a page in reading order. What `read` makes of a few tells which way the page goes."""
 
 
-def find_segmenter(name: StrPath) -> Callable[[str, int | None], Segmenter]:
+def find_segmenter(name: StrPath, layout: Layout = "auto") -> Callable[[str, int | None], Segmenter]:
     """What loads a segmenter, given the device and the threads. A wrong name is refused at once."""
+    if layout not in get_args(Layout):
+        raise InputError(f"--layout is auto, rows or columns, not {layout!r}")
     path = Path(name).expanduser()
     path = path / EXPORTED if (path / EXPORTED).is_file() else path
     if str(name).lower() == "kraken" or (path.suffix.lower() in _KRAKEN_SUFFIXES and path.is_file()):
+        if layout != "auto":
+            raise InputError(f"--layout {layout} needs a text detector; kraken orders its lines itself")
         from lmdecode.pages.layout.kraken import KrakenSegmenter
 
         return lambda *run: KrakenSegmenter(str(path) if path.is_file() else None, *run)
     if is_onnx(path) and path.is_file():
         from lmdecode.pages.layout.detector import Detector
 
-        return lambda *run: Detector(path, *run)
+        return lambda device, threads: Detector(path, device, threads, layout)
     fault = "not a segmenter" if path.exists() or not path.suffix else "no such file"
     raise InputError(
         f"--segmenter {name}: {fault}; give the .onnx file of a PaddleOCR text detector, the word kraken, "
