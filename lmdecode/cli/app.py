@@ -29,6 +29,7 @@ from lmdecode.cli import (
 from lmdecode.cli.console import show_notices
 from lmdecode.errors import InputError, MissingExtraError
 from lmdecode.storage.files import Protected, paths_among
+from lmdecode.storage.onnx import turn_off_telemetry
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
@@ -106,6 +107,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("lmdecode")
     show_notices()
+    turn_off_telemetry()
     if arguments is None:
         # Importing torch and transformers makes a million lasting objects. Searching them for cycles again
         # and again would slow a short run. The search at exit must stay, or triton reports leaks.

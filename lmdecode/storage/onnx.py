@@ -17,9 +17,14 @@ def is_onnx(source: StrPath) -> bool:
     return Path(source).suffix.lower() == ".onnx"
 
 
+def turn_off_telemetry() -> None:
+    """Call it before anything imports onnxruntime, which reads this setting once and has no other."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
 def open_session(path: StrPath, device: str = "cpu", threads: int | None = None) -> Any:
     """An `InferenceSession`. The device "auto" is a GPU if this build of onnxruntime can use one."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    turn_off_telemetry()
     with needs_extra("ocr", "An ONNX model"):
         import onnxruntime
     if not (file := Path(path).expanduser()).is_file():

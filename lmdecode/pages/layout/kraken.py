@@ -8,6 +8,7 @@ import numpy as np
 from lmdecode.errors import InputError, MissingExtraError
 from lmdecode.pages.layout.sampling import Reader, sample
 from lmdecode.pages.page import Line
+from lmdecode.storage.onnx import turn_off_telemetry
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -17,6 +18,7 @@ class KrakenSegmenter:
     """With the model that comes with kraken, or with one of its files."""
 
     def __init__(self, path: str | None = None, device: str = "cpu", threads: int | None = None) -> None:
+        turn_off_telemetry()  # kraken imports onnxruntime through Lightning
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
