@@ -150,9 +150,13 @@ class _Patient(io.FileIO):
             self.failure = error
         return len(whole)
 
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("pikepdf would write to the descriptor itself")
+
 
 def _save(pdf: pikepdf.Pdf, target: Path) -> None:
-    with _Patient(target, "w") as file:
-        pdf.save(file, encryption=pdf.is_encrypted, deterministic_id=not pdf.is_encrypted)
+    file = _Patient(target, "w")
+    with io.BufferedWriter(file) as buffered:
+        pdf.save(buffered, encryption=pdf.is_encrypted, deterministic_id=not pdf.is_encrypted)
     if file.failure:
         raise file.failure
