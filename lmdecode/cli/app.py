@@ -1,8 +1,10 @@
 """The `lmdecode` command. Commands import the library inside their functions, so that `--help` is quick."""
 
+import atexit
 import functools
 import gc
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -105,13 +107,31 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Without `arguments`, the process is the command's own."""
+    if arguments is not None:
+        return _run(arguments)
+    # Importing torch and transformers makes a million lasting objects. Searching them for cycles again and
+    # again would slow a short run, and so would freeing them one by one at the end.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(_leave_at_once)  # before the libraries register theirs, so that it runs after them
+    try:
+        _run(None)
+    except BaseException as stop:
+        if not isinstance(stop, SystemExit) or stop.code:
+            atexit.unregister(_leave_at_once)
+        raise
+
+
+def _leave_at_once() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def _run(arguments: list[str] | None) -> None:
     logger = logging.getLogger("lmdecode")
     show_notices()
     turn_off_telemetry()
-    if arguments is None:
-        # Importing torch and transformers makes a million lasting objects. Searching them for cycles again
-        # and again would slow a short run. The search at exit must stay, or triton reports leaks.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)

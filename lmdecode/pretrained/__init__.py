@@ -5,13 +5,16 @@ from typing import Any
 
 FOLDER = Path(__file__).parent
 
-SPEECH = "facebook/wav2vec2-base-960h"
+GRANITE = "ibm-granite/granite-speech-5.0-470m-turboctc"
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
+SPEECH = WAV2VEC2
 HANDWRITING = "handwriting"
 """The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
 
 ENGLISH_NGRAM = FOLDER / "english" / "english.arpa.xz"
 FRENCH_NGRAM = FOLDER / "french" / "french-chars.arpa.xz"
 HANDWRITING_NGRAM = FOLDER / "handwriting" / "decoder" / "lm1" / "english-french-chars.arpa.xz"
+CALIBRATION_SPEECH = FOLDER / "calibration" / "speech.flac"
 ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}
@@ -19,7 +22,7 @@ BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
 BUNDLED_LMS = {"english": ENGLISH_NGRAM, "french": FRENCH_NGRAM}
 
 DECODERS: dict[str, dict[str, Any]] = {
-    SPEECH: {"lm": {ENGLISH_NGRAM: 0.2, ENGLISH_NEURAL: 0.9}, "word_bonus": -1.5, "token_bonus": 1.2}
+    WAV2VEC2: {"lm": {ENGLISH_NGRAM: 0.2, ENGLISH_NEURAL: 0.9}, "word_bonus": -1.5, "token_bonus": 1.2}
 }
 """The `Decoder` arguments of hub models that carry no LM of their own. Any other LM replaces the bonuses too.
 

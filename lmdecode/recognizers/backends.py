@@ -15,6 +15,8 @@ from lmdecode.storage.files import StrPath, read_json
 from lmdecode.storage.hub import model_files
 from lmdecode.storage.onnx import EXPORTED, SETTINGS, is_onnx
 
+PRECISIONS = ("auto", "float32", "bfloat16", "int8")
+
 
 @dataclass(frozen=True)
 class BackendKind:
@@ -54,8 +56,8 @@ BACKENDS = (
         lambda model: bool(model.config) and not (model.path / EXPORTED).is_file(),
         lambda model: "audio",
         "lmdecode.recognizers.huggingface",
-        "models",
-        ("language",),
+        "speech",
+        ("language", "precision"),
     ),
     BackendKind(
         "An ONNX recogniser",
@@ -100,6 +102,10 @@ def load_backend(kind: BackendKind, model: ModelFiles, device: str, **options: A
     given = model.options | {name: value for name, value in options.items() if value is not None}
     if "threads" not in kind.options:  # torch's are set for the whole process
         given.pop("threads", None)
+    if (precision := given.get("precision", "auto")) not in PRECISIONS:
+        raise InputError(f"the precision is one of {', '.join(PRECISIONS)}, not {precision!r}")
+    if "precision" not in kind.options and precision in ("auto", "float32"):  # it runs in float32 anyway
+        given.pop("precision", None)
     if unused := sorted(given.keys() - set(kind.options)):
         raise InputError(f"{model.source}: this kind of model takes no --{unused[0].replace('_', '-')}")
     with needs_extra(kind.extra, kind.name):

@@ -5,6 +5,7 @@ from functools import cache
 import torch
 
 from lmdecode.errors import InputError
+from lmdecode.lm.neural.quantization import instructions
 
 
 @cache
@@ -20,6 +21,19 @@ def has_bfloat16(accelerator: str) -> bool:
         and torch.backends.mkldnn.is_available()
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
+
+
+def choose_precision(precision: str, device: str) -> str:
+    """Resolve "auto" to the fastest that the device has, and check that another is there."""
+    accelerator = device.partition(":")[0]
+    has_int8 = accelerator == "cpu" and instructions() is not None
+    if precision == "int8" and not has_int8:
+        raise InputError("int8 needs an x86-64 CPU with AVX2; use the precision auto or float32")
+    if precision != "auto":
+        return precision
+    if has_bfloat16(accelerator):
+        return "bfloat16"
+    return "int8" if has_int8 else "float32"
 
 
 def choose_device(device: str) -> str:

@@ -1,6 +1,5 @@
 """Any CTC model that transformers can load, as a backend."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -15,14 +14,19 @@ from transformers import AutoConfig, AutoFeatureExtractor, AutoModelForCTC
 from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
+from lmdecode import pretrained
+from lmdecode.audio.reading import read_audio
 from lmdecode.datasets.labels import model_labels, model_languages
 from lmdecode.errors import InputError, MissingExtraError
 from lmdecode.recognizers.backend import ModelFiles
 from lmdecode.recognizers.batching import batch_by_length
-from lmdecode.recognizers.devices import choose_device
+from lmdecode.recognizers.devices import choose_device, choose_precision
+from lmdecode.recognizers.granite import skip_padding
+from lmdecode.recognizers.heap import release_freed_memory
+from lmdecode.recognizers.int8 import quantize
 from lmdecode.records import Modality, Signal
 from lmdecode.storage.files import read_json
-from lmdecode.storage.hub import DESCRIPTION_FILES, model_files
+from lmdecode.storage.hub import DESCRIPTION_FILES, is_hub_name, model_files
 
 WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
 BATCH_SECONDS = {"cpu": 0}
@@ -30,6 +34,10 @@ BATCH_SECONDS = {"cpu": 0}
 GPU_BATCH_SECONDS = 240
 MIN_SECONDS = 0.1
 """A shorter signal is lengthened with silence, to fill the first convolutions."""
+SMALL_MODEL_BYTES = 20_000_000
+"""A network with fewer weights than this has no products that are large enough to gain from rounding."""
+_LOADED_AS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": "auto"}
+"""For int8 the weights are taken as they are stored, and converted a layer at a time."""
 
 # In these, with layer normalisation, an attention mask hides the padding completely.
 _MASKABLE = {"wav2vec2", "hubert", "wavlm", "unispeech", "unispeech-sat"}
@@ -69,16 +77,18 @@ def _adapter_file(source: str, folder: Path, language: str | None) -> str | None
     return f"adapter.{language}.safetensors"
 
 
-def _load(source: str, folder: Path, language: str | None = None) -> tuple[Any, Any]:
-    """The network and its feature extractor. Nothing in the folder is unpickled or run."""
+def _fetch(source: str, folder: Path, language: str | None) -> tuple[Path, bool]:
+    """The folder with the weights, and whether the language has an adapter to load."""
     kind = read_json(folder / "config.json").get("model_type")
     if kind not in MODEL_FOR_CTC_MAPPING_NAMES:
         raise InputError(
             f"{source}: a model of the type {kind!r} has no CTC output; "
-            f"use one of {', '.join(MODEL_FOR_CTC_MAPPING_NAMES)}"
+            f"use a CTC model, such as --model {pretrained.GRANITE}"
         )
     adapter = _adapter_file(source, folder, language)
-    folder = model_files(source, (*DESCRIPTION_FILES, *WEIGHT_FILES, *filter(None, [adapter])))
+    # The hub's cache names a snapshot after its commit. The weights must be those of the small files.
+    pinned = f"{source.partition('@')[0]}@{folder.name}" if is_hub_name(source) else source
+    folder = model_files(pinned, (*DESCRIPTION_FILES, *WEIGHT_FILES, *filter(None, [adapter])))
     if adapter and not (folder / adapter).is_file():
         if language != model_languages(folder)[0]:
             raise InputError(f"{source}: has no {adapter}, and pickled adapters are never loaded")
@@ -88,6 +98,11 @@ def _load(source: str, folder: Path, language: str | None = None) -> tuple[Any, 
             f"{source}: has no model.safetensors, and pickled weights are never loaded; name a revision "
             "that has one (owner/name@refs/pr/1), or save the model again with transformers' save_pretrained"
         )
+    return folder, adapter is not None
+
+
+def _load(source: str, folder: Path, precision: str, adapter: str | None) -> tuple[Any, Any]:
+    """The network and its feature extractor. Nothing in the folder is unpickled or run."""
     try:
         with _quietly():
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -95,13 +110,13 @@ def _load(source: str, folder: Path, language: str | None = None) -> tuple[Any, 
             network, report = AutoModelForCTC.from_pretrained(
                 folder,
                 config=config,
-                dtype=torch.float32,
+                dtype=_LOADED_AS[precision],
                 use_safetensors=True,
                 trust_remote_code=False,
                 output_loading_info=True,
             )
             if adapter:
-                network.load_adapter(language, use_safetensors=True)
+                network.load_adapter(adapter, use_safetensors=True)
     except (
         ImportError
     ) as error:  # such as librosa, for Parakeet's features in early versions of transformers 5
@@ -123,10 +138,23 @@ def _load(source: str, folder: Path, language: str | None = None) -> tuple[Any, 
 class HuggingFaceModel:
     modality: Modality = "audio"
 
-    def __init__(self, source: str, folder: Path, device: str = "cpu", language: str | None = None) -> None:
+    def __init__(
+        self,
+        source: str,
+        folder: Path,
+        device: str = "cpu",
+        language: str | None = None,
+        precision: str = "auto",
+    ) -> None:
         """`folder` holds at least the small files of `source`."""
-        network, self.extractor = _load(source, folder, language)
+        folder, adapted = _fetch(source, folder, language)
+        size = sum(path.stat().st_size for path in folder.glob("model*.safetensors"))
+        small = precision == "auto" and size < SMALL_MODEL_BYTES
+        self.precision = "float32" if small else choose_precision(precision, device)
+        network, self.extractor = _load(source, folder, self.precision, language if adapted else None)
+        skip_padding(network)
         self.network = network.to(device)
+        self._dtype = torch.bfloat16 if self.precision == "bfloat16" else torch.float32
         config = network.config
         found = model_labels(folder, language, config.vocab_size if language else None)
         if found.blank is None:
@@ -142,8 +170,12 @@ class HuggingFaceModel:
             and not getattr(config, "add_adapter", False)
             and not getattr(config, "conv_pos_batch_norm", False)
         )
+        if self.precision == "int8":
+            speech = read_audio(pretrained.CALIBRATION_SPEECH, self.resolution)
+            quantize(network, lambda: self._run([speech]))
+            release_freed_memory()
         # Every usual stride divides this many samples, so the two lengths differ by a whole number of frames.
-        step = 15_360
+        step = 7680
         self.stride = round(step / (self._frames(2 * step) - self._frames(step)))
 
     def _frames(self, samples: int) -> int:
@@ -160,6 +192,7 @@ class HuggingFaceModel:
         for indices in self._batches([len(signal) for signal in signals]):
             for index, matrix in zip(indices, self._run([signals[index] for index in indices]), strict=True):
                 results[index] = matrix
+            release_freed_memory()
         return results
 
     def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
@@ -177,18 +210,16 @@ class HuggingFaceModel:
         padded = len({len(signal) for signal in signals}) > 1
         options = {"padding": True, "return_attention_mask": True} if padded else {}
         inputs = self.extractor(signals, sampling_rate=self.resolution, return_tensors="pt", **options)
-        logits = self.network(**inputs.to(self.network.device)).logits
-        matrices = logits.log_softmax(-1).cpu().numpy()
+        logits = self.network(**inputs.to(device=self.network.device, dtype=self._dtype)).logits
+        matrices = logits.float().log_softmax(-1).cpu().numpy()
         if not padded:
             return list(matrices)
         pairs = zip(matrices, signals, strict=True)
         return [matrix[: self._frames(len(signal))].copy() for matrix, signal in pairs]
 
 
-def load(model: ModelFiles, device: str, language: str | None = None) -> tuple[HuggingFaceModel, str]:
+def load(
+    model: ModelFiles, device: str, language: str | None = None, precision: str = "auto"
+) -> tuple[HuggingFaceModel, str]:
     device = choose_device(device)
-    if device == "cpu":
-        # oneDNN keeps kernels for each length of audio. They are seldom used again, and lie between freed
-        # activations, so the heap grows by gigabytes. It reads this at the process's first convolution.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
-    return HuggingFaceModel(model.source, model.path, device, language), device
+    return HuggingFaceModel(model.source, model.path, device, language, precision), device

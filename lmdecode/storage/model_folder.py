@@ -53,7 +53,18 @@ def load_network(folder: Path, build: "Callable[[], nn.Module]") -> Any:
     weights = read_weights(folder)
     import torch
 
-    with torch.device("meta"):
+    class Uninitialised(torch.overrides.TorchFunctionMode):
+        """Drawing random weights, even on the meta device, imports SymPy, which takes half a second."""
+
+        def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            if getattr(func, "__module__", None) == "torch.nn.init" or func in (
+                torch.Tensor.uniform_,
+                torch.Tensor.normal_,
+            ):
+                return args[0] if args else kwargs["tensor"]
+            return func(*args, **kwargs or {})
+
+    with torch.device("meta"), Uninitialised():
         network = build()
     try:
         network.load_state_dict(weights, assign=True)

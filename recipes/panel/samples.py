@@ -30,7 +30,7 @@ SAVED = {
     "small BiLSTM, Copiste": ("copiste", "dev", 3),
 }
 COMPUTED = {
-    "wav2vec2, calls": (pretrained.SPEECH, ("earnings22/dev.tsv",)),
+    "wav2vec2, calls": (pretrained.WAV2VEC2, ("earnings22/dev.tsv",)),
     "Parakeet, calls": (PARAKEET, ("earnings22/dev.tsv",)),
     "PP-OCR, Copiste": (PP_OCR, ("copiste/dev.tsv",)),
     "PP-OCR, French letters": (PP_OCR, _LETTERS),

@@ -1,8 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tracemalloc
 from itertools import groupby
 
@@ -14,7 +12,7 @@ import transformers
 
 from lmdecode import InputError, Recognizer
 from lmdecode.audio.reading import read_audio
-from lmdecode.recognizers import huggingface
+from lmdecode.recognizers import heap, huggingface
 from lmdecode.recognizers.long_audio import long_emissions
 
 
@@ -30,16 +28,12 @@ def test_emissions_are_those_of_transformers(speech_model, clips):
         np.testing.assert_allclose(matrix, network(**inputs).logits[0].log_softmax(-1).detach(), atol=1e-4)
 
 
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-@pytest.mark.parametrize("chosen", [False, True])
-def test_no_kernels_pile_up_unless_the_user_keeps_them(speech_model, clips, chosen):
-    environment = os.environ | {"ONEDNN_VERBOSE": "profile_create", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "99"}
-    if not chosen:
-        del environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"]
-    program = "import sys, lmdecode; lmdecode.Recognizer.load(sys.argv[1]).emissions([sys.argv[2]] * 2)"
-    command = [sys.executable, "-c", program, speech_model, clips(3) / "2.wav"]
-    log = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
-    assert ("cache_miss" in log, "cache_hit" in log) == (True, chosen)
+def test_freed_memory_goes_back_without_an_environment_variable(speech_model, clips, monkeypatch):
+    before, trimmed = dict(os.environ), []
+    monkeypatch.setattr(heap, "_trim", trimmed.append)
+    Recognizer.load(speech_model).emissions(clips(3))
+    assert len(trimmed) == 3
+    assert dict(os.environ) == before
 
 
 SMALL = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "num_hidden_layers": 1}
@@ -101,7 +95,7 @@ def test_faulty_model_folders_name_the_cause(speech_model, tmp_path):
     torch.save(weights, folder / "pytorch_model.bin")
     refused("pickled weights are never loaded")
     (folder / "config.json").write_text(json.dumps({"model_type": "whisper"}))
-    refused("'whisper' has no CTC output")
+    refused("'whisper' has no CTC output; .* --model ibm-granite/")
     (folder / "config.json").unlink()
     refused(r"has no config\.json")
     with pytest.raises(InputError, match="unknown device"):

@@ -8,8 +8,15 @@ SPOKEN = "THE BRAVE KNIGHT DREW HIS SWORD AND RODE HIS MARE THROUGH THE RAIN"
 
 
 def test_the_default_lms_fix_the_example(cli, hub, tmp_path):
-    hub(pretrained.SPEECH), hub(pretrained.ENGLISH_NEURAL)
-    outcome = cli("transcribe", ROOT / "examples/clip.flac", "--emissions", tmp_path / "e")
+    hub(pretrained.WAV2VEC2), hub(pretrained.ENGLISH_NEURAL)
+    outcome = cli(
+        "transcribe",
+        ROOT / "examples/clip.flac",
+        "--model",
+        pretrained.WAV2VEC2,
+        "--emissions",
+        tmp_path / "e",
+    )
     assert (outcome.status, outcome.out) == (0, SPOKEN + "\n")
     assert re.search(r"language models: english\.arpa\.xz \(weight .*\), SmolLM2-135M \(weight", outcome.err)
     assert "warning:" not in outcome.err

@@ -26,11 +26,12 @@ void require(bool agree) {
 }
 
 void round_rows(const Matrix<const float>& values, const Vector<const float>& smoothing, int limit,
-                int offset, const Matrix<int8_t>& integers, const Vector<float>& scales) {
+                int offset, bool in_runs, const Matrix<int8_t>& integers, const Vector<float>& scales) {
   const size_t rows = values.shape(0), width = values.shape(1);
   require(smoothing.size() == width && integers.shape(0) == rows && integers.shape(1) >= width &&
           scales.size() == rows);
-  neural::round_rows(values.data(), smoothing.data(), rows, width, limit, offset, integers.data(),
+  const nb::gil_scoped_release release;
+  neural::round_rows(values.data(), smoothing.data(), rows, width, limit, offset, in_runs, integers.data(),
                      integers.shape(1), scales.data());
 }
 
@@ -90,7 +91,7 @@ void bind_neural(nb::module_& module) {
   module.attr("HAS_INT8_PRODUCTS") = neural::kHasProducts;
   module.attr("PANEL") = PackedMatrix::kPanel;
   module.attr("HEAD_STEP") = neural::kHeadStep;
-  module.def("round_rows", &round_rows, "values"_a, "smoothing"_a, "limit"_a, "offset"_a,
+  module.def("round_rows", &round_rows, "values"_a, "smoothing"_a, "limit"_a, "offset"_a, "in_runs"_a,
              "integers"_a.noconvert(), "scales"_a.noconvert());
   nb::class_<PackedMatrix>(module, "PackedMatrix")
       .def("__init__", &pack, "weights"_a, "scales"_a, "bias"_a, "vnni"_a)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "neural/int8.h"
+
 #if defined(__x86_64__) || defined(_M_X64)
 #define LMDECODE_X86 1
 #include <immintrin.h>
@@ -11,9 +13,12 @@
 #ifdef __GNUC__
 #define LMDECODE_TARGET(names) __attribute__((target(names)))
 #define LMDECODE_UNROLL _Pragma("GCC unroll 8")
+// Keeps GCC from reordering a sum, for which it would compute all the terms first and spill them.
+#define LMDECODE_IN_REGISTER(value) asm("" : "+x"(value))
 #else
 #define LMDECODE_TARGET(names)
 #define LMDECODE_UNROLL
+#define LMDECODE_IN_REGISTER(value)
 #endif
 
 namespace lmdecode::neural {
@@ -34,6 +39,7 @@ struct Tile {
 
 using Kernel = void (*)(const Tile&);
 constexpr size_t kMostRows = 6;
+constexpr size_t kRunSteps = kRun / 4;
 
 #ifdef LMDECODE_X86
 int32_t four_inputs(const Tile& tile, size_t row, size_t step) {
@@ -83,7 +89,8 @@ void vnni_tile(const Tile& tile) {
   }
 }
 
-// AVX2 adds pairs of products in 16 bits, which inputs of 7 bits cannot overflow.
+// AVX2 multiplies into 16 bits, and widening a sum costs as much as a multiplication. So it is done only
+// once for each run of inputs, and the weights are rounded so that the sum cannot overflow before that.
 template <int Rows>
 LMDECODE_TARGET("avx2,fma")
 void avx2_tile(const Tile& tile) {
@@ -95,13 +102,22 @@ void avx2_tile(const Tile& tile) {
     LMDECODE_UNROLL for (int r = 0; r < Rows; ++r) {
       LMDECODE_UNROLL for (int c = 0; c < 2; ++c) sums[r][c] = Sums256(_mm256_loadu_si256(offsets + c));
     }
-    for (size_t step = 0; step < tile.steps; ++step, block += 2) {
-      _mm_prefetch(tile.upcoming + 16 * step + column * tile.steps, _MM_HINT_T1);
+    for (size_t first = 0; first < tile.steps; first += kRunSteps) {
+      _mm_prefetch(tile.upcoming + 16 * first + column * tile.steps, _MM_HINT_T1);
+      __m256i runs[Rows][2];
+      LMDECODE_UNROLL for (size_t step = 0; step < kRunSteps; ++step, block += 2) {
+        LMDECODE_UNROLL for (int r = 0; r < Rows; ++r) {
+          const __m256i inputs = _mm256_set1_epi32(four_inputs(tile, r, first + step));
+          LMDECODE_UNROLL for (int c = 0; c < 2; ++c) {
+            const __m256i pairs = _mm256_maddubs_epi16(inputs, _mm256_load_si256(block + c));
+            runs[r][c] = step ? _mm256_add_epi16(runs[r][c], pairs) : pairs;
+            LMDECODE_IN_REGISTER(runs[r][c]);
+          }
+        }
+      }
       LMDECODE_UNROLL for (int r = 0; r < Rows; ++r) {
-        const __m256i inputs = _mm256_set1_epi32(four_inputs(tile, r, step));
         LMDECODE_UNROLL for (int c = 0; c < 2; ++c) {
-          const __m256i pairs = _mm256_maddubs_epi16(inputs, _mm256_load_si256(block + c));
-          sums[r][c] = Sums256(_mm256_add_epi32(__m256i(sums[r][c]), _mm256_madd_epi16(pairs, ones)));
+          sums[r][c] = Sums256(_mm256_add_epi32(__m256i(sums[r][c]), _mm256_madd_epi16(runs[r][c], ones)));
         }
       }
     }
@@ -134,7 +150,7 @@ PackedMatrix::PackedMatrix(const int8_t* weights, const float* scales, const flo
                            size_t inputs, Instructions instructions)
     : inputs_(inputs),
       outputs_(outputs),
-      steps_((inputs + 3) / 4),
+      steps_((inputs + kRun - 1) / kRun * kRunSteps),
       instructions_(instructions),
       scales_(scales, scales + outputs),
       bias_(bias, bias + outputs) {
@@ -144,7 +160,7 @@ PackedMatrix::PackedMatrix(const int8_t* weights, const float* scales, const flo
     const int8_t* row = weights + output * inputs;
     Block* blocks = &blocks_[output / 16 * steps_];
     for (size_t i = 0; i < inputs / 4; ++i) std::memcpy(blocks[i].weights[output % 16], row + 4 * i, 4);
-    std::memcpy(blocks[steps_ - 1].weights[output % 16], row + inputs / 4 * 4, inputs % 4);
+    if (inputs % 4) std::memcpy(blocks[inputs / 4].weights[output % 16], row + inputs / 4 * 4, inputs % 4);
     int32_t sum = 0;
     for (size_t i = 0; i < inputs; ++i) sum += row[i];
     offsets_[output] = -(limit() + 1) * sum;

@@ -19,6 +19,7 @@ class PackedMatrix {
   static constexpr size_t kPanel = 64;
 
   // `weights` has a row of `inputs` for each of `outputs`, and `scales` and `bias` a number for each.
+  // For AVX2 they must have been rounded with `in_runs`.
   PackedMatrix(const int8_t* weights, const float* scales, const float* bias, size_t outputs, size_t inputs,
                Instructions instructions);
 

@@ -34,20 +34,27 @@ def instructions() -> Literal["vnni", "avx2"] | None:
     return "vnni" if capability == "AVX512" and torch.cpu._is_vnni_supported() else "avx2"
 
 
-def _round(rows: Tensor, smoothing: Floats, limit: int, offset: int, stride: int) -> Scaled:
+def _round(
+    rows: Tensor, smoothing: Floats, limit: int, offset: int, stride: int, in_runs: bool = False
+) -> Scaled:
     integers, scales = np.empty((len(rows), stride), np.int8), np.empty(len(rows), np.float32)
-    _core.round_rows(rows.contiguous().numpy(), smoothing, limit, offset, integers, scales)
+    _core.round_rows(rows.contiguous().numpy(), smoothing, limit, offset, in_runs, integers, scales)
     return Scaled(integers, scales)
 
 
 class Int8Matrix:
-    """`multiply(quantize(inputs))` is `inputs @ weight.T + bias`. `sample` holds typical inputs."""
+    """`multiply(quantize(inputs))` is `inputs @ weight.T + bias`. `sample` holds typical inputs.
 
-    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
-        inputs, weights = _channel_sizes(sample), _channel_sizes(weight[:: 1 + len(weight) // 1024])
+    A channel that is quiet in the sample may be loud later, so none counts as below `floor` times the median.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor, floor: float = 0.1) -> None:
+        inputs = _channel_sizes(sample, floor)
+        weights = _channel_sizes(weight[:: 1 + len(weight) // 128], 0.1)
         self._smoothing = (weights ** (1 - SMOOTHING) / inputs**SMOOTHING).numpy()
-        integers, scales = _round(weight, 1 / self._smoothing, 127, 0, weight.shape[1])
-        self._packed = _core.PackedMatrix(integers, scales, bias.numpy(), vnni=instructions() == "vnni")
+        vnni = instructions() == "vnni"
+        integers, scales = _round(weight, 1 / self._smoothing, 127, 0, weight.shape[1], in_runs=not vnni)
+        self._packed = _core.PackedMatrix(integers, scales, bias.numpy(), vnni=vnni)
         self._outputs = len(weight)
 
     def quantize(self, inputs: Tensor) -> Scaled:
@@ -66,9 +73,9 @@ class Int8Matrix:
         return sums[:, first : first + len(range(self._outputs)[outputs])].contiguous()
 
 
-def _channel_sizes(rows: Tensor) -> Tensor:
+def _channel_sizes(rows: Tensor, floor: float) -> Tensor:
     sizes = rows.square().mean(0).sqrt()
-    return sizes.clamp_min(0.1 * float(sizes.median()) + 1e-12)
+    return sizes.clamp_min(floor * float(sizes.median()) + 1e-12)
 
 
 class _SharedInput:

@@ -2,16 +2,18 @@
 
 import bz2
 import gzip
+import hashlib
 import lzma
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from lmdecode import _core
+from lmdecode import _core, pretrained
 from lmdecode.errors import InputError
+from lmdecode.storage.cache import cache_folder
 from lmdecode.storage.files import StrPath, atomic_file, plain_suffix, reading, write_text
 
 _BINARY = b"mmap lm "
@@ -35,7 +37,24 @@ def open_model(path: StrPath) -> _core.NgramModel:
     """The native model of a KenLM binary, which is mapped, or of an ARPA file."""
     if _first_bytes(path).startswith(_BINARY):
         return _core.map_ngram_model(Path(path), _shown(path))
+    if Path(path).resolve().is_relative_to(pretrained.FOLDER.resolve()):
+        return _open_bundled(Path(path))
     return read_arpa(path).model(_shown(path))
+
+
+def _open_bundled(path: Path) -> _core.NgramModel:
+    """Unpacking takes seconds and mapping takes none, so the binary is kept in the cache folder."""
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    binary = cache_folder() / "ngrams" / f"{path.name.partition('.')[0]}-{digest}.bin"
+    with suppress(InputError, OSError):  # not made yet, or cut short
+        return _core.map_ngram_model(binary, _shown(path))
+    tables = read_arpa(path)
+    with suppress(InputError, OSError):  # the cache cannot be written
+        binary.parent.mkdir(parents=True, exist_ok=True)
+        with writing_model(binary, tokenizer=None) as file:
+            _core.write_probing(tables, file)
+        return _core.map_ngram_model(binary, _shown(path))
+    return tables.model(_shown(path))
 
 
 def read_arpa(path: StrPath) -> _core.NgramTables:

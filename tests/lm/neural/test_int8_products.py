@@ -44,3 +44,13 @@ def test_the_cores_attention_equals_pytorchs(heads, key_heads, width, threads):
         query.double(), key.double(), value.double()
     )
     assert torch.allclose(found.double(), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("instructions", AVAILABLE)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_inputs_and_weights_do_not_overflow(instructions, sign, monkeypatch):
+    monkeypatch.setattr(quantization, "instructions", lambda: instructions)
+    # An odd width is not rotated, so every integer is at its limit.
+    weight, inputs = torch.full((3, 129), float(sign)), torch.ones(5, 129)
+    matrix = Int8Matrix(weight, torch.zeros(3), inputs)
+    assert torch.allclose(matrix.multiply(matrix.quantize(inputs)), inputs @ weight.T, rtol=0.02)
