@@ -11,6 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.pages.resolution import dpi_as_seen
 from lmdecode.pages.scans import NEEDS_SEGMENTER
 from lmdecode.pages.tiff import open_at
 from lmdecode.storage.files import StrPath, reading
@@ -72,7 +73,9 @@ def open_image(path: StrPath, *, page: int | None = None, colour: bool = False) 
             warnings.warn(f"{path}: holds several images; only the first is read", stacklevel=2)
         if image.width * image.height > MAX_PIXELS:
             raise _too_large(path)
-        return as_seen(image, colour=colour)
+        dpi, seen = dpi_as_seen(image), as_seen(image, colour=colour)
+        seen.info["dpi"] = dpi
+        return seen
 
 
 def image_of(data: Any, name: str, *, colour: bool = False) -> Image.Image:

@@ -11,6 +11,7 @@ import numpy as np
 
 from lmdecode.errors import InputError
 from lmdecode.pages.geometry import Box, Cut, Points
+from lmdecode.pages.resolution import in_proportion
 from lmdecode.pages.suffixes import IMAGE_SUFFIXES
 from lmdecode.pages.xml.authorship import known_texts
 from lmdecode.pages.xml.parsing import parse_page, whole_text
@@ -125,7 +126,7 @@ class Page:
                 stacklevel=2,
             )
         for cut in self.cuts:
-            yield cut.image(image) if cut else Image.new("L", (32, 32), 255)
+            yield in_proportion(cut.image(image), cut.axes, image) if cut else Image.new("L", (32, 32), 255)
 
     def box(self, cut: Cut, start: float, end: float) -> Box:
         """The box, in the lines' coordinates, of the stretch between two pixel columns of a cut line."""

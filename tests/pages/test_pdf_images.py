@@ -14,6 +14,8 @@ from pikepdf import Name
 from PIL import Image, ImageCms, TiffImagePlugin
 
 from lmdecode import InputError
+from lmdecode.pages.geometry import corners
+from lmdecode.pages.page import Line, Page
 from lmdecode.pages.scans import open_scan, page_numbers
 from tests.pages.pdf_making import SCAN, made, runs, scanned, searchable, words
 
@@ -81,6 +83,16 @@ def test_a_page_has_the_size_of_its_paper(tmp_path, options, paper):
     Image.new("1", (1020, 392)).save(scan := tmp_path / "fax.tif", compression="group3", **options)
     with pikepdf.open(searchable(scan)) as pdf:
         assert [float(edge) for edge in pdf.pages[0].mediabox] == [0, 0, *paper]
+
+
+@pytest.mark.parametrize(("orientation", "height"), [(1, 40), (6, 10)])
+def test_the_lines_of_a_fax_are_cut_in_their_true_shape(tmp_path, orientation, height):
+    Image.new("1", (200, 200)).save(
+        scan := tmp_path / "fax.tif", dpi=(200, 100), tiffinfo={0x112: orientation}
+    )
+    line = Line("one", None, corners((10, 10, 110, 30)), np.zeros((0, 2)))
+    [cut] = Page(scan, [line], scan.name, None).cut_lines()
+    assert cut.size == (100, height)
 
 
 def photograph(kind="JPEG", **options):

@@ -8,18 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from pikepdf import Dictionary, Name
-from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin
 
 from lmdecode.pages.images import as_seen, opened
-from lmdecode.pages.pdf.rendering import DPI, POINTS_PER_INCH
+from lmdecode.pages.pdf.rendering import POINTS_PER_INCH
 from lmdecode.pages.pdf.tags import bare_jpeg
+from lmdecode.pages.resolution import ORIENTATION, SIDEWAYS, dpi_as_seen
 
-_LEAST_TRUE_DPI = 100
-"""Cameras and screens state 72 or 96 whatever they show."""
-_MOST_OBLONG = 5
-"""The ratio of a pixel's sides. A fax has up to 4; more than this is a mistake."""
-_SIDEWAYS = (5, 6, 7, 8)
-"""The EXIF orientations that swap width and height."""
 _PROFILE_CHANNELS = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4}
 _PNG_UP = 2
 """The PNG filter that stores each row as its difference from the row above."""
@@ -43,8 +38,8 @@ class Picture:
 def read_picture(path: Path, number: int) -> Picture:
     with opened(path, page=number) as image:
         deep = _has_deep_colour(image)  # asking a PNG for its EXIF loads it, and then this cannot be told
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        dpi = _dpi(image)[:: -1 if orientation in _SIDEWAYS else 1]
+        orientation = image.getexif().get(ORIENTATION, 1)
+        dpi = dpi_as_seen(image)
         profile = image.info.get("icc_profile")
         if image.format in ("JPEG", "MPO"):
             picture = _jpeg(path, image, orientation)
@@ -52,21 +47,10 @@ def read_picture(path: Path, number: int) -> Picture:
             picture = _deflated(_deep_colour(path, number, image))
         else:
             picture = _lossless(image)
-    width, height = picture.pixels[:: -1 if picture.orientation in _SIDEWAYS else 1]
+    width, height = picture.pixels[:: -1 if picture.orientation in SIDEWAYS else 1]
     paper = width * POINTS_PER_INCH / dpi[0], height * POINTS_PER_INCH / dpi[1]
     fits = isinstance(profile, bytes) and _PROFILE_CHANNELS.get(profile[16:20]) == picture.channels
     return replace(picture, paper=paper, profile=profile if fits else None)
-
-
-def _dpi(image: Image.Image) -> tuple[float, float]:
-    """Across and down. A file that names no unit may still give the shape of its pixels."""
-    stated = next((image.info[key] for key in ("dpi", "resolution", "aspect") if key in image.info), (1, 1))
-    across, down = map(float, stated)
-    if not (across > 0 and 1 / _MOST_OBLONG < down / across < _MOST_OBLONG):
-        return DPI, DPI
-    finer = max(across, down)
-    factor = 1 if finer >= _LEAST_TRUE_DPI else DPI / finer
-    return across * factor, down * factor
 
 
 def _jpeg(path: Path, image: Image.Image, orientation: int) -> Picture:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lmdecode.errors import InputError, needs_extra
+from lmdecode.pages.resolution import DPI
 from lmdecode.storage.files import StrPath, reading
 
 with needs_extra("ocr", "Reading PDF"):
@@ -18,8 +19,6 @@ with needs_extra("ocr", "Reading PDF"):
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-DPI = 300
-"""For a PDF's page that is not one scanned image, and for an image that states no resolution."""
 MAX_SIDE = 7000
 """The most pixels that a PDF's page is drawn with, either way: A2 at 300 dots an inch."""
 POINTS_PER_INCH = 72

@@ -129,7 +129,9 @@ def _remove_outdated(
 
 
 def _signatures(pdf: pikepdf.Pdf) -> Iterator[str]:
-    """Each signed field by its name and signer."""
+    """Each signed field by its name and signer, and the signature that is in no field."""
+    if "/UR3" in pdf.Root.get("/Perms", {}):
+        yield "that grants usage rights"
     for field in pdf.acroform.fields:
         if field.field_type == "/Sig" and isinstance(field.value, pikepdf.Dictionary):
             signer = f" of {str(field.value.Name)!r}" if "/Name" in field.value else ""
