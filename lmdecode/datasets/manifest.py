@@ -26,6 +26,7 @@ _HEADER_WITHIN = 20  # lines
 # What a spreadsheet makes of a text with quotation marks. Nobody writes a text like that.
 _SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
 _QUOTED = re.compile(r'"[^"]*"')
+_OPENS_QUOTE, _CLOSES_QUOTE = re.compile(r'\t"(?:[^"\t]|"")*+$'), re.compile(r'(?:[^"]|"")*+"')
 # A spreadsheet takes these for a formula or an opening quote, unless an apostrophe comes first. A text that
 # has apostrophes there already gets one more, so that taking one off always gives the text back.
 _NOT_PLAIN_TEXT = re.compile(r"""'*\s*[-=+@"]""")
@@ -190,7 +191,25 @@ def _tab_cells(lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str
     def plain(cell: str) -> str:
         return cell[1:-1].replace('""', '"') if _SPREADSHEET_QUOTED.fullmatch(cell) else cell
 
-    return ((number, list(map(plain, line.split("\t")))) for number, line in enumerate(lines, first))
+    return ((number, list(map(plain, line.split("\t")))) for number, line in _unbroken(lines, first))
+
+
+def _unbroken(lines: Iterable[str], first: int) -> Iterator[tuple[int, str]]:
+    """The numbered rows of a TSV. A last cell that a spreadsheet quoted for its line breaks is rejoined."""
+    held: list[tuple[int, str]] = []
+    for number, line in enumerate(lines, first):
+        if held and "\t" in line:
+            yield from held
+            held = []
+        if held or _OPENS_QUOTE.search(line):
+            held.append((number, line))
+        else:
+            yield number, line
+        if len(held) > 1 and _CLOSES_QUOTE.fullmatch(line):
+            cells, _, quoted = " ".join(part for _, part in held).rpartition("\t")
+            yield held[0][0], cells + "\t" + quoted[1:-1].replace('""', '"')
+            held = []
+    yield from held
 
 
 def _quoted_cells(

@@ -89,3 +89,8 @@ def test_a_cell_stays_text_in_a_spreadsheet_and_reads_back_the_same(tmp_path, te
     for path in tmp_path.iterdir():
         assert read_texts(path) == expected, path.name
     assert {item.id: item.text for item in read_manifest(tmp_path / "ours.tsv")} == expected
+
+
+def test_a_line_break_in_a_spreadsheets_cell_makes_no_row(tmp_path):
+    (tmp_path / "m.tsv").write_text('id\ttext\na\t"one ""1""\n\ntwo"\nb\t"open\nc\tshut"\nd\t"last\n')
+    assert read_texts(tmp_path / "m.tsv") == {"a": 'one "1"  two', "b": '"open', "c": 'shut"', "d": '"last'}
