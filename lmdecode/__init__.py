@@ -11,8 +11,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from lmdecode.audio.reading import read_audio as read_audio
     from lmdecode.collection.corrections.correcting import correct as correct
-    from lmdecode.collection.results import Result as Result
-    from lmdecode.collection.results import Segment as Segment
+    from lmdecode.collection.exporting import export as export
     from lmdecode.datasets.labels import read_labels as read_labels
     from lmdecode.datasets.manifest import read_manifest as read_manifest
     from lmdecode.decoding.decoder import Decoder as Decoder
@@ -24,8 +23,12 @@ if TYPE_CHECKING:
     from lmdecode.lm.ngram.model import NgramLM as NgramLM
     from lmdecode.pages.page import read_page as read_page
     from lmdecode.recognizers.defaults import build_decoder as build_decoder
+    from lmdecode.records import Document as Document
     from lmdecode.records import Item as Item
+    from lmdecode.records import Place as Place
     from lmdecode.records import RecognizerInfo as RecognizerInfo
+    from lmdecode.records import Result as Result
+    from lmdecode.records import Segment as Segment
     from lmdecode.records import Utterance as Utterance
     from lmdecode.report.explaining import Report as Report
     from lmdecode.report.explaining import explain as explain
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
     from lmdecode.text.error_rates import count_edits as count_edits
     from lmdecode.text.error_rates import count_errors as count_errors
     from lmdecode.text.error_rates import error_rate as error_rate
+    from lmdecode.text.known import KnownText as KnownText
     from lmdecode.text.numbers import spell_numbers as spell_numbers
     from lmdecode.text.transcript import Span as Span
     from lmdecode.text.transcript import Transcript as Transcript
@@ -52,30 +56,33 @@ if TYPE_CHECKING:
     from lmdecode.training.recognizer.synthesis import synthesize as synthesize
     from lmdecode.training.recognizer.trainer import train_recognizer as train_recognizer
     from lmdecode.training.task import Task as Task
+    from lmdecode.transcription.labelled import read_utterances as read_utterances
     from lmdecode.transcription.live import LiveStream as LiveStream
     from lmdecode.transcription.recognizer import Recognizer as Recognizer
+    from lmdecode.transcription.runs import decode as decode
+    from lmdecode.transcription.runs import transcribe as transcribe
     from lmdecode.transcription.scoring import score_files as score_files
-    from lmdecode.transcription.sources import read_utterances as read_utterances
-    from lmdecode.transcription.transcribing import decode as decode
-    from lmdecode.transcription.transcribing import transcribe as transcribe
     from lmdecode.transcription.tuning import tune_files as tune_files
 
 # Exports load on first use, so that the command line starts without NumPy.
 _HOMES = {
     "Adaptation": "training.adaptation.record",
     "Decoder": "decoding.decoder",
+    "Document": "records",
     "Hypothesis": "decoding.hypothesis",
     "Item": "records",
+    "KnownText": "text.known",
     "LanguageModel": "lm.contract",
     "LiveStream": "transcription.live",
     "Metric": "text.error_rates",
     "Muon": "training.muon",
     "NgramLM": "lm.ngram.model",
+    "Place": "records",
     "Recognizer": "transcription.recognizer",
     "RecognizerInfo": "records",
     "Report": "report.explaining",
-    "Result": "collection.results",
-    "Segment": "collection.results",
+    "Result": "records",
+    "Segment": "records",
     "Span": "text.transcript",
     "SparseEmissions": "emissions.sparse",
     "Stream": "decoding.stream",
@@ -90,9 +97,10 @@ _HOMES = {
     "correct": "collection.corrections.correcting",
     "count_edits": "text.error_rates",
     "count_errors": "text.error_rates",
-    "decode": "transcription.transcribing",
+    "decode": "transcription.runs",
     "error_rate": "text.error_rates",
     "explain": "report.explaining",
+    "export": "collection.exporting",
     "fit": "training.loop",
     "normalize_english": "text.english",
     "read_audio": "audio.reading",
@@ -101,13 +109,13 @@ _HOMES = {
     "read_lines": "storage.files",
     "read_manifest": "datasets.manifest",
     "read_page": "pages.page",
-    "read_utterances": "transcription.sources",
+    "read_utterances": "transcription.labelled",
     "reorder": "text.direction",
     "score_files": "transcription.scoring",
     "spell_numbers": "text.numbers",
     "synthesize": "training.recognizer.synthesis",
     "train_recognizer": "training.recognizer.trainer",
-    "transcribe": "transcription.transcribing",
+    "transcribe": "transcription.runs",
     "tune": "decoding.fitting.tuning",
     "tune_files": "transcription.tuning",
     "write_json": "storage.files",

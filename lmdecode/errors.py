@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message is one line: the file or value, the likely cause, and the fix."""
 
 
+class Cancelled(Exception):
+    """The work was given up, as its caller asked."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message gives the install command."""
 

@@ -18,6 +18,7 @@ from lmdecode.cli import (
     correct,
     decode,
     explain,
+    export,
     lm_neural,
     lm_ngram,
     lm_query,
@@ -46,6 +47,7 @@ _COMMANDS: dict[typer.Typer, list[Callable[..., None]]] = {
     app: [
         transcribe.transcribe_command,
         decode.decode_command,
+        export.export_command,
         tune.tune_command,
         score.score_command,
         explain.explain_command,
@@ -74,7 +76,8 @@ def _sparing_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        if output := values.get("output"):
+        # A collection is added to, and not replaced.
+        if (output := values.get("output")) and not str(output).lower().endswith(".collection"):
             others = paths_among(value for name, value in values.items() if name not in ("output", "format"))
             # A model may have a weight after its name.
             Protected(name for path in others for name in (path, str(path).rpartition("=")[0])).refuse(output)

@@ -1,21 +1,16 @@
 """`lmdecode explain`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lmdecode.cli.options import with_option_groups
-from lmdecode.transcription.options import DecodingOptions, EmissionsOptions, ModelOptions, RunOptions
+from lmdecode.cli.options import DECODING, EMISSIONS, MODEL, RUN, with_flags
 
 
-@with_option_groups
+@with_flags(MODEL, EMISSIONS, DECODING, RUN)
 def explain_command(
     inputs: Annotated[list[Path], Argument(help="Anything that `transcribe` or `decode` takes.")],
-    model: ModelOptions,
-    emissions: EmissionsOptions,
-    decoding: DecodingOptions,
-    run: RunOptions,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="Write the page, and print only the findings.", metavar="FILE.html"),
@@ -26,6 +21,7 @@ def explain_command(
     statistics: Annotated[
         bool, Option("--statistics", help="Also print intervals, tests, and the causes of the errors.")
     ] = False,
+    **options: Any,
 ) -> None:
     """Show what the language models changed and why, or make a page to proofread in."""
     from rich.console import Console
@@ -33,5 +29,5 @@ def explain_command(
     from lmdecode.report.explaining import explain
     from lmdecode.report.terminal import print_report
 
-    report = explain(inputs, model, emissions, decoding, run, output, references)
+    report = explain(inputs, output=output, references=references, **options)
     print_report(Console(), report.findings, report.summary, () if output else report.items, statistics)

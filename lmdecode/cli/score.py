@@ -12,8 +12,15 @@ if TYPE_CHECKING:
 
 
 def score_command(
-    references: Annotated[Path, Argument(help="The right texts: a manifest, lines, pages or a folder.")],
-    hypotheses: Annotated[Path, Argument(help="The results to score, in any of those forms, or CTM.")],
+    references: Annotated[
+        Path, Argument(help="The right texts: a manifest, lines, pages, a folder or a collection.")
+    ],
+    hypotheses: Annotated[
+        Path | None,
+        Argument(
+            help="The results to score, in any of those forms, or CTM.  [default: the collection's own]"
+        ),
+    ] = None,
     ignore_case: Annotated[bool, Option("--ignore-case", help="Compare without letter case.")] = False,
     ignore_punctuation: Annotated[
         bool, Option("--ignore-punctuation", help="Compare without punctuation.")

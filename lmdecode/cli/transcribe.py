@@ -9,9 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from lmdecode.cli.options import with_option_groups
+from lmdecode.cli.options import DECODING, MODEL, RUN, FormatFlag, OutputFlag, ResumeFlag, with_flags
 from lmdecode.errors import InputError
-from lmdecode.transcription.options import DecodingOptions, ModelOptions, OutputOptions, RunOptions
 
 _ADDRESS = re.compile(r"auto|local|ray://.+|(\[[\w:]+\]|[\w.-]+):\d+")
 
@@ -28,16 +27,15 @@ class _OptionalAddress(TyperCommand):
         return super().parse_args(ctx, filled)
 
 
-@with_option_groups
+@with_flags(MODEL, DECODING, RUN)
 def transcribe_command(
     inputs: Annotated[
         list[Path],
         Argument(help="Recordings, images, PDF, ALTO or PAGE; folders or manifests of those; - for stdin."),
     ],
-    model: ModelOptions,
-    output: OutputOptions,
-    decoding: DecodingOptions,
-    run: RunOptions,
+    output: OutputFlag = None,
+    format: FormatFlag = None,
+    resume: ResumeFlag = False,
     emissions: Annotated[
         Path | None, Option(help="Also save the emissions here, for `decode` and `tune`.", metavar="DIR")
     ] = None,
@@ -50,21 +48,27 @@ def transcribe_command(
     sample_rate: Annotated[
         int | None, Option(help="Standard input holds bare 16-bit mono samples at this rate.", metavar="HZ")
     ] = None,
+    **options: Any,
 ) -> None:
     """Transcribe speech, handwriting or print."""
-    if Path("-") in inputs:
-        from lmdecode.transcription.listening import listen
+    from lmdecode.transcription.options import TranscribeOptions, checked
 
-        if len(inputs) > 1 or emissions or ray or output.resume:
+    given = checked(options, TranscribeOptions)
+    if Path("-") in inputs:
+        from lmdecode.cli.listening import listen
+
+        if len(inputs) > 1 or emissions or ray or resume:
             raise InputError(
                 "standard input is read alone: with no other input, --emissions, --ray or --resume"
             )
-        return listen(sys.stdin.buffer, sample_rate, model, output, decoding, run)
+        return listen(sys.stdin.buffer, sample_rate, output, format, given)
     if sample_rate is not None:
         raise InputError("--sample-rate is for bare samples on standard input (-); a file states its own")
-    from lmdecode.transcription.transcribing import transcribe
+    from lmdecode.transcription.inputs import media_inputs
+    from lmdecode.transcription.runs import run
 
-    transcribe(inputs, model, output, decoding, run, emissions, ray)
+    for _ in run(inputs, media_inputs(inputs, given, output), output, format, resume, emissions, ray):
+        pass
 
 
 transcribe_command.cls = _OptionalAddress  # type: ignore[attr-defined]

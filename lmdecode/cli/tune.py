@@ -2,30 +2,19 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lmdecode.cli.options import with_option_groups
-from lmdecode.transcription.options import (
-    DecodingOptions,
-    EmissionsOptions,
-    ModelOptions,
-    RunOptions,
-    describe,
-)
+from lmdecode.cli.options import DECODING, EMISSIONS, MODEL, RUN, with_flags
 
 logger = logging.getLogger(__name__)
 
 
-@with_option_groups
+@with_flags(MODEL, EMISSIONS, DECODING, RUN)
 def tune_command(
     inputs: Annotated[list[Path], Argument(help="A sample: anything that `transcribe` or `decode` takes.")],
     output: Annotated[Path, Option("--output", "-o", help="The decoder folder to write.", metavar="DIR")],
-    model: ModelOptions,
-    emissions: EmissionsOptions,
-    decoding: DecodingOptions,
-    run: RunOptions,
     references: Annotated[
         Path | None, Option(help="The right texts by id, if the inputs do not carry them.", metavar="FILE")
     ] = None,
@@ -33,11 +22,15 @@ def tune_command(
     normalize: Annotated[
         str | None, Option(help="Count errors as `score --normalize` does.", metavar="english")
     ] = None,
+    **options: Any,
 ) -> None:
     """Fit the weights and bonuses to a sample, with or without references, and save the decoder."""
+    from lmdecode.transcription.options import describe
     from lmdecode.transcription.tuning import tune_files
 
-    tuned = tune_files(inputs, model, emissions, decoding, run, output, references, metric, normalize)
+    tuned = tune_files(
+        inputs, output=output, references=references, metric=metric, normalize=normalize, **options
+    )
     for name, rate in tuned.error_rates.items():
         print(f"{name:<7}{tuned.metric.upper()} {rate:.2%}")
     logger.info("%s; use it with --decoder %s", describe(tuned.decoder), output)

@@ -11,7 +11,7 @@ from lmdecode.errors import InputError
 from lmdecode.recognizers.defaults import paddle_direction
 from lmdecode.storage.files import StrPath
 from lmdecode.text.transcript import Transcript
-from lmdecode.transcription.transcriber import Hotwords
+from lmdecode.transcription.options import Hotwords
 
 __all__ = ["BeamDecode", "attach"]
 

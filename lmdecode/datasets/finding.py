@@ -9,7 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+import numpy.typing as npt
 
 from lmdecode.datasets.listings import is_listing, listing_files, read_listing
 from lmdecode.datasets.manifest import by_id
@@ -19,6 +21,10 @@ from lmdecode.pages.scans import page_numbers
 from lmdecode.pages.xml.parsing import NotAPageError
 from lmdecode.records import Item
 from lmdecode.storage.files import StrPath, paths_among
+
+Source = StrPath | Item | bytes | IO[bytes] | Mapping[str, object] | tuple[object, object] | npt.ArrayLike
+"""A file, a folder or a manifest; or sound or an image in memory."""
+Sources = Source | Iterable[Source]
 
 _LEFT_OUT = {".heic": "convert them to PNG", ".pdf": "to read PDF, pass --segmenter"}
 

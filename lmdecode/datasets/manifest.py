@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from lmdecode.datasets.named_lines import with_place
 from lmdecode.errors import InputError
 from lmdecode.records import Item
 from lmdecode.storage.files import StrPath, plain_suffix, read_lines
@@ -105,7 +106,7 @@ def _item(manifest: Path, index: int, line: int, cells: dict[str, Any]) -> Item:
     if not written:
         return Item(key or str(index), None, text, cells, numbered=not key)
     default, path = listed_file(manifest, written)
-    return Item(key or default, path, text, cells)
+    return with_place(Item(key or default, path, text, cells), f"{manifest}: line {line}")
 
 
 def listed_file(listing: Path, written: str) -> tuple[str, Path]:

@@ -1,20 +1,22 @@
 """Finding and cutting inputs of either modality: recordings, and images of writing."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from lmdecode.audio.reading import AUDIO_SUFFIXES
+from lmdecode.datasets.excerpts import Cutting, Excerpt
 from lmdecode.datasets.finding import find_inputs
 from lmdecode.datasets.memory import held, modality_in_memory
 from lmdecode.datasets.recordings import as_channel, cut_recording
 from lmdecode.datasets.scans import cut_image, split_pages
 from lmdecode.errors import InputError
-from lmdecode.pages.page import Page
+from lmdecode.pages.page import Page, is_page_file, read_page
 from lmdecode.pages.suffixes import IMAGE_SUFFIXES
-from lmdecode.records import Channel, Cutting, Excerpt, Item, Modality
+from lmdecode.records import Channel, Item, Modality
 from lmdecode.storage.files import StrPath
 
 SUFFIXES: dict[Modality, set[str]] = {"audio": AUDIO_SUFFIXES, "image": IMAGE_SUFFIXES | {".xml", ".pdf"}}
@@ -56,6 +58,15 @@ def item_modality(item: Item) -> Modality | None:
     if item.data is None:
         return modality_of(item.path) if item.path else None
     return modality_in_memory(item.data)
+
+
+def media_of(item: Item) -> tuple[Path | None, int | None]:
+    """The recording or scan behind an item, which for XML is its image, and which page of it."""
+    if item.path and is_page_file(item.path):
+        with suppress(InputError):  # reported when the file's turn comes
+            page = read_page(item.path)
+            return page.find_image() or item.path, page.number
+    return item.path, item.page
 
 
 def common_modality(items: Sequence[Item]) -> Modality:

@@ -9,10 +9,10 @@ import numpy as np
 
 from lmdecode.audio.pauses import cut_at_pauses
 from lmdecode.audio.reading import audio_channels, audio_seconds, stream_audio
+from lmdecode.datasets.excerpts import Cutting, Excerpt, place_of, reference_of
 from lmdecode.datasets.listings import seconds_to_read
 from lmdecode.errors import InputError
-from lmdecode.pages.xml.parsing import LINE_MARK
-from lmdecode.records import CHANNEL_MARK, Channel, Cutting, Excerpt, Item, Signal
+from lmdecode.records import Channel, Item, Place, Signal
 
 WHOLE_SECONDS = 36.0
 """A recording up to this long is run in one piece. The longest in LibriSpeech has 35 s."""
@@ -51,16 +51,16 @@ def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
     There is always an excerpt: without speech, one that has no signal.
     """
     rate = cutting.resolution
-    channel = None if item.channel == "each" else item.channel
-    whole = Excerpt(item.id, None, 1 / rate, item.offset or 0.0, channel, item.text)
+    whole = Excerpt(place := place_of(item), None, 1 / rate, reference_of(item))
     if item.channel == "each" and not cutting.whole:
-        channels = range(audio_channels(item.source, name=item.name))
-        tracks = [
-            _speech(item_blocks(item, rate, one), replace(whole, channel=one), cutting) for one in channels
+        sides = [
+            replace(place, channel=one, apart=True)
+            for one in range(audio_channels(item.source, name=item.name))
         ]
-        utterances: Iterator[Excerpt] = heapq.merge(*tracks, key=lambda excerpt: excerpt.start)
+        tracks = [_speech(item_blocks(item, rate, side.channel), side, cutting) for side in sides]
+        utterances: Iterator[Excerpt] = heapq.merge(*tracks, key=lambda excerpt: excerpt.place.start)
     else:
-        blocks = item_blocks(item, rate, channel)
+        blocks = item_blocks(item, rate, place.channel)
         head, length = [np.zeros(0, np.float32)], 0
         while length <= WHOLE_SECONDS * rate and (block := next(blocks, None)) is not None:
             head.append(block)
@@ -69,16 +69,16 @@ def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
             short = length <= WHOLE_SECONDS * rate
             yield replace(whole, signal=np.concatenate(head) if short else chain(head, blocks))
             return
-        utterances = _speech(chain(head, blocks), whole, cutting)
+        utterances = _speech(chain(head, blocks), place, cutting)
     count = 0
     for count, excerpt in enumerate(utterances, 1):
-        side = f"{CHANNEL_MARK}{excerpt.channel}" if item.channel == "each" else ""
-        yield replace(excerpt, id=f"{item.id}{LINE_MARK}{count}{side}", text=None)
+        yield replace(excerpt, place=replace(excerpt.place, part=str(count)))
     if not count:
         yield whole
 
 
-def _speech(blocks: Iterator[Signal], whole: Excerpt, cutting: Cutting) -> Iterator[Excerpt]:
+def _speech(blocks: Iterator[Signal], whole: Place, cutting: Cutting) -> Iterator[Excerpt]:
     for start, samples, is_speech in cut_at_pauses(blocks, cutting.resolution):
         if is_speech or (cutting.holds_words and cutting.holds_words(samples)):
-            yield replace(whole, signal=samples, start=whole.start + start / cutting.resolution)
+            place = replace(whole, start=whole.start + start / cutting.resolution)
+            yield Excerpt(place, samples, 1 / cutting.resolution)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,21 @@ from lmdecode.text.scripts import join_words, without_word_gaps
 logger = logging.getLogger(__name__)
 
 _TABLES = {".tsv", ".csv", ".jsonl", ".ndjson", ".json"}
-_UNCHECKED = "unchecked line"
+UNCHECKED = "unchecked line"
 _NOT_TRUTH = (Status.MACHINE, Status.EDITED)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Texts that were read from `path` already. They serve wherever the path of a file of texts does."""
+
+    path: StrPath
+    items: list[Item]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
 
 
 class _Texts(dict[str, str]):
@@ -81,10 +94,13 @@ def _checked(texts: dict[str, str], unchecked: Collection[str], source: StrPath)
 def _read_all(source: StrPath, known_ids: Collection[str] = ()) -> dict[str, str]:
     refuse_pipe(path := Path(source))
     known_ids = () if isinstance(known_ids, _Numbered) else known_ids
-    items = _folder_items(path, known_ids) if path.is_dir() else _file_items(path, path.stem, known_ids)
+    if isinstance(source, Texts):
+        items: Iterable[Item] = source.items
+    else:
+        items = _folder_items(path, known_ids) if path.is_dir() else _file_items(path, path.stem, known_ids)
     rows = by_id(items, path)
     texts = _Texts({key: "" if item.text is None else item.text for key, item in rows.items()})
-    texts.unchecked = [key for key, item in rows.items() if item.extra.get(_UNCHECKED)]
+    texts.unchecked = [key for key, item in rows.items() if item.extra.get(UNCHECKED)]
     if not texts:
         raise InputError(f"{path}: holds no text; give a table with the columns id and text")
     if not all(item.numbered for item in rows.values()):
@@ -259,7 +275,7 @@ def _page_items(path: Path, name: str) -> list[Item]:
     if page.whole_text:
         return [Item(name, text=join_words(page.whole_text.splitlines()))]
     return [
-        Item(name + LINE_MARK + line.id, text=line.text, extra={_UNCHECKED: line.status in _NOT_TRUTH})
+        Item(name + LINE_MARK + line.id, text=line.text, extra={UNCHECKED: line.status in _NOT_TRUTH})
         for line in page.lines
     ]
 
@@ -273,7 +289,7 @@ def _row_items(row: Item, path: Path, known_ids: Collection[str]) -> list[Item]:
             return [Item(str(line["id"]), text=str(line["text"])) for line in lines]
         except (AttributeError, KeyError, TypeError) as error:
             raise InputError(f"{path}: each of the lines of {row.id!r} needs an id and a text") from error
-    if row.path and is_page_file(row.path) and not row.extra.get("line"):
+    if row.path and is_page_file(row.path) and not row.line:
         return _page_items(row.path, row.id)
     if row.text is None:
         raise InputError(f"{path}: {row.id!r} has no text; name the column of transcripts 'text'")

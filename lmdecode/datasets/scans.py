@@ -1,6 +1,5 @@
 """Loading an image or a page, and cutting it into lines."""
 
-import json
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lmdecode.datasets.excerpts import Cutting, Excerpt, place_of, reference_of
 from lmdecode.errors import InputError
-from lmdecode.pages.geometry import Points
 from lmdecode.pages.page import Line, Page, is_page_file, read_page
 from lmdecode.pages.scans import NEEDS_SEGMENTER, is_pdf, open_scan, page_numbers
-from lmdecode.pages.xml.parsing import LINE_MARK
-from lmdecode.records import Cutting, Excerpt, Item
+from lmdecode.records import Item, Place
 from lmdecode.storage.files import reading
+from lmdecode.text.known import KnownText
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 def split_pages(item: Item) -> list[Item]:
     """The item as it is, or one for each page of its file."""
-    if item.path is None or item.page is not None or item.extra.get("page") or _names_line(item):
+    if item.path is None or item.page is not None or item.names_line:
         return [item]
     try:
         numbers = page_numbers(item.path)
@@ -38,26 +37,35 @@ def cut_image(item: Item, cutting: Cutting) -> tuple[Page | None, list[Excerpt]]
     from lmdecode.pages.images import check_not_page  # the base install has no Pillow
 
     colour = cutting.prepare_line is not None
-    if _names_line(item):
+    if item.names_line:
         page, image = _named_line(item, colour)
-        return None, [replace(_excerpts(item, page, image, cutting)[0], id=item.id, text=item.text)]
+        return None, [
+            replace(_excerpts(item, page, image, cutting)[0], place=place_of(item), given=reference_of(item))
+        ]
     if item.path and is_page_file(item.path):
         page = read_page(item.path)
         image = page.image(colour=colour or cutting.segmenter is not None)
         if cutting.segmenter and not page.lines:
             page = _segmented(page.find_image() or item.path, page.number, image, cutting)
     elif cutting.segmenter:
-        if item.path and _number(item) is None:
+        if item.path and item.page is None:
             page_numbers(item.path)  # raises what kept the file from being split
         image = _image(item, colour=True)
-        page = _segmented(item.path or Path(item.name), _number(item), image, cutting)
+        page = _segmented(item.path or Path(item.name), item.page, image, cutting)
     else:
         image = _image(item, colour)  # a damaged file is reported as that
         if item.path and is_pdf(item.path):
             raise InputError(f"{item.name}: a PDF holds whole pages; {NEEDS_SEGMENTER}")
         check_not_page(image, item.name)
-        return None, [_excerpt(item.id, item.name, image, item.text, cutting)]
+        return None, [_excerpt(place_of(item), item.name, image, reference_of(item), cutting)]
     return page, _excerpts(item, page, image if colour else image.convert("L"), cutting)
+
+
+def line_place(item: Item, page: Page, line: Line) -> Place:
+    """That of a line of the page that an item gave."""
+    source = page.path if item.path else None
+    in_xml = None if page.xml is None else line.id
+    return Place(item.id, line.id, source, page.number, in_xml, line.polygon, line.baseline)
 
 
 def line_signal(image: "Image", cutting: Cutting) -> np.ndarray:
@@ -67,22 +75,22 @@ def line_signal(image: "Image", cutting: Cutting) -> np.ndarray:
     return cutting.prepare_line(image) if cutting.prepare_line else read_line(image, cutting.resolution)
 
 
-def _excerpt(key: str, name: str, image: "Image", text: str | None, cutting: Cutting) -> Excerpt:
+def _excerpt(place: Place, name: str, image: "Image", given: KnownText | None, cutting: Cutting) -> Excerpt:
     from lmdecode.pages.images import check_line_shape
 
     check_line_shape(image, name)
     signal = line_signal(image, cutting)
-    return Excerpt(key, signal, image.width / signal.shape[-1], text=text)
+    return Excerpt(place, signal, image.width / signal.shape[-1], given)
 
 
 def _excerpts(item: Item, page: Page, image: "Image", cutting: Cutting) -> list[Excerpt]:
     excerpts = []
     for index, (line, cut) in enumerate(zip(page.lines, page.cut_lines(image), strict=True)):
-        key = item.id + LINE_MARK + line.id
+        place = line_place(item, page, line)
         if page.cuts[index] is None:
-            excerpts.append(Excerpt(key, None, text=line.text))
+            excerpts.append(Excerpt(place, None, given=line.known))
         else:
-            excerpts.append(_excerpt(key, f"{item.name}: line {line.id}", cut, line.text, cutting))
+            excerpts.append(_excerpt(place, f"{item.name}: line {line.id}", cut, line.known, cutting))
     return excerpts
 
 
@@ -91,7 +99,7 @@ def _image(item: Item, colour: bool) -> "Image":
 
     if item.data is not None:
         return image_of(item.data, item.name, colour=colour)
-    return open_scan(item.file, _number(item), colour=colour)
+    return open_scan(item.file, item.page, colour=colour)
 
 
 def _segmented(path: Path, number: int | None, image: "Image", cutting: Cutting) -> Page:
@@ -99,39 +107,18 @@ def _segmented(path: Path, number: int | None, image: "Image", cutting: Cutting)
     return Page(path, cutting.segmenter(image), path.name, image.size, None, number, image.size)
 
 
-def _number(item: Item) -> int | None:
-    """The page that the item or its manifest row names. Of other files than these, the column is a note."""
-    given = item.extra.get("page")
-    if item.page is not None or not given or item.file.suffix.lower() not in (".pdf", ".tif", ".tiff"):
-        return item.page
-    if not str(given).strip().isdecimal() or not int(given):
-        raise InputError(f"{item.name}: the row {item.id!r} has the page {given!r}; pages are counted from 1")
-    return int(given)
-
-
-def _names_line(item: Item) -> bool:
-    """Whether a manifest's row stands for one line of a page: by its id in the XML, or by its polygon."""
-    if item.path is None:
-        return False
-    return bool(item.extra.get("line") if is_page_file(item.path) else _has_polygon(item))
-
-
-def _has_polygon(item: Item) -> bool:
-    polygon = item.extra.get("polygon")
-    return isinstance(polygon, list) or str(polygon).startswith("[")
-
-
 def _named_line(item: Item, colour: bool) -> tuple[Page, "Image"]:
     """The page with no other line than the item's."""
     with reading(item.file):
         changed = item.file.stat().st_mtime_ns
-    page, image = _opened(item.file.absolute(), _number(item), colour, changed)
+    page, image = _opened(item.file.absolute(), item.page, colour, changed)
     if page.xml is None:
-        line = Line(item.id, None, _points(item, "polygon"), _points(item, "baseline"))
+        polygon, baseline = (np.zeros((0, 2)) if at is None else at for at in (item.polygon, item.baseline))
+        line = Line(item.id, None, polygon, baseline)
         return replace(page, lines=[line]), image
-    if lines := [line for line in page.lines if line.id == item.extra["line"]]:
+    if lines := [line for line in page.lines if line.id == item.line]:
         return replace(page, lines=lines), image
-    raise InputError(f"{item.path}: has no line with the id {item.extra['line']!r}")
+    raise InputError(f"{item.path}: has no line with the id {item.line!r}")
 
 
 @lru_cache(maxsize=1)
@@ -141,14 +128,3 @@ def _opened(path: Path, number: int | None, colour: bool, changed: int) -> tuple
         page = read_page(path)
         return page, page.image(colour=colour)
     return Page(path, [], path.name, None, None, number), open_scan(path, number, colour=colour)
-
-
-def _points(item: Item, column: str) -> Points:
-    given = item.extra.get(column) or []
-    try:
-        points = np.array(json.loads(given) if isinstance(given, str) else given, np.float64).reshape(-1, 2)
-        return np.asarray_chkfinite(points)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{item.name}: the {column} of the row {item.id!r} is not a list of [x, y]"
-        ) from error

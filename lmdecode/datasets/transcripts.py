@@ -27,7 +27,7 @@ def transcripts_in(path: Path) -> list[str] | None:
     if is_page_file(path):
         with suppress(NotAPageError):
             page = read_page(path)
-            texts = (page.whole_text or "").splitlines() or [line.reference for line in page.lines]
+            texts = (page.whole_text or "").splitlines() or [line.reference or "" for line in page.lines]
             return [text for text in texts if text]
         return None
     if path.name.endswith(".trans.txt"):

@@ -8,7 +8,7 @@ from lmdecode.decoding.alignment import forced_path
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.rendering import Token
-from lmdecode.emissions.checking import Matrix, as_logits, log_softmax
+from lmdecode.emissions.checking import Emissions, Matrix, as_logits, log_softmax
 from lmdecode.errors import InputError
 from lmdecode.text.byte_labels import assembled
 from lmdecode.text.direction import to_reading_order
@@ -23,7 +23,7 @@ Path = tuple[list[Token], float]
 class Rivalry(NamedTuple):
     """A result, and rivals that each differ from it by some replacements, which are in order."""
 
-    emissions: Matrix
+    emissions: Emissions
     result: Transcript
     rivals: Sequence[Sequence[Replacement]]
     context: str
@@ -36,7 +36,7 @@ class Comparer:
         characters = decoder.alphabet.characters
         self.one_case = characters in (characters.lower(), characters.upper())
 
-    def logprobs(self, emissions: Matrix) -> Matrix:
+    def logprobs(self, emissions: Emissions) -> Matrix:
         return log_softmax(as_logits(emissions, self._decoder.alphabet))
 
     def allows(self, words: Iterable[str]) -> bool:

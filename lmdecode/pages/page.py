@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -14,8 +14,9 @@ from lmdecode.pages.geometry import Box, Cut, Points
 from lmdecode.pages.resolution import in_proportion
 from lmdecode.pages.suffixes import IMAGE_SUFFIXES
 from lmdecode.pages.xml.authorship import known_texts
+from lmdecode.pages.xml.image_note import noted_image
 from lmdecode.pages.xml.parsing import parse_page, whole_text
-from lmdecode.storage.files import StrPath, reading
+from lmdecode.storage.files import StrPath, reading, relative_path
 from lmdecode.text.known import KnownText, Status
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ class Page:
     """The image's pixels. If they are not given, the image is opened when they are needed."""
     whole_text: str | None = field(default=None, repr=False)
     """All the text of XML that has some on its regions, where the lines do not tell it."""
+    image_place: str | None = None
+    """The path of the image from the folder of the XML, where its name alone does not lead there."""
 
     def find_image(self) -> Path | None:
         """The scan; or the image that the XML names, else one named like it, beside it or one folder up."""
@@ -78,8 +81,17 @@ class Page:
         named = PurePosixPath(self.image_name.replace("\\", "/"))
         suffixes = [case for suffix in sorted(IMAGE_SUFFIXES) for case in (suffix, suffix.upper())]
         names = [str(named), named.name, *(self.path.stem + suffix for suffix in suffixes)]
+        if self.image_place and (path := self.path.parent / self.image_place).is_file():
+            return path
         folders = self.path.parent, self.path.absolute().parent.parent
         return next((path for folder in folders for name in names if (path := folder / name).is_file()), None)
+
+    def seen_from(self, folder: Path) -> "Page":
+        """The page as XML in `folder` must describe it, to find its image."""
+        if (image := self.find_image()) is None:
+            return self
+        pixels = vars(self).get("pixels", self.image_size)
+        return replace(self, image_place=relative_path(image, folder), image_size=pixels)
 
     def image(self, *, colour: bool = False) -> "Image":
         """The whole page, grey unless `colour`. A point of a line is at `point * scale` in it."""
@@ -159,6 +171,14 @@ def read_page(path: StrPath) -> Page:
         for line, known in zip(parsed.lines, known_texts(parsed), strict=True)
     ]
     name, mark, number = parsed.image_name.rpartition(PAGE_MARK)
-    if mark and number.isdecimal():
-        return Page(Path(path), lines, name, parsed.size, content, int(number), whole_text=whole_text(parsed))
-    return Page(Path(path), lines, parsed.image_name, parsed.size, content, whole_text=whole_text(parsed))
+    numbered = bool(mark) and number.isdecimal()
+    return Page(
+        Path(path),
+        lines,
+        name if numbered else parsed.image_name,
+        parsed.size,
+        content,
+        int(number) if numbered else None,
+        whole_text=whole_text(parsed),
+        image_place=noted_image(content),
+    )

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from lmdecode.decoding.comparison import Comparer, Rivalry
 from lmdecode.errors import InputError
-from lmdecode.records import Document, Utterance
+from lmdecode.records import Document, Segment
 from lmdecode.report.characters import by_character
 from lmdecode.report.passages import Passage, shortened
 from lmdecode.report.stages import plan_stages
@@ -63,7 +63,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Explanation:
-    utterance: Utterance
+    utterance: Segment
     result: Transcript
     rows: list[list[Cell]]
     """A row a stage, and then the reference if there is one."""
@@ -119,7 +119,7 @@ class Explainer:
             if error := next((result.error for result in results if result.error), None):
                 raise InputError(error)
             finals = [segment.transcript for segment in results[-1].segments]
-            for line, utterance in enumerate(document.utterances):
+            for line, utterance in enumerate(document.segments):
                 earlier = [words_of(result.segments[line].transcript.text) for result in results[:-1]]
                 context = self.plan[-1].transcriber.context_after(document, finals[:line])
                 for passage in shortened(Passage(utterance, by_character(finals[line]), earlier, context)):
@@ -127,7 +127,7 @@ class Explainer:
 
     def _draft(self, passage: Passage, document: Document) -> _Draft:
         texts = [*passage.earlier, [word.text for word in passage.result.words]]
-        if (reference := passage.utterance.text) is not None:
+        if (reference := passage.utterance.reference) is not None:
             texts.append(words_of(reference))
         keys = [list(map(self._key, text)) for text in texts]
 
@@ -144,7 +144,7 @@ class Explainer:
     def _explanation(self, draft: _Draft, margins: Sequence[Margins | None]) -> Explanation:
         passage, keys = draft.passage, draft.keys
         words, ours = draft.texts[len(passage.earlier)], keys[len(passage.earlier)]
-        known = passage.utterance.text is not None
+        known = passage.utterance.reference is not None
 
         def compared(stretch: Stretch) -> Stretch:
             return stretch._replace(other=list(map(self._key, stretch.other)))
@@ -206,7 +206,7 @@ def _rivalry(draft: _Draft) -> Rivalry:
         rivals.append(draft.wrong)
     passage = draft.passage
     scorable = [list(filter(_is_short, rival)) for rival in rivals]
-    return Rivalry(passage.utterance.emissions, passage.result, scorable, passage.context)
+    return Rivalry(passage.utterance.matrix, passage.result, scorable, passage.context)
 
 
 def _is_short(stretch: Stretch) -> bool:

@@ -6,26 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from lmdecode.datasets.finding import as_sources
+from lmdecode.datasets.finding import Sources, as_sources
 from lmdecode.errors import InputError
 from lmdecode.progress import progress_bar
-from lmdecode.records import Document, Utterance
+from lmdecode.records import Document, Segment
 from lmdecode.report.analysis import Explainer, Explanation
 from lmdecode.report.findings import Findings, find
 from lmdecode.report.media import Loader, loaders
 from lmdecode.report.page import render_page
 from lmdecode.report.summary import Summary, summarize
 from lmdecode.storage.files import StrPath, write_text
-from lmdecode.transcription.options import (
-    DecodingOptions,
-    EmissionsOptions,
-    ModelOptions,
-    RunOptions,
-    with_keywords,
-)
-from lmdecode.transcription.sources import Media, labelled_documents, open_source
+from lmdecode.transcription.inputs import any_inputs
+from lmdecode.transcription.labelled import labelled_documents
+from lmdecode.transcription.options import Options, checked
+from lmdecode.transcription.saved import is_saved
 
 logger = logging.getLogger(__name__)
 
@@ -53,33 +49,32 @@ class Report:
         return f"Report({self.findings.headline!r})"
 
 
-@with_keywords
 def explain(
-    inputs: Any,
-    model: ModelOptions,
-    emissions: EmissionsOptions,
-    decoding: DecodingOptions,
-    run: RunOptions,
+    inputs: Sources,
+    *,
     output: StrPath | None = None,
     references: StrPath | None = None,
+    **options: Unpack[Options],
 ) -> Report:
     """What `lmdecode explain` does: make a report, and write its page to any `output`. Flags are keywords."""
-    if decoding.greedy:
+    if options.get("greedy"):
         raise InputError("explain compares the greedy text with the search's; leave out --greedy")
     if output and (Path(output).is_dir() or Path(output).suffix.lower() not in (".html", ".htm")):
         raise InputError(f"{output}: the report is one HTML file; give a name such as report.html")
     inputs = as_sources(inputs)
-    source = open_source(inputs, model, emissions, run, decoding)
-    explainer = Explainer(source.transcriber(decoding))
-    documents = labelled_documents(source, references, required=False)
-    if not isinstance(source, Media):
-        # Such an item's path is that of the emissions, which is nothing to show or to train on.
-        documents = [replace(document, item=None) for document in documents]
+    found = any_inputs(inputs, checked(options, Options))
+    transcriber = found.transcriber()
+    explainer = Explainer(transcriber)
+    # A file of emissions is nothing to show or to train on.
+    documents = [
+        replace(document, item=None) if document.item and is_saved(document.item.path) else document
+        for document in labelled_documents(found, transcriber.reader, references)
+    ]
     items: list[Explanation] = []
     with progress_bar() as bar:
         row = bar.add_task("explaining", total=len(documents))
-        for first in range(0, len(documents), run.batch_size):
-            items += explainer(batch := documents[first : first + run.batch_size])
+        for first in range(0, len(documents), transcriber.batch_size):
+            items += explainer(batch := documents[first : first + transcriber.batch_size])
             bar.advance(row, len(batch))
     report = Report(_title(inputs), explainer, items, summarize(explainer, items), _media(items))
     if output:
@@ -95,8 +90,8 @@ def _title(inputs: Sequence[Any]) -> str:
 
 def _media(items: Sequence[Explanation]) -> dict[str, Loader]:
     """Of the lines as the report shows them, which may be parts of utterances."""
-    shown: dict[Document, list[Utterance]] = defaultdict(list)
+    shown: dict[Document, list[Segment]] = defaultdict(list)
     for item in items:
         if item.document:
             shown[item.document].append(item.utterance)
-    return loaders([], [replace(document, utterances=lines) for document, lines in shown.items()])
+    return loaders([], [replace(document, segments=lines) for document, lines in shown.items()])

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from lmdecode.datasets.excerpts import Cutting
 from lmdecode.datasets.scans import cut_image
 from lmdecode.pages.page import Page
-from lmdecode.records import Cutting, Document, Item, Utterance
+from lmdecode.records import Document, Item, Segment
 
 Loader = Callable[[], str]
 
@@ -29,12 +30,12 @@ def loaders(items: Iterable[Item], documents: Iterable[Document]) -> dict[str, L
     found: dict[str, Loader] = {}
     for document in documents:
         if (page := document.page) is not None:
-            ids = [document.id, *(utterance.id for utterance in document.utterances)]
+            ids = [document.id, *(utterance.id for utterance in document.segments)]
             found |= {
                 key: partial(lambda page, at: pictures(page)[at], page, at) for at, key in enumerate(ids)
             }
         elif item := document.item or by_id.get(document.id):
-            for utterance in document.utterances:
+            for utterance in document.segments:
                 whole = utterance.id == document.id
                 found[utterance.id] = (
                     partial(_sound, item, utterance, whole)
@@ -60,7 +61,7 @@ def _line(item: Item) -> str:
 
     from lmdecode.pages.images import image_of, open_image
 
-    if not (item.extra.get("line") or item.extra.get("polygon")):
+    if not item.names_line:
         image = open_image(item.file) if item.data is None else image_of(item.data, item.name).copy()
         return _image(image, _LINE_PIXELS)
     # One line of a page, as a manifest names it.
@@ -76,7 +77,7 @@ def _page_pictures(page: Page) -> list[str]:
     return [_image(image, _PAGE_PIXELS), *lines]
 
 
-def _sound(item: Item, utterance: Utterance, whole: bool) -> str:
+def _sound(item: Item, utterance: Segment, whole: bool) -> str:
     import av
 
     from lmdecode.audio.reading import stream_audio
@@ -89,7 +90,7 @@ def _sound(item: Item, utterance: Utterance, whole: bool) -> str:
         and (kind := _PLAYABLE.get(item.path.suffix.lower()))
     ):
         return _url(kind, item.path.read_bytes())
-    duration = len(utterance.emissions) * utterance.frame_size if stretch else None
+    duration = len(utterance.matrix) * utterance.frame_size if stretch else None
     blocks = stream_audio(
         item.source, _RATE, offset=utterance.start, duration=duration, channel=utterance.channel
     )

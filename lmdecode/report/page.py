@@ -96,20 +96,14 @@ def _identity(document: Document) -> tuple[str, str, int]:
     """Names are reused, so a size goes with them. That of an XML file would change as it is corrected."""
     path = document.item.path if document.item else None
     if path is None:
-        return document.id, "", sum(len(utterance.emissions) for utterance in document.utterances)
+        return document.id, "", sum(len(utterance.matrix) for utterance in document.segments)
     return document.id, str(path.absolute()), 0 if is_page_file(path) else path.stat().st_size
 
 
 def _details(explainer: Explainer, items: Sequence[Explanation]) -> Iterator[dict[str, Any]]:
-    lines = {
-        utterance.id: line
-        for document in dict.fromkeys(item.document for item in items)
-        if document and document.page
-        for utterance, line in zip(document.utterances, document.page.lines, strict=True)
-    }
     for item in items:
-        logprobs = explainer.comparer.logprobs(item.utterance.emissions)
-        yield records.details(item, logprobs, lines.get(item.utterance.id))
+        logprobs = explainer.comparer.logprobs(item.utterance.matrix)
+        yield records.details(item, logprobs)
 
 
 def _embedded(

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from lmdecode.records import Utterance
+from lmdecode.pages.xml.parsing import LINE_MARK
+from lmdecode.records import Segment
 from lmdecode.report.characters import pieces_of
+from lmdecode.text.known import KnownText
 from lmdecode.text.scripts import join_words, mostly_unspaced, words_of
 from lmdecode.text.sharing import share_reference
 from lmdecode.text.transcript import Span, Transcript
@@ -18,7 +20,7 @@ _CHARACTERS_A_WORD = 3  # in a script without spaces, where a report takes each 
 
 @dataclass(frozen=True)
 class Passage:
-    utterance: Utterance
+    utterance: Segment
     result: Transcript
     earlier: list[list[str]]
     """The words of each stage before the last."""
@@ -37,9 +39,10 @@ def shortened(passage: Passage) -> Iterator[Passage]:
     pieces = pieces_of(result)
     texts = ["".join(pieces[first:last]).lstrip() for first, last in pairwise([0, *cuts, len(spans)])]
     others = [
-        share_reference(other, texts) for other in (*map(join_words, passage.earlier), utterance.text or "")
+        share_reference(other, texts)
+        for other in (*map(join_words, passage.earlier), utterance.reference or "")
     ]
-    frames = [0, *((spans[cut - 1].end + spans[cut].start) // 2 for cut in cuts), len(utterance.emissions)]
+    frames = [0, *((spans[cut - 1].end + spans[cut].start) // 2 for cut in cuts), len(utterance.matrix)]
     context, tokens, at = passage.context, result.tokens, 0
     for number, (first, last) in enumerate(pairwise([0, *cuts, len(spans)])):
         left, right = frames[number : number + 2]
@@ -50,10 +53,15 @@ def shortened(passage: Passage) -> Iterator[Passage]:
             at += 1
         part = replace(
             utterance,
-            id=f"{utterance.id}#{number + 1}",
-            emissions=utterance.emissions[left:right],
-            text=None if utterance.text is None else reference,
-            start=utterance.start + left * utterance.frame_size,
+            place=replace(
+                utterance.place,
+                part=LINE_MARK.join(filter(None, (utterance.place.part, str(number + 1)))),
+                start=utterance.position(left),
+                end=utterance.position(right) if utterance.unit == "seconds" else None,
+            ),
+            emissions=utterance.matrix[left:right],
+            given=None if utterance.reference is None else KnownText(reference),
+            correction=None,
         )
         text = texts[number]
         shifted = Transcript(text, words=_shifted(spans[first:last], left), tokens=_shifted(own, left))

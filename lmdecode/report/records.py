@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lmdecode.pages.geometry import widen
-from lmdecode.pages.page import Line, Page
-from lmdecode.pages.xml.parsing import LINE_MARK
-from lmdecode.records import Matrix, Utterance
+from lmdecode.pages.geometry import Points, widen
+from lmdecode.pages.page import Page
+from lmdecode.records import Matrix
 from lmdecode.report.analysis import Explanation, Margins
 from lmdecode.report.characters import pieces_of
 from lmdecode.text.differences import Cell
@@ -41,20 +40,20 @@ def index_entry(item: Explanation, group: int) -> list[Any]:
     ]
 
 
-def details(item: Explanation, logprobs: Matrix, line: Line | None) -> dict[str, Any]:
-    """What only a line on show needs. `line` is its place on its document's page."""
+def details(item: Explanation, logprobs: Matrix) -> dict[str, Any]:
+    """What only a line on show needs."""
     utterance, spans = item.utterance, item.result.words
-    frames = max(len(utterance.emissions), 1)
+    frames = max(len(utterance.matrix), 1)
     reaches = widen([(span.start, span.end) for span in spans], sum(len(span.text) for span in spans))
     words = [
         [round(max(start / frames, 0), 4), round(min(end / frames, 1), 4), *_alternatives(span)]
         for span, (start, end) in zip(spans, reaches, strict=True)
     ]
-    page = item.document and item.document.page
+    page, polygon = item.document and item.document.page, utterance.place.polygon
     return {
-        "place": _place(item, line),
+        "place": _place(item),
         "extent": round(frames * utterance.frame_size, 3),
-        "outline": _outline(page, line) if page and line else None,
+        "outline": None if not page or polygon is None else _outline(page, polygon),
         "words": words or [[0, 1]],
         "rows": list(map(_cells, item.rows)) if item.changes or item.edits else [],
         "changes": [(c.verdict, c.before, c.after, _rounded(c.margins), c.author) for c in item.changes],
@@ -82,39 +81,25 @@ def _rounded(margins: Margins | None) -> list[tuple[str, float]]:
     return [(name, round(value, 2)) for name, value in (margins or {}).items() if math.isfinite(value)]
 
 
-def _place(item: Explanation, line: Line | None) -> dict[str, Any]:
+def _place(item: Explanation) -> dict[str, Any]:
     """The keys of a correction that say where the line is, as a manifest has them."""
-    utterance, document = item.utterance, item.document
-    if document is None:
+    if item.document is None:
         return {}
-    source, page = document.item, document.page
-    place: dict[str, Any] = {"document": document.id}
-    if utterance.unit == "seconds":
-        if utterance.id != document.id or utterance.start or (source and source.duration):
-            place |= {"offset": round(utterance.start, 3), "duration": round(_seconds(utterance), 3)}
-        if utterance.channel is not None:
-            place["channel"] = utterance.channel
-    if page and line:
-        place |= {"path": str(page.path.absolute()), "line": line.id}
-        if page.xml is None:
-            place |= {"polygon": line.polygon.round(1).tolist(), "baseline": line.baseline.round(1).tolist()}
-            place |= {"page": page.number} if page.number else {}
-    elif source and source.path:
-        place["path"] = str(source.path.absolute())
-        place |= {key: source.extra[key] for key in ("line", "polygon", "baseline") if source.extra.get(key)}
-        place |= {"page": source.page} if source.page else {}
-    elif utterance.id.startswith(document.id + LINE_MARK):
-        place["line"] = utterance.id.removeprefix(document.id + LINE_MARK)
-    return place
+    place, source = item.utterance.place, item.document.item
+    keys: dict[str, Any] = {"document": place.document, "path": place.source and str(place.source.absolute())}
+    if place.end is not None and (place.part or place.start or (source and source.duration)):
+        keys |= {"offset": round(place.start, 3), "duration": round(place.end - place.start, 3)}
+    keys |= {"channel": place.channel, "line": place.line or (None if place.end else place.part)}
+    if place.line is None:
+        outlines = {"polygon": place.polygon, "baseline": place.baseline}
+        keys |= {name: points.round(1).tolist() for name, points in outlines.items() if points is not None}
+        keys["page"] = place.page
+    return {name: value for name, value in keys.items() if value is not None}
 
 
-def _seconds(utterance: Utterance) -> float:
-    return len(utterance.emissions) * utterance.frame_size
-
-
-def _outline(page: Page, line: Line) -> list[list[int]]:
+def _outline(page: Page, polygon: Points) -> list[list[int]]:
     """In thousandths of the page's width and height."""
-    points = line.polygon[:: -(-len(line.polygon) // _OUTLINE_POINTS) or 1]
+    points = polygon[:: -(-len(polygon) // _OUTLINE_POINTS) or 1]
     return np.rint(1000 * points / (page.size or page.pixels)).astype(int).tolist()
 
 

@@ -127,6 +127,19 @@ def _beside(path: Path, alone: bool = False) -> Path:
     return path.with_name(f".{mark}.tmp.{path.name[-48:]}")
 
 
+def relative_path(path: StrPath, folder: StrPath) -> str:
+    """`path` as it is seen from `folder`. A link that lies within the folder is not followed."""
+    try:
+        name = os.path.relpath(path, folder)
+        if name.startswith(os.pardir):
+            name = os.path.relpath(
+                Path(path).absolute().parent.resolve() / Path(path).name, Path(folder).resolve()
+            )
+    except ValueError:  # on another of Windows' drives
+        name = str(Path(path).absolute())
+    return name.replace(os.sep, "/")
+
+
 def hidden_beside(path: Path, purpose: str) -> Path:
     """The name of a hidden file or folder that belongs to `path`."""
     name = path.name if len(os.fsencode(path.name)) < 200 else f"{zlib.crc32(os.fsencode(path.name)):08x}"

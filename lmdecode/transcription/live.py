@@ -10,12 +10,11 @@ import numpy as np
 from lmdecode.audio.memory import as_columns, as_floats, checked_rate
 from lmdecode.audio.pauses import LOOK_BACK_SECONDS, Cutter, Stretch
 from lmdecode.audio.reading import Resampler, one_channel
-from lmdecode.collection.results import Result, Segment
 from lmdecode.errors import InputError
-from lmdecode.pages.xml.parsing import LINE_MARK
 from lmdecode.recognizers.backend import Backend
-from lmdecode.records import Cutting, Matrix, Signal
+from lmdecode.records import Document, Matrix, Place, Segment, Signal
 from lmdecode.text.transcript import Span, Transcript
+from lmdecode.transcription.network import Network
 from lmdecode.transcription.transcriber import Transcriber
 
 STEP_SECONDS = 1.0
@@ -81,8 +80,7 @@ class LiveStream:
 
     def __init__(
         self,
-        backend: Backend,
-        cutting: Cutting,
+        network: Network,
         transcriber: Transcriber,
         sample_rate: int,
         step: float | None = STEP_SECONDS,
@@ -90,7 +88,8 @@ class LiveStream:
     ) -> None:
         if step is not None and not step > 0:
             raise InputError(f"the step is a number of seconds above 0, or None; not {step!r}")
-        self._backend, self._holds_words, self._transcriber = backend, cutting.holds_words, transcriber
+        backend, self._holds_words = network.backend, network.cutting.holds_words
+        self._backend, self._transcriber = backend, transcriber
         self._step = math.inf if step is None else step * backend.resolution
         self._channel = channel
         self._resample = Resampler(checked_rate(sample_rate, "the stream"), backend.resolution)
@@ -130,7 +129,7 @@ class LiveStream:
                 rest = np.concatenate([self._held, self._resample(self._held[:0], last=True)])
                 for stretch in self._cutter.push(rest, last=True):
                     self._end(stretch)
-                self._result = next(iter(Result(NAME, self.segments).transcripts), Transcript(""))
+                self._result = next(iter(Document(NAME, self.segments).transcripts), Transcript(""))
             return self._result
 
     def _mono(self, samples: Any) -> Signal:
@@ -175,10 +174,9 @@ class LiveStream:
         if not transcript.text:
             return []
         self._before = transcript.text
-        key, size = f"{NAME}{LINE_MARK}{len(self.segments) + 1}", backend.stride / backend.resolution
-        start = stretch.start / backend.resolution
-        self.segments.append(
-            Segment(key, transcriber.cased(transcript), "seconds", size, start, self._channel)
-        )
+        start, end = (at / backend.resolution for at in (stretch.start, stretch.start + len(stretch.samples)))
+        place = Place(NAME, str(len(self.segments) + 1), start=start, end=end, channel=self._channel)
+        size = backend.stride / backend.resolution
+        self.segments.append(Segment(place, transcriber.cased(transcript), "seconds", size))
         words = transcript.words[len(speech.settled) if speech else 0 :]
         return _shifted(words, round(stretch.start / backend.stride))

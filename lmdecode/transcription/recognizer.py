@@ -1,33 +1,41 @@
 """A network that turns audio or images of text into emissions, and those into text."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypedDict, Unpack
 
 from lmdecode import pretrained
-from lmdecode.collection.results import Result
-from lmdecode.datasets.finding import as_sources
+from lmdecode.datasets.excerpts import Cutting
+from lmdecode.datasets.finding import Sources, as_sources
 from lmdecode.datasets.media import find_media
+from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
-from lmdecode.recognizers.backend import Backend
+from lmdecode.recognizers.backend import Backend, PreparesLines
 from lmdecode.recognizers.backends import find_backend, load_backend
 from lmdecode.recognizers.batching import BATCH_SIZE
 from lmdecode.recognizers.defaults import build_decoder, model_source
-from lmdecode.records import Channel, Document, Item, Matrix, RecognizerInfo
+from lmdecode.recognizers.hearing import WordTest
+from lmdecode.records import Channel, Document, Emissions, Item, RecognizerInfo
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name
 from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.live import STEP_SECONDS, LiveStream
-from lmdecode.transcription.recognition import Advance, cutting_for, media_batches, recognise, whole_documents
+from lmdecode.transcription.network import Network, unread
+from lmdecode.transcription.options import Hotwords, LMs
 from lmdecode.transcription.segmenting import with_segmenter
-from lmdecode.transcription.transcriber import Hotwords, Transcriber
+from lmdecode.transcription.transcriber import Transcriber, read_whole
 
-if TYPE_CHECKING:
-    from lmdecode.decoding.decoder import Decoder
 
-Paths = Any
-"""A file, folder, manifest or object in memory, or a list of those."""
+class ResultOptions(TypedDict, total=False):
+    greedy: bool
+    hotwords: Hotwords | None
+    context: str | None
+    confidence: bool
+    channel: Channel | None
+    sentence_case: bool
+    batch_size: int
+    threads: int | None
 
 
 class Recognizer:
@@ -54,11 +62,13 @@ class Recognizer:
         self.modality = backend.modality
         self.frame_rate = backend.resolution / backend.stride if self.modality == "audio" else None
         """Frames a second; None for images."""
-        self.cutting = cutting_for(backend)
+        prepare = backend.prepare_line if isinstance(backend, PreparesLines) else None
+        cutting = Cutting(backend.modality, backend.resolution, prepare, holds_words=WordTest(backend))
         self.segmented = segmenter is not None
         """Whether it takes each image for a page, and finds its lines."""
         if segmenter is not None:
-            self.cutting = with_segmenter(self.cutting, backend, segmenter, device, threads)
+            cutting = with_segmenter(cutting, backend, segmenter, device, threads)
+        self.network = Network(backend, cutting, self.info, device)
 
     @classmethod
     def load(
@@ -91,25 +101,25 @@ class Recognizer:
         images, direction = self.modality == "image", getattr(self.backend, "direction", "ltr")
         return RecognizerInfo(self.labels, self.blank, self.frame_rate, self.name, images, direction)
 
-    def decoder(self, lm: Any = None, **options: Any) -> "Decoder":
+    def decoder(self, lm: LMs | None = None, **options: Any) -> Decoder:
         """A `Decoder` for this model. It has the model's default LMs, unless `lm` replaces them all."""
         return build_decoder(self.info, lm, **({"device": self.device} | options))
 
-    def emissions(self, paths: Paths, *, batch_size: int = BATCH_SIZE) -> list[Matrix]:
+    def emissions(self, paths: Sources, *, batch_size: int = BATCH_SIZE) -> list[Emissions]:
         """A (frames, labels) matrix of log-probabilities for each recording or line, a page's lines too.
 
         An ONNX model's are `SparseEmissions`.
         """
+        uncut = replace(self.network, cutting=replace(self.network.cutting, whole=True))
         matrices = []
-        for batch in self.batches(self._items(paths, repeats=True), batch_size):
-            for document in whole_documents(
-                recognise(self.backend, batch, replace(self.cutting, whole=True))
-            ):
-                _check(document.error)
-                matrices += [utterance.emissions for utterance in document.utterances]
+        for document in read_whole(uncut, unread(self._items(paths, repeats=True)), batch_size):
+            _check(document.error)
+            matrices += [part.emissions for part in document.segments if part.emissions is not None]
         return matrices
 
-    def transcribe(self, paths: Paths, decoder: "Decoder | None" = None, **options: Any) -> list[Transcript]:
+    def transcribe(
+        self, paths: Sources, decoder: Decoder | None = None, **options: Unpack[ResultOptions]
+    ) -> list[Transcript]:
         """A transcript for each recording or line. The options are those of `results`.
 
         Raises InputError at the first input that cannot be read.
@@ -120,7 +130,9 @@ class Recognizer:
             transcripts += result.transcripts
         return transcripts
 
-    def results(self, paths: Paths, decoder: "Decoder | None" = None, **options: Any) -> Iterator[Result]:
+    def results(
+        self, paths: Sources, decoder: Decoder | None = None, **options: Unpack[ResultOptions]
+    ) -> Iterator[Document]:
         """Yield, as they are done, the `id`, `text`, `segments` and `error` of each input.
 
         An input that cannot be read has an `error`, and the others go on. Without a decoder, the model's
@@ -131,7 +143,7 @@ class Recognizer:
 
     def stream(
         self,
-        decoder: "Decoder | None" = None,
+        decoder: Decoder | None = None,
         *,
         sample_rate: int | None = None,
         hotwords: Hotwords | None = None,
@@ -148,46 +160,30 @@ class Recognizer:
             raise InputError(f"{self.name}: reads images, and only sound can be streamed")
         if channel is not None and not isinstance(channel, int):
             raise InputError(f"a stream is heard on one channel, not {channel!r}; start a stream for each")
-        transcriber = Transcriber(decoder or self._own_decoder(), False, hotwords, context, confidence)
+        decoder = decoder or self._own_decoder()
+        transcriber = Transcriber(decoder, False, hotwords, context, confidence, reader=self.network)
         rate = self.backend.resolution if sample_rate is None else sample_rate
-        return LiveStream(self.backend, self.cutting, transcriber, rate, step, channel)
+        return LiveStream(self.network, transcriber, rate, step, channel)
 
-    def _own_decoder(self) -> "Decoder":
+    def _own_decoder(self) -> Decoder:
         self._default_decoder = self._default_decoder or self.decoder()
         return self._default_decoder
 
-    def batches(self, items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item]]:
-        return media_batches(items, size, pages=self.segmented)
-
-    def rounds(self, batch: Iterable[Item], advance: Advance | None = None) -> Iterator[list[Document]]:
-        """The documents of a batch of items. A long recording comes in parts."""
-        return recognise(self.backend, batch, self.cutting, advance)
-
     def _results(
         self,
-        paths: Paths,
-        decoder: "Decoder | None",
+        paths: Sources,
+        decoder: Decoder | None,
         repeats: bool,
         *,
-        greedy: bool = False,
-        hotwords: Hotwords | None = None,
-        context: str | None = None,
-        confidence: bool = False,
         channel: Channel | None = None,
-        sentence_case: bool = False,
-        batch_size: int = BATCH_SIZE,
-        threads: int | None = None,
-    ) -> Iterator[Result]:
+        **options: Any,
+    ) -> Iterator[Document]:
         items = self._items(paths, repeats=repeats, channel=channel)
-        if decoder is None and greedy:
-            decoder = self.decoder([])
-        elif decoder is None:
-            decoder = self._own_decoder()
-        transcriber = Transcriber(decoder, greedy, hotwords, context, confidence, threads, sentence_case)
-        for batch in self.batches(items, batch_size):
-            yield from transcriber.results(self.rounds(batch))
+        decoder = decoder or (self.decoder([]) if options.get("greedy") else self._own_decoder())
+        for batch in Transcriber(decoder, reader=self.network, **options).batches(unread(items)):
+            yield from batch
 
-    def _items(self, paths: Paths, *, repeats: bool, channel: Channel | None = None) -> list[Item]:
+    def _items(self, paths: Sources, *, repeats: bool, channel: Channel | None = None) -> list[Item]:
         """With `repeats`, each source counts on its own, so that results line up with a list of them."""
         sources = [
             source if isinstance(source, str | os.PathLike | Item) else Item(str(place), data=source)

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from lmdecode.datasets.excerpts import Cutting
 from lmdecode.datasets.scans import line_signal
 from lmdecode.emissions.sparse import SparseEmissions
 from lmdecode.errors import InputError
 from lmdecode.pages.layout.segmenters import find_segmenter
 from lmdecode.recognizers.backend import Backend
-from lmdecode.records import Cutting, Document, Matrix
+from lmdecode.records import Document, Matrix
 from lmdecode.storage.files import StrPath
 
 
@@ -46,7 +47,6 @@ def without_blots(document: Document, backend: Backend) -> Document:
     """A segmenter also finds stains and ornaments. These are the lines in which nothing is read."""
     if document.page is None or document.page.xml is not None:
         return document
-    pairs = zip(document.page.lines, document.utterances, strict=True)
-    kept = [(line, utterance) for line, utterance in pairs if _best_path(utterance.emissions, backend)]
-    page = replace(document.page, lines=[line for line, _ in kept])
-    return replace(document, page=page, utterances=[utterance for _, utterance in kept])
+    return document.keeping(
+        lambda segment: segment.emissions is None or _best_path(segment.emissions, backend)
+    )

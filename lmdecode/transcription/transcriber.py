@@ -1,27 +1,55 @@
-"""Decoding documents, with each utterance as the context of the next."""
+"""From inputs to documents. The commands, `Recognizer`, live streams and Ray's workers all hold one."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import chain
+from pathlib import Path
+from threading import Event
+from typing import Protocol, Self
 
-from lmdecode.collection.results import Result, Segment
-from lmdecode.errors import InputError
-from lmdecode.records import Document, Matrix
+from lmdecode.decoding.decoder import Decoder
+from lmdecode.emissions.checking import as_logits
+from lmdecode.emissions.sparse import SparseEmissions
+from lmdecode.errors import Cancelled, InputError
+from lmdecode.recognizers.batching import BATCH_SIZE
+from lmdecode.records import Document, Emissions, RecognizerInfo, Segment
+from lmdecode.text.known import Provenance
 from lmdecode.text.sentences import SENTENCE_END, SentenceCase
 from lmdecode.text.transcript import Transcript
+from lmdecode.transcription.network import Advance
+from lmdecode.transcription.options import Hotwords, Options, decoder_for, describe, hotwords_of
+from lmdecode.transcription.saved import SavedEmissions
 
-if TYPE_CHECKING:
-    from lmdecode.decoding.decoder import Decoder
+_DENSE_LABELS = 512
+"""Emissions over more labels than this are kept sparse."""
 
-Hotwords = Sequence[str] | Mapping[str, float | None]
+logger = logging.getLogger(__name__)
+
+
+class Reader(Protocol):
+    """What gives documents their emissions: a `Network`, or `SavedEmissions`."""
+
+    @property
+    def info(self) -> RecognizerInfo: ...
+
+    @property
+    def device(self) -> str: ...
+
+    def batches(self, documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
+        """Groups of at most `size` that fit in memory."""
+
+    def read(self, batch: Iterable[Document], advance: Advance) -> Iterator[list[Document]]:
+        """The documents in rounds. The last of a round may be `unfinished`, and go on in the next."""
 
 
 @dataclass(frozen=True)
 class Transcriber:
-    """A decoder with the options of its calls."""
+    """A reader and a decoder, with the options of its calls. `dataclasses.replace` varies them cheaply."""
 
-    decoder: "Decoder"
+    decoder: Decoder
     greedy: bool = False
     hotwords: Hotwords | None = None
     context: str | None = None
@@ -29,45 +57,123 @@ class Transcriber:
     confidence: bool = False
     threads: int | None = None
     sentence_case: bool = False
+    reader: Reader = SavedEmissions(RecognizerInfo([]))  # noqa: RUF009
+    batch_size: int = BATCH_SIZE
+    keep_emissions: bool = False
 
-    def __call__(self, documents: Sequence[Document]) -> list[Result]:
-        """A result a document. The n-th lines of all the pages are decoded together."""
-        return list(map(self._finished, self._as_decoded(documents)))
+    @classmethod
+    def from_options(cls, reader: Reader, options: Options) -> Self:
+        """The LMs that it takes are logged."""
+        hotwords, greedy = hotwords_of(options), options.get("greedy", False)
+        decoder = decoder_for(reader.info, options, reader.device)
+        # A decoder that chose values has printed them itself.
+        if greedy or not (decoder.chosen and any(decoder.weights.values())):
+            logger.info("%s", "greedy decoding, with no language model" if greedy else describe(decoder))
+        # Only a recogniser or a neural LM brings in torch.
+        if (threads := options.get("threads")) and (torch := sys.modules.get("torch")):
+            torch.set_num_threads(threads)
+        return cls(
+            decoder,
+            greedy=greedy,
+            hotwords=hotwords or None,
+            context=options.get("context"),
+            confidence=options.get("confidence", False),
+            threads=threads,
+            sentence_case=options.get("sentence_case", False),
+            reader=reader,
+            batch_size=options.get("batch_size", BATCH_SIZE),
+        )
 
-    def _as_decoded(self, documents: Sequence[Document]) -> list[Result]:
+    def batches(
+        self, unread: Iterable[Document], progress: Advance | None = None, cancel: Event | None = None
+    ) -> Iterator[list[Document]]:
+        """The finished documents, in order and a batch at a time. One that cannot be read has its `error`.
+
+        `progress` is told of the share of an input that was just done within a batch. Once `cancel` is set,
+        `Cancelled` is raised before the next input, or within a minute of a long recording.
+        """
+
+        def advance(inputs: float) -> None:
+            if cancel is not None and cancel.is_set():
+                raise Cancelled
+            if progress is not None:
+                progress(inputs)
+
+        return (self.batch(batch, advance) for batch in self.reader.batches(unread, self.batch_size))
+
+    def batch(self, unread: Sequence[Document], advance: Advance = lambda _: None) -> list[Document]:
+        """A long recording passes in parts, of which only the text is kept unless `keep_emissions`."""
+        done: list[Document] = []
+        for first, *others in filter(None, self.reader.read(unread, advance)):
+            if not (done and done[-1].unfinished):
+                done += map(self._slimmed, self._decoded([first, *others]))
+                continue
+            begun = done.pop()
+            texts = (segment.transcript.text for segment in reversed(begun.segments))
+            first = replace(first, context=next(filter(None, texts), first.context))
+            first, *others = map(self._slimmed, self._decoded([first, *others]))
+            error = begun.error or first.error
+            segments = [] if error else begun.segments + first.segments
+            done += [replace(begun, segments=segments, error=error, unfinished=first.unfinished), *others]
+        return list(map(self._cased, done))
+
+    def __call__(self, documents: Sequence[Document]) -> list[Document]:
+        """Decode documents that have their emissions."""
+        return list(map(self._cased, self._decoded(documents)))
+
+    def _decoded(self, documents: Sequence[Document]) -> list[Document]:
+        """The n-th lines of all the pages are decoded together, each after the line before it."""
         transcripts: list[list[Transcript]] = [[] for _ in documents]
         errors = [document.error for document in documents]
-        for line in range(max((len(document.utterances) for document in documents), default=0)):
-            active = [
-                index
-                for index, document in enumerate(documents)
-                if line < len(document.utterances) and errors[index] is None
-            ]
-            outcomes = self._each(
-                [documents[index].utterances[line].emissions for index in active],
-                [self.context_after(documents[index], transcripts[index]) for index in active],
-            )
-            for index, outcome in zip(active, outcomes, strict=True):
+        for line in range(max((len(document.segments) for document in documents), default=0)):
+            active: dict[int, Emissions] = {}
+            for index, document in enumerate(documents):
+                if line < len(document.segments) and errors[index] is None:
+                    if (segment := document.segments[line]).emissions is None:
+                        transcripts[index].append(segment.transcript)
+                    else:
+                        active[index] = segment.emissions
+            contexts = [self.context_after(documents[index], transcripts[index]) for index in active]
+            for index, outcome in zip(active, self._each([*active.values()], contexts), strict=True):
                 if isinstance(outcome, InputError):
-                    errors[index] = f"{documents[index].utterances[line].id}: {outcome}"
+                    errors[index] = f"{documents[index].segments[line].id}: {outcome}"
                 else:
                     transcripts[index].append(outcome)
-        return list(map(_result, documents, transcripts, errors))
+        return list(map(self._with_text, documents, transcripts, errors))
 
-    def results(self, rounds: Iterable[Sequence[Document]]) -> Iterator[Result]:
-        """A result an item, from documents that may come in parts. Only the text of a part is kept."""
-        begun: Result | None = None
-        for first, *others in filter(None, rounds):
-            if begun:
-                texts = (segment.transcript.text for segment in reversed(begun.segments))
-                first = replace(first, context=next(filter(None, texts), first.context))
-            results = self._as_decoded(documents := [first, *others])
-            if begun and not results[0].error:
-                results[0] = (
-                    begun if begun.error else replace(begun, segments=begun.segments + results[0].segments)
-                )
-            begun = results.pop() if documents[-1].unfinished else None
-            yield from map(self._finished, results)
+    def _with_text(self, document: Document, transcripts: list[Transcript], error: str | None) -> Document:
+        if error is not None:
+            return replace(document, segments=[], page=None, error=error)
+        segments = [
+            replace(part, transcript=new) for part, new in zip(document.segments, transcripts, strict=True)
+        ]
+        return replace(document, segments=segments, recognizer=self._recognizer, provenance=self.provenance())
+
+    @cached_property
+    def _recognizer(self) -> RecognizerInfo:
+        """The reader's, with what the decoder has settled."""
+        info, decoder = self.reader.info, self.decoder
+        return replace(
+            info, labels=info.labels or decoder.labels, blank=decoder.blank, direction=decoder.direction
+        )
+
+    def provenance(self) -> Provenance:
+        model = self.reader.info.model
+        lms = [name for name, weight in self.decoder.weights.items() if weight and not self.greedy]
+        names = [Path(model).name if Path(model).is_absolute() else model, *lms]
+        return Provenance.today(*filter(None, names))
+
+    def _slimmed(self, document: Document) -> Document:
+        if not self.keep_emissions:
+            return document.without_emissions()
+        return replace(document, segments=list(map(self._compact, document.segments)))
+
+    def _compact(self, segment: Segment) -> Segment:
+        if segment.emissions is None:
+            return segment
+        logits = as_logits(segment.emissions, self.decoder.alphabet)
+        wide = logits.shape[1] > _DENSE_LABELS and not isinstance(logits, SparseEmissions)
+        return replace(segment, emissions=SparseEmissions.from_dense(logits) if wide else logits)
 
     @cached_property
     def _case(self) -> SentenceCase:
@@ -77,16 +183,14 @@ class Transcriber:
     def cased(self, transcript: Transcript) -> Transcript:
         return self._case(transcript) if self.sentence_case else transcript
 
-    def _finished(self, result: Result) -> Result:
+    def _cased(self, document: Document) -> Document:
         if not self.sentence_case:
-            return result
-        return replace(
-            result,
-            segments=[replace(part, transcript=self.cased(part.transcript)) for part in result.segments],
-        )
+            return document
+        segments = [replace(part, transcript=self.cased(part.transcript)) for part in document.segments]
+        return replace(document, segments=segments)
 
     def context_after(self, document: Document, earlier: Sequence[Transcript]) -> str:
-        """The prompt, and on a line of its own the last text before the document's next utterance."""
+        """The prompt, and on a line of its own the last text before the document's next segment."""
         previous = next((line.text for line in reversed(earlier) if line.text), document.context)
         if document.is_cut:
             return self.context_after_speech(previous)
@@ -96,13 +200,25 @@ class Transcriber:
         """The same before an utterance that follows a pause, and so begins a sentence."""
         return "".join(text + SENTENCE_END for text in (self.context, previous) if text)
 
-    def decode(self, matrix: Matrix, context: str) -> Transcript:
-        return self._decode([matrix], [context])[0]
+    def decode(self, matrix: Emissions, context: str) -> Transcript:
+        if self.greedy:
+            return self.decoder.greedy(matrix)
+        return self.decoder.decode(
+            matrix, hotwords=self.hotwords, context=context, confidence=self.confidence
+        )
 
-    def _each(self, batch: list[Matrix], contexts: list[str]) -> Sequence[Transcript | InputError]:
+    def _each(self, batch: list[Emissions], contexts: list[str]) -> Sequence[Transcript | InputError]:
         """A fault in one matrix is that matrix's alone; one that they all share is raised."""
         try:
-            return self._decode(batch, contexts)
+            if self.greedy or not batch:
+                return [self.decoder.greedy(matrix) for matrix in batch]
+            return self.decoder.decode_batch(
+                batch,
+                threads=self.threads,
+                hotwords=self.hotwords,
+                context=contexts,
+                confidence=self.confidence,
+            )
         except InputError:
             outcomes = [self._alone(*pair) for pair in zip(batch, contexts, strict=True)]
         faults = [str(outcome) for outcome in outcomes if isinstance(outcome, InputError)]
@@ -110,31 +226,21 @@ class Transcriber:
             raise InputError(faults[0])
         return outcomes
 
-    def _alone(self, matrix: Matrix, context: str) -> Transcript | InputError:
+    def _alone(self, matrix: Emissions, context: str) -> Transcript | InputError:
         try:
-            if self.greedy:
-                return self.decode(matrix, context)
-            return self.decoder.decode(
-                matrix, hotwords=self.hotwords, context=context, confidence=self.confidence
-            )
+            return self.decode(matrix, context)
         except InputError as error:
             return error
 
-    def _decode(self, batch: list[Matrix], contexts: list[str]) -> list[Transcript]:
-        if self.greedy:
-            return [self.decoder.greedy(matrix) for matrix in batch]
-        return self.decoder.decode_batch(
-            batch, threads=self.threads, hotwords=self.hotwords, context=contexts, confidence=self.confidence
-        )
 
-
-def _result(document: Document, transcripts: list[Transcript], error: str | None) -> Result:
-    if error is not None:
-        return Result(document.id, error=error)
-    segments = [
-        Segment(
-            utterance.id, transcript, utterance.unit, utterance.frame_size, utterance.start, utterance.channel
-        )
-        for utterance, transcript in zip(document.utterances, transcripts, strict=True)
-    ]
-    return Result(document.id, segments, page=document.page)
+def read_whole(
+    reader: Reader, unread: Iterable[Document], size: int = BATCH_SIZE, advance: Advance = lambda _: None
+) -> Iterator[Document]:
+    """The documents with all their emissions, not yet decoded."""
+    rounds = chain.from_iterable(reader.read(batch, advance) for batch in reader.batches(unread, size))
+    earlier: list[Segment] = []
+    for document in chain.from_iterable(rounds):
+        earlier += document.segments
+        if not document.unfinished:
+            yield document if document.error else replace(document, segments=earlier)
+            earlier = []

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from lmdecode import InputError, Span, Transcript
 from lmdecode.audio.subtitles import LINE_LENGTH, TimedWord, cues
 from lmdecode.collection.formats.table import FORMATS
-from lmdecode.collection.results import Result, Segment
+from lmdecode.records import Document
+from tests.segments import segment
 
 
 def result(*words, key="my clip", unit="seconds", joint=" "):
     transcript = Transcript(joint.join(word.text for word in words), -1.5, words=words)
-    return Result(key, [Segment(key, transcript, unit, 0.02)])
+    return Document(key, [segment(key, transcript, unit, 0.02)])
 
 
 SPEECH = result(Span("GOOD", 10, 20, 0.9), Span("DAY", 25, 40, 0.5), Span("BYE", 180_000, 180_010, 1.0))

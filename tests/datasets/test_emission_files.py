@@ -5,16 +5,18 @@ import numpy as np
 import pytest
 
 from lmdecode import InputError
-from lmdecode.datasets.emissions import ShardWriter, count_emissions, read_emissions, read_origin
+from lmdecode.datasets.shards import ShardWriter, read_recognizer, read_shards
+from lmdecode.emissions.files import count_matrices, read_matrices
 from lmdecode.emissions.kaldi import read_ark
-from lmdecode.records import Document, RecognizerInfo, Utterance
+from lmdecode.records import Document, RecognizerInfo
 from tests.datasets.arks import write_ark
+from tests.segments import segment
 
 A, B = np.random.default_rng(0).normal(size=(2, 5, 3)).astype(np.float32)
 
 
 def matrices(path):
-    return {line.id: line.emissions.tolist() for found in read_emissions(path) for line in found.utterances}
+    return {key: found.tolist() for key, found in read_matrices(path) if not isinstance(found, InputError)}
 
 
 def test_numpy_files(tmp_path):
@@ -24,8 +26,8 @@ def test_numpy_files(tmp_path):
     assert matrices(tmp_path / "one.npy") == {"one": A.tolist()}
     assert matrices(tmp_path / "batch.npy") == {"batch-0": A.tolist(), "batch-1": B.tolist()}
     assert matrices(tmp_path / "set.npz") == {"a": A.tolist(), "b": B.tolist()}
-    assert "'lengths' is an array of int" in list(read_emissions(tmp_path / "set.npz"))[2].error
-    assert [count_emissions(tmp_path / name) for name in ("one.npy", "batch.npy", "set.npz")] == [1, 2, 3]
+    assert "'lengths' is an array of int" in str(dict(read_matrices(tmp_path / "set.npz"))["lengths"])
+    assert [count_matrices(tmp_path / name) for name in ("one.npy", "batch.npy", "set.npz")] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("text", [False, True])
@@ -88,21 +90,27 @@ def test_a_cut_or_damaged_file_never_gives_another_error(tmp_path, name):
 
 def test_shards_keep_pages_units_and_references(tmp_path):
     origin = RecognizerInfo(["", "a", "b"], 0, None, "handwriting", images=True)
-    page = Document("p", [Utterance("p#1", A, "pixels", 4.5, "ab"), Utterance("p#2", B, "pixels", 4.0)])
-    ShardWriter(tmp_path / "e").write([page, Document("bad", error="unreadable")], origin)
+    page = Document(
+        "p", [segment("p#1", A, "pixels", 4.5, "ab"), segment("p#2", B, "pixels", 4.0)], recognizer=origin
+    )
+    ShardWriter(tmp_path / "e").write([page, Document("bad", error="unreadable")])
     with pytest.raises(InputError, match="--resume"):
         ShardWriter(tmp_path / "e")
     writer = ShardWriter(tmp_path / "e", resume=True)
     assert writer.done == {"p"}
-    writer.write([page, Document("file", [Utterance("file", A)], context="before")], origin)
+    writer.write([page, Document("file", [segment("file", A)], context="before", recognizer=origin)])
     with pytest.raises(InputError, match="holds emissions of handwriting"):
-        writer.write([page], RecognizerInfo(["", "a", "b"], 0, None, "other"))
+        writer.write([Document("q", recognizer=RecognizerInfo(["", "a", "b"], 0, None, "other"))])
 
-    assert read_origin(tmp_path / "e") == origin
-    first, second = read_emissions(tmp_path / "e")
-    assert [(line.id, line.frame_size, line.text) for line in first.utterances] == [
+    assert read_recognizer(tmp_path / "e") == origin
+    first, second = read_shards(tmp_path / "e")
+    assert [(line.id, line.frame_size, line.reference) for line in first.segments] == [
         ("p#1", 4.5, "ab"),
         ("p#2", 4.0, None),
     ]
     assert (second.id, second.context) == ("file", "before")
-    assert matrices(tmp_path / "e") == {"p#1": A.tolist(), "p#2": B.tolist(), "file": A.tolist()}
+    assert [line.emissions.tolist() for line in first.segments + second.segments] == [
+        A.tolist(),
+        B.tolist(),
+        A.tolist(),
+    ]

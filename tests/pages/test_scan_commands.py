@@ -12,7 +12,7 @@ import lmdecode
 from lmdecode import InputError, Recognizer
 from lmdecode.pages.page import read_page
 from lmdecode.storage.locks import locked
-from lmdecode.transcription import recognition
+from lmdecode.transcription import network
 
 LEFT, RIGHT = (
     ["the first of these", "lines is followed", "by two others"],
@@ -95,7 +95,7 @@ def test_blank_locked_and_damaged_inputs_cost_the_others_nothing(transcribe, pri
 
 @pytest.mark.parametrize("output", ["out.pdf", "out.tsv"])
 def test_a_book_resumes_at_the_page_where_it_stopped(reader, printed, tmp_path, monkeypatch, output):
-    source, read, cut = book(tmp_path / "book.pdf", printed, 3), [], recognition.cut
+    source, read, cut = book(tmp_path / "book.pdf", printed, 3), [], network.cut
 
     def stopping(item, cutting):
         read.append(item.page)
@@ -105,7 +105,7 @@ def test_a_book_resumes_at_the_page_where_it_stopped(reader, printed, tmp_path, 
 
     options = {"model": reader, "greedy": True, "batch_size": 1}
     lmdecode.transcribe(source, output=tmp_path / f"whole-{output}", **options)
-    monkeypatch.setattr(recognition, "cut", stopping)
+    monkeypatch.setattr(network, "cut", stopping)
     with pytest.raises(KeyboardInterrupt):
         lmdecode.transcribe(source, output=tmp_path / output, **options)
     lmdecode.transcribe(source, output=tmp_path / output, resume=True, **options)
@@ -183,7 +183,7 @@ def test_kraken_finds_lines_too(rec, printed):
 @pytest.mark.parametrize(("output", "killed"), [("out.txt", False), ("out.txt", True), ("out/", True)])
 def test_the_pages_of_two_books_are_never_joined(reader, printed, tmp_path, monkeypatch, output, killed):
     monkeypatch.chdir(tmp_path)
-    options, cut = {"model": reader, "greedy": True, "batch_size": 1, "format": "text"}, recognition.cut
+    options, cut = {"model": reader, "greedy": True, "batch_size": 1, "format": "text"}, network.cut
 
     def stopping(item, cutting):
         if killed and item.page == 2:
@@ -194,7 +194,7 @@ def test_the_pages_of_two_books_are_never_joined(reader, printed, tmp_path, monk
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
     with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-        patch.setattr(recognition, "cut", stopping)
+        patch.setattr(network, "cut", stopping)
         lmdecode.transcribe(book("one.pdf", printed, 2), output=output, **options)
     other = book("one.pdf" if output == "out/" else "two.pdf", printed, 3)
     before = files()

@@ -7,12 +7,12 @@ import pytest
 from PIL import Image
 
 from lmdecode.collection.formats.layouts import searchable_pdf, text_layer
-from lmdecode.collection.results import Result, Segment
 from lmdecode.pages.geometry import corners
 from lmdecode.pages.page import Line, Page
 from lmdecode.pages.scans import open_scan
-from lmdecode.records import Item
+from lmdecode.records import Document
 from lmdecode.text.transcript import Span, Transcript
+from tests.segments import segment
 
 SCAN = Image.fromarray(np.random.default_rng(0).integers(100, 255, (20, 40), np.uint8)).resize((400, 200))
 
@@ -23,12 +23,12 @@ def layer(scan, words, number=None, joiner=" ", rtl=False):
     line = Line("one", None, corners((20, 20, 20 + 100 * len(words), 50)), np.zeros((0, 2)))
     places = range(len(words))[:: -1 if rtl else 1]
     spans = [Span(word, 10 * place + 1, 10 * place + 9) for word, place in zip(words, places, strict=True)]
-    segment = Segment("one", Transcript(joiner.join(words), words=spans), "pixels", 10)
-    return text_layer(Result("scan", [segment], page=Page(scan, [line], "", size, None, number, size)))
+    line_read = segment("one", Transcript(joiner.join(words), words=spans), "pixels", 10)
+    return text_layer(Document("scan", [line_read], page=Page(scan, [line], "", size, None, number, size)))
 
 
 def written(scan, *layers):
-    searchable_pdf(Item("scan", scan), enumerate(layers, 1), target := scan.with_name(f"{scan.stem}+.pdf"))
+    searchable_pdf(scan, layers, target := scan.with_name(f"{scan.stem}+.pdf"))
     return target
 
 

@@ -13,12 +13,13 @@ from lmdecode import Decoder, Recognizer, explain, read_utterances, transcribe
 from lmdecode.datasets.manifest import read_manifest
 from lmdecode.decoding.confidence import Calibration
 from lmdecode.pages.page import read_page
-from lmdecode.records import Document, Utterance
+from lmdecode.records import Document
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.page import render_page
 from lmdecode.report.summary import summarize
 from lmdecode.transcription.transcriber import Transcriber
 from tests.decoding.toys import LABELS, frames
+from tests.segments import segment
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 # The confidences are the posteriors, so the lines expect 0.05, 0.4 and 0.45 + 0.4 + 0.4 errors.
@@ -277,7 +278,7 @@ def test_work_does_not_pass_to_other_speech_with_the_same_id(tmp_path, visit):
     def report(start):
         labels = ["", "小", "猫", "描"]
         emissions = frames("小; _; 描.6/猫.4; _; 小", labels)
-        lines = [Utterance("x#1", emissions, "seconds", 1, "小猫小", start=start)]
+        lines = [segment("x#1", emissions, "seconds", 1, "小猫小", start=start)]
         explainer = Explainer(Transcriber(Decoder(labels)))
         items = list(explainer([Document("x", lines)]))
         content = render_page("x", explainer, items, summarize(explainer, items), {})

@@ -5,12 +5,13 @@ import pytest
 
 import lmdecode
 from lmdecode import Decoder
-from lmdecode.records import Document, Utterance
+from lmdecode.records import Document
 from lmdecode.report.analysis import Explainer
 from lmdecode.report.summary import paired_p_value, summarize
 from lmdecode.text.forms import composed, decomposed
 from lmdecode.transcription.transcriber import Transcriber
 from tests.decoding.toys import LABELS, TableLM, frames, unigrams
+from tests.segments import segment
 from tests.text.test_other_scripts import said
 
 CLOSE = "a; c.6/b.4"
@@ -18,7 +19,7 @@ CLOSE = "a; c.6/b.4"
 
 def explained(decoder, script, reference, **options):
     explainer = Explainer(Transcriber(decoder, **options))
-    [item] = explainer([Document("x", [Utterance("x", frames(script), text=reference)])])
+    [item] = explainer([Document("x", [segment("x", frames(script), text=reference)])])
     return item, summarize(explainer, [item])
 
 
@@ -92,11 +93,11 @@ def test_margins_from_nearby_frames_equal_those_of_whole_texts(lm, seed):
 
 def test_a_long_input_is_shown_in_parts_that_end_at_pauses(lm):
     sentence = f"{CLOSE}; ␣; " + "b; ␣; " * 19 + "_; " * 9
-    whole = Utterance("x", frames(sentence * 10 + "_"), "seconds", 0.5, ("ac " + "b " * 19) * 10)
+    whole = segment("x", frames(sentence * 10 + "_"), "seconds", 0.5, ("ac " + "b " * 19) * 10)
     document = Document("x", [whole])
     items = list(Explainer(Transcriber(Decoder(LABELS, {lm: 0.5})))([document]))
     assert [item.utterance.id for item in items] == [f"x#{number}" for number in range(1, 11)]
-    assert {item.utterance.text for item in items} == {"ac" + " b" * 19}
+    assert {item.utterance.reference for item in items} == {"ac" + " b" * 19}
     assert all([change.verdict for change in item.changes] == ["broken"] for item in items)
     assert [item.utterance.start + item.result.words[0].start / 2 for item in items] == [
         25 * n for n in range(10)
@@ -105,7 +106,7 @@ def test_a_long_input_is_shown_in_parts_that_end_at_pauses(lm):
 
 def test_a_script_without_spaces_goes_by_characters():
     labels = ["", "小", "猫", "描", "睡"]
-    utterance = Utterance("x", frames("小; _; 描.6/猫.4; _; 睡", labels), text="小猫睡")
+    utterance = segment("x", frames("小; _; 描.6/猫.4; _; 睡", labels), text="小猫睡")
     [item] = Explainer(Transcriber(Decoder(labels)))([Document("x", [utterance])])
     assert [(word.text, word.start) for word in item.result.words] == [("小", 0), ("描", 2), ("睡", 4)]
     assert [[other.text for other in word.alternatives] for word in item.result.words] == [[], ["猫"], []]
@@ -136,7 +137,7 @@ def test_the_cause_of_an_error(lm, options, reference, cause):
 @pytest.mark.parametrize("direction", ["ltr", "rtl"])
 def test_a_long_input_is_scored_near_each_change(lm, direction):
     script = "a; ␣; _; _;" * 300 + "b.4/c.6;" + "␣; a; _; _;" * 300
-    utterance = Utterance("x", frames(script), text="a " * 300 + "b" + " a" * 300)
+    utterance = segment("x", frames(script), text="a " * 300 + "b" + " a" * 300)
     items = Explainer(Transcriber(Decoder(LABELS, {lm: 0.5}, direction=direction)))(
         [Document("x", [utterance])]
     )
@@ -209,7 +210,7 @@ def test_the_words_to_teach_are_whole_and_unknown(tmp_path, known, unknown, dire
     labels = ["", *sorted(set(shown))]
     lm = unigrams(tmp_path / "words.arpa", {order(known): -1, order(known + known): -2})
     explainer = Explainer(Transcriber(Decoder(labels, {lm: 0.01}, direction=direction)))
-    items = list(explainer([Document("x", [Utterance("x", said(labels, shown))])]))
+    items = list(explainer([Document("x", [segment("x", said(labels, shown))])]))
     assert [composed(word) for word, _, _ in summarize(explainer, items).additions] == [composed(unknown)]
 
 
@@ -217,7 +218,5 @@ def test_the_words_to_teach_are_whole_and_unknown(tmp_path, known, unknown, dire
 def test_long_thai_is_parted_by_its_length_in_words_and_keeps_its_spaces(phrases, parts):
     text = " ".join(["เรามาหา"] * phrases)
     labels = ["", *sorted(set(text))]
-    items = list(
-        Explainer(Transcriber(Decoder(labels)))([Document("x", [Utterance("x", said(labels, text))])])
-    )
+    items = list(Explainer(Transcriber(Decoder(labels)))([Document("x", [segment("x", said(labels, text))])]))
     assert len(items) == parts and " ".join(item.result.text for item in items) == text

@@ -11,8 +11,9 @@ import pytest
 import soundfile
 from PIL import Image
 
-from lmdecode.records import Document, Item, Utterance
+from lmdecode.records import Document, Item
 from lmdecode.report.media import loaders
+from tests.segments import segment
 
 CLOSE = "a; c.6/b.4"
 STORED = Path(__file__).parents[1] / "stored" / "recognizer"
@@ -51,7 +52,7 @@ def test_line_images_are_embedded_within_a_budget(cli, tmp_path, monkeypatch):
 
 def test_audio_is_compressed(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.sin(np.arange(44_100) / 10) / 2, 44_100)
-    document = Document("a", [Utterance("a", np.zeros((50, 2)), "seconds", 0.02)])
+    document = Document("a", [segment("a", np.zeros((50, 2)), "seconds", 0.02)])
     url = loaders([Item("a", tmp_path / "a.wav")], [document])["a"]()
     assert url.startswith("data:audio/ogg;") and len(url) < 20_000
     assert soundfile.info(content(url)).duration == pytest.approx(1, abs=0.05)

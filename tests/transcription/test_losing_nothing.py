@@ -25,7 +25,7 @@ def spelt(text):
 
 
 def visible(folder):
-    return {p.name: p.read_text() for p in Path(folder).iterdir() if not p.name.startswith(".lmdecode-")}
+    return {p.name: p.read_text() for p in Path(folder).iterdir() if "lmdecode" not in p.name}
 
 
 @pytest.fixture(autouse=True)
@@ -242,7 +242,6 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_output(monkeypatch, outpu
 
     run(frame_rate=10)
     whole, killed = visible("out"), 0
-    whole.pop(".all.ctm.lmdecode", None)
     reset()
     for _ in kills(monkeypatch, lambda: run(frame_rate=10)):
         try:
@@ -250,7 +249,7 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_output(monkeypatch, outpu
         except InputError as error:  # it died before it wrote anything, so only the older run is there
             assert older and "leave out --resume" in str(error) and killed < 2
             run(frame_rate=10)
-        assert {name: text for name, text in visible("out").items() if name != ".all.ctm.lmdecode"} == whole
+        assert visible("out") == whole
         killed += 1
         reset()
     assert killed > 3

@@ -1,6 +1,5 @@
 """The steps as Python reaches them, and the two tables that extend them."""
 
-import inspect
 import pickle
 import sys
 from pathlib import Path
@@ -9,14 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import Image
-from scripts.record_interface import flags
 
 import lmdecode
-from lmdecode import Decoder, InputError, Item, Recognizer
+from lmdecode import Decoder, Document, InputError, Item, Recognizer, Transcript
 from lmdecode.collection.formats.table import FORMATS, Format
-from lmdecode.collection.outputs.destinations import open_output
-from lmdecode.collection.outputs.streams import Rendered
+from lmdecode.collection.outputs.destinations import Destination
 from lmdecode.recognizers import backends
+from tests.segments import segment
 
 
 class Shades:
@@ -46,26 +44,12 @@ def shades(tmp_path, monkeypatch):
 
 
 def test_a_back_end_and_a_format_are_a_row_each(cli, monkeypatch):
-    monkeypatch.setitem(
-        FORMATS, "loud", Format("loud", ".loud", lambda result: result.text.upper(), joins=False)
-    )
+    monkeypatch.setitem(FORMATS, "loud", Format("loud", ".loud", lambda result: result.text.upper()))
     assert (
         cli("transcribe", "dev.tsv", "--model", "model.shades", "--format", "loud", "-o", "out/").status == 0
     )
     assert [Path(f"out/{name}.loud").read_text() for name in ("dark", "light")] == ["A", "B"]
     assert "greedy CER 0.00%" in cli("tune", "dev.tsv", "--model", "model.shades", "-o", "tuned").out
-
-
-@pytest.mark.parametrize(
-    ("command", "name"), [("transcribe", "transcribe"), ("decode", "decode"), ("tune", "tune_files")]
-)
-def test_every_flag_is_a_keyword(command, name):
-    """But for that of standard input, whose place `Recognizer.stream` takes."""
-    keywords = inspect.signature(getattr(lmdecode, name)).parameters
-    spelt = {
-        flag.removeprefix("--").replace("-", "_") for flag in flags()[f"lmdecode {command}"] if flag[1] == "-"
-    }
-    assert {word for word in spelt - keywords.keys() if not word.startswith("no_")} <= {"sample_rate"}
 
 
 def test_python_takes_objects_where_the_command_line_takes_names():
@@ -109,11 +93,12 @@ def test_the_pages_of_one_file_resume_one_by_one(destination, target):
     pages = [Item("book", Path("book.pdf")).at_page(number) for number in (1, 2, 3)]
 
     def run(readable, *, finish=True):
-        output = open_output(destination, None, single=True, resume=True, items=pages, options={})
-        left = [item for item in pages if not output.is_done(item.id, page=True)]
-        output.write([Rendered(item.id, f"page {item.page}\n") for item in left if item.page in readable])
-        if finish:
-            output.finish()
+        with Destination.named(destination, None).open(pages, single=True, resume=True) as output:
+            left = [item for item in pages if output.pending(Document(item.id, item=item))]
+            texts = {item.id: Transcript(f"page {item.page}") for item in left if item.page in readable}
+            output.write([Document(key, [segment(key, text)]) for key, text in texts.items()])
+            if finish:
+                output.finish()
         return [item.page for item in left]
 
     run({1}, finish=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lmdecode import InputError
-from lmdecode.transcription import transcribing
+from lmdecode.transcription import runs
 from lmdecode.transcription.cluster import connected, map_batches
 
 TOKEN = secrets.token_hex(32)
@@ -137,7 +137,7 @@ def test_a_local_cluster_reports_nothing_and_asks_no_metadata_service(monkeypatc
 )
 def test_the_address_is_optional(cli, clips, monkeypatch, arguments, address):
     asked = []
-    monkeypatch.setattr(transcribing, "map_batches", lambda _, __, where, **___: asked.append(where) or [])
+    monkeypatch.setattr(runs, "map_batches", lambda _, __, where, **___: asked.append(where) or [])
     monkeypatch.chdir(clips(1).parent)
     assert cli("transcribe", *arguments.split()).status == 0
     assert asked == [address]

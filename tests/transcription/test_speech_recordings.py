@@ -16,10 +16,11 @@ import lmdecode
 from lmdecode import Decoder, InputError, Recognizer
 from lmdecode.audio.pauses import MAX_SECONDS, cut_at_pauses
 from lmdecode.audio.reading import read_audio
-from lmdecode.records import Document, Utterance
+from lmdecode.records import Document
 from lmdecode.text.sharing import share_reference
 from lmdecode.transcription.transcriber import Transcriber
 from tests.decoding.toys import LABELS, frames, write_arpa
+from tests.segments import segment
 
 RATE = 16000
 CLIP = read_audio(Path(__file__).parents[2] / "examples" / "clip.flac", RATE)[: 4 * RATE]
@@ -140,7 +141,7 @@ def test_an_ngram_starts_a_new_sentence_after_a_pause(tmp_path):
     decoder = Decoder(LABELS, {write_arpa(tmp_path / "a.arpa", *grams): 1}, word_bonus=0, token_bonus=0)
     parts = [frames("c"), frames("a.5/b.5")]
     for unit, expected in (("seconds", "c\na"), ("pixels", "c\nb")):
-        document = Document("x", [Utterance(f"x#{n}", matrix, unit) for n, matrix in enumerate(parts)])
+        document = Document("x", [segment(f"x#{n}", matrix, unit) for n, matrix in enumerate(parts)])
         assert Transcriber(decoder)([document])[0].text == expected
 
 

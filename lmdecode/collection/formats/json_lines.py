@@ -4,8 +4,9 @@ import json
 import math
 from typing import Any
 
-from lmdecode.collection.results import Result, Segment, word_boxes
+from lmdecode.collection.formats.layouts import word_boxes
 from lmdecode.pages.geometry import bounds
+from lmdecode.records import Document, Segment
 from lmdecode.text.transcript import Span
 
 
@@ -26,23 +27,25 @@ def _word_record(word: Span, segment: Segment) -> dict[str, Any]:
     return record
 
 
-def _segment_record(result: Result, index: int) -> dict[str, Any]:
-    segment = result.segments[index]
-    words = [_word_record(word, segment) for word in segment.transcript.words]
-    for word, box in zip(words, word_boxes(result, index) or [], strict=False):
+def _segment_record(document: Document, index: int) -> dict[str, Any]:
+    segment = document.segments[index]
+    words = [_word_record(word, segment) for word in segment.words]
+    for word, box in zip(words, word_boxes(document, index) or [], strict=False):
         word["box"] = [round(edge) for edge in box]
     record: dict[str, Any] = {
         "id": segment.id,
-        "text": segment.transcript.text,
+        "text": segment.text,
         "score": _number(segment.transcript.score),
         "unit": segment.unit,
         "words": words,
     }
-    if result.page is not None and len(polygon := result.page.lines[index].polygon):
-        polygon = polygon.clip(0, result.page.size)
+    if segment.proofread:
+        record["status"] = segment.proofread.status
+    if document.page is not None and len(polygon := document.page.lines[index].polygon):
+        polygon = polygon.clip(0, document.page.size)
         record["box"] = [round(edge) for edge in bounds(polygon)]
         record["polygon"] = polygon.round().astype(int).tolist()
-    if segment.unit == "seconds" and segment.id != result.id and words:
+    if segment.unit == "seconds" and segment.place.part is not None and words:
         record |= {"start": words[0]["start"], "end": words[-1]["end"]}
     if segment.channel is not None:
         for part in (record, *words):
@@ -50,17 +53,26 @@ def _segment_record(result: Result, index: int) -> dict[str, Any]:
     return record
 
 
-def json_line(result: Result) -> str:
-    lines = [_segment_record(result, index) for index in range(len(result.segments))]
-    if result.has_lines:
+def json_line(document: Document) -> str:
+    lines = [_segment_record(document, index) for index in range(len(document.segments))]
+    if document.has_lines:
         words = [word | {"line": line["id"]} for line in lines for word in line.pop("words")]
-        lines = [{"id": result.id, "text": result.text, "lines": lines, "words": words}]
-        if result.page is not None and result.page.size:
-            lines[0]["size"] = [round(side) for side in result.page.size]
-        if result.segments and result.segments[0].unit == "seconds":
-            score = _number(sum(segment.transcript.score for segment in result.segments))
+        lines = [{"id": document.id, "text": document.text, "lines": lines, "words": words}]
+        if document.page is not None and document.page.size:
+            lines[0]["size"] = [round(side) for side in document.page.size]
+        if document.segments and document.segments[0].unit == "seconds":
+            score = _number(sum(segment.transcript.score for segment in document.segments))
             spoken = [line for line in lines[0]["lines"] if line["text"]]
             lines[0] |= {"lines": spoken or lines[0]["lines"][:1], "score": score, "unit": "seconds"}
+    if document.language:
+        lines[0]["language"] = document.language
     text = json.dumps(lines[0], ensure_ascii=False)
     # JSON allows these raw, but many readers of lines break at them.
     return text.translate({point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}) + "\n"
+
+
+def row_id(line: str) -> str:
+    record = json.loads(line)
+    if not isinstance(record, dict) or not isinstance(record.get("id"), str):
+        raise ValueError("no id")
+    return record["id"]

@@ -2,19 +2,19 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from bidi import get_display
 
-from lmdecode.collection.results import Result, Segment, word_boxes
 from lmdecode.errors import InputError
-from lmdecode.pages.geometry import Cut, axes_at, widen
-from lmdecode.pages.page import Page, is_page_file, read_page
+from lmdecode.pages.geometry import Box, Cut, axes_at, widen
+from lmdecode.pages.page import Page
 from lmdecode.pages.xml.creating import Dialect
 from lmdecode.pages.xml.filling import Reading, Word, filled_xml
-from lmdecode.records import Item
+from lmdecode.records import Document, Segment
+from lmdecode.text.transcript import Span
 
 _TYPE_SIZE = 0.8
 """The height of a PDF's invisible text, as a share of its line's."""
@@ -23,44 +23,64 @@ _FLATTENING = 0.8
 """The most of a line's rise or fall that its text leaves out, in line heights."""
 
 
-def _page_of(result: Result) -> Page:
-    if result.page is None:
+def _page_of(document: Document) -> Page:
+    if document.page is None:
         raise InputError(
-            f"{result.id}: this format lays text on a page; give the ALTO or PAGE file of a page, "
+            f"{document.id}: this format lays text on a page; give the ALTO or PAGE file of a page, "
             "or a scan with --segmenter"
         )
-    return result.page
+    return document.page
 
 
-def xml(result: Result, dialect: Dialect | None = None) -> str:
-    page = _page_of(result)
-    readings: list[Reading | None] = []
-    for index, segment in enumerate(result.segments):
-        if (boxes := word_boxes(result, index)) is None:
-            readings.append(None)
-            continue
-        pairs = zip(segment.transcript.words, boxes, strict=True)
-        words = [Word(word.text, box, word.confidence) for word, box in pairs]
-        readings.append(Reading(segment.transcript.text, words))
-    return filled_xml(page, readings, dialect)
+def word_boxes(document: Document, index: int) -> list[Box] | None:
+    """Where the words of a line lie on its page."""
+    if document.page is None or (cut := document.page.cuts[index]) is None:
+        return None
+    segment = document.segments[index]
+    return [document.page.box(cut, *stretch) for stretch in _stretches(segment.words, segment.frame_size)]
 
 
-def alto_xml(result: Result) -> str:
-    return xml(result, "alto")
+def _stretches(words: Sequence[Span], frame_size: float) -> list[tuple[float, float]]:
+    spans = [(word.start * frame_size, word.end * frame_size) for word in words]
+    return widen(spans, sum(len(word.text) for word in words))
 
 
-def page_xml(result: Result) -> str:
-    return xml(result, "page")
+def xml(document: Document, dialect: Dialect | None = None) -> str:
+    readings = [_reading(document, index) for index in range(len(document.segments))]
+    return filled_xml(_page_of(document), readings, dialect, document.provenance, document.language)
 
 
-def text_layer(result: Result) -> str:
+def _reading(document: Document, index: int) -> Reading | None:
+    """None for a line whose text stays that of the page's own XML."""
+    segment = document.segments[index]
+    if segment.correction is None and (segment.proofread or document.provenance is None):
+        return None
+    boxes = word_boxes(document, index)
+    pairs = zip(segment.words, boxes or (), strict=False)
+    words = [Word(word.text, box, word.confidence) for word, box in pairs]
+    if (known := segment.proofread) is not None:
+        return Reading(known.text, words, known.status, known.confirmed)
+    return None if boxes is None else Reading(segment.text, words)
+
+
+def alto_xml(document: Document) -> str:
+    return xml(document, "alto")
+
+
+def page_xml(document: Document) -> str:
+    return xml(document, "page")
+
+
+def text_layer(document: Document) -> str:
     """A page's number, and its words with their places, as the JSON that `searchable_pdf` takes."""
-    page = _page_of(result)
+    page = _page_of(document)
     if page.find_image() is None:
-        raise InputError(f"{result.id}: a searchable PDF is made from a file, not from an image in memory")
+        if page.xml is not None:
+            page.image()  # says what is missing
+        raise InputError(f"{document.id}: a searchable PDF is made from a file, not from an image in memory")
     runs = [
         [text, *(rectangle / page.pixels).round(6).tolist()]
-        for segment, cut in zip(result.segments, page.cuts, strict=True)
+        for segment, cut in zip(document.segments, page.cuts, strict=True)
         if cut is not None
         for text, rectangle in _runs(segment, cut)
     ]
@@ -72,9 +92,8 @@ def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
 
     A PDF holds right-to-left text as it is seen, and its readers turn that round.
     """
-    words = sorted((word for word in segment.transcript.words if word.text), key=lambda word: word.start)
-    spans = [(word.start * segment.frame_size, word.end * segment.frame_size) for word in words]
-    spans = widen(spans, sum(len(word.text) for word in words))
+    words = sorted((word for word in segment.words if word.text), key=lambda word: word.start)
+    spans = _stretches(words, segment.frame_size)
     origin, along, height = cut.straightened()
     # Readers break slanted words apart and shuffle those of a sloping line. So on a gentle slope, words are
     # set square with the page, and as near to one level as keeps them on their ink.
@@ -92,7 +111,7 @@ def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
     for place, (word, (start, end)) in enumerate(zip(words, spans, strict=True), 1):
         # Readers take a gap for a space, so words of a script without spaces must touch.
         following = spans[place][0] if place < len(words) else end
-        if place == len(words) or _joined(word.text, words[place].text, segment.transcript.text):
+        if place == len(words) or _joined(word.text, words[place].text, segment.text):
             yield run(get_display(word.text), start, following)
         else:
             end = min(end, max(following - height / 5, (start + end) / 2))
@@ -104,11 +123,8 @@ def _joined(first: str, second: str, text: str) -> bool:
     return first + second in text and f"{first} {second}" not in text
 
 
-def searchable_pdf(item: Item, pages: Iterable[tuple[int, str]], target: Path) -> None:
+def searchable_pdf(scan: Path, pages: Iterable[str], target: Path) -> None:
     from lmdecode.pages.pdf.searchable import Run, write_searchable
 
-    scan = read_page(item.file).find_image() if is_page_file(item.file) else item.file
-    layers = (json.loads(layer) for _, layer in pages)
-    write_searchable(
-        scan or item.file, ((number, [Run(*run) for run in runs]) for number, runs in layers), target
-    )
+    layers = map(json.loads, pages)
+    write_searchable(scan, ((number, [Run(*run) for run in runs]) for number, runs in layers), target)

@@ -1,7 +1,7 @@
 """Results as plain lines, and as rows of an id and a text."""
 
-from lmdecode.collection.results import Result
 from lmdecode.datasets.manifest import as_cell
+from lmdecode.records import Document
 
 
 def one_line(text: str) -> str:
@@ -9,11 +9,14 @@ def one_line(text: str) -> str:
     return " ".join(text.replace("\t", " ").splitlines())
 
 
-def plain(result: Result) -> str:
-    return "".join(
-        f"{result.speaker(segment)}{one_line(segment.transcript.text)}\n" for segment in result.shown
-    )
+def plain(document: Document) -> str:
+    return "".join(f"{document.speaker(segment)}{one_line(segment.text)}\n" for segment in document.shown)
 
 
-def rows(result: Result) -> str:
-    return "".join(f"{as_cell(segment.id)}\t{as_cell(segment.transcript.text)}\n" for segment in result.shown)
+def rows(document: Document) -> str:
+    return "".join(f"{as_cell(segment.id)}\t{as_cell(segment.text)}\n" for segment in document.shown)
+
+
+def row_id(line: str) -> str:
+    key, _ = line.split("\t")
+    return key

@@ -1,60 +1,73 @@
 """A file for each input, whole or absent."""
 
-import filecmp
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from lmdecode.collection.formats.table import Format
-from lmdecode.collection.outputs.journal import Entry, Journal, Provenance, measure, other_input
-from lmdecode.collection.outputs.streams import Output, Rendered
+from lmdecode.collection.outputs.journal import Entry, Journal, conflict, is_same_file, measure, source_of
+from lmdecode.collection.outputs.streams import Output, fingerprinted, keep_copy
+from lmdecode.datasets.media import media_of
+from lmdecode.datasets.sampled_fingerprints import is_other_input
 from lmdecode.errors import InputError
-from lmdecode.records import Item
+from lmdecode.records import Document, Item
 from lmdecode.storage.files import Protected, atomic_file, hidden_beside, write_text
 
 logger = logging.getLogger(__name__)
 
 
+def book_pages(items: Iterable[Item], form: Format) -> dict[str, Item]:
+    """The items that share a file of this format with others, by their ids: each as a page of its book."""
+    if not form.bind:
+        return {item.id: item for item in items if item.whole is not None and not form.layout}
+    pages = {}
+    for item in items:
+        scan, number = media_of(item)
+        if scan and number:
+            folder = PurePosixPath(item.id).parent
+            named_after_scan = folder if folder.name == scan.stem else folder / scan.stem
+            pages[item.id] = Item(item.id, scan, page=number, whole=item.whole or str(named_after_scan))
+    return pages
+
+
 class SeparateFiles(Output):
     """One named file, or a folder that mirrors the ids. Pages wait in a hidden folder for their last.
 
-    In a folder the user has not named the files, so one that the journal does not vouch for is never lost:
-    beside the inputs it is refused, and elsewhere it is kept as a backup.
+    A file that the journal does not vouch for is kept as a copy. Beside the inputs, where it may be a
+    reference, it is refused instead, unless the user named it.
     """
-
-    journaled = True
 
     def __init__(
         self,
         form: Format,
         path: Path,
-        resume: bool,
+        journal: Journal,
         inputs: Protected,
         items: Sequence[Item],
-        options: Mapping[str, Any] | None,
         *,
+        resume: bool,
         folder: bool,
     ) -> None:
         super().__init__(form)
         self._path, self._resume, self._inputs, self._folder = path, resume, inputs, folder
-        journal = path / f".lmdecode-{form.name}" if folder else hidden_beside(path.resolve(), "lmdecode")
-        self._journal = Journal(journal, options)
+        self._journal = journal
         self._owners: dict[Path, str] = {}
-        self._items = {item.id: item for item in items}
         self._input_folders = {place.resolve() for place in {item.path.parent for item in items if item.path}}
+        self._pages = book_pages(items, form)
         self._books: dict[str, list[Item]] = {}
-        for item in items:
-            if item.whole is not None and (form.bind or not form.layout):
-                self._books.setdefault(item.whole, []).append(item)
-        self._begun: dict[str, Provenance] = {}
+        for page in self._pages.values():
+            pages = self._books.setdefault(str(page.whole), [])
+            if pages and pages[0].file.resolve() != page.file.resolve():
+                raise InputError(f"{pages[0].path} and {page.path} would share one file; rename one")
+            pages.append(page)
+        self._begun: set[str] = set()
         self._closed: set[str] = set()
         self._refused: dict[str, str] = {}
         """Why, for each book whose waiting or joined pages are those of another file."""
-        self._backups: list[Path] = []
+        self._copies: list[Path] = []
         self._unknown: set[Path] = set()
 
     def _target(self, key: str) -> Path:
@@ -76,69 +89,72 @@ class SeparateFiles(Output):
             raise InputError(f"{target}: would hold both {self._owners[target]!r} and {key!r}; rename one")
         return target
 
+    def _book(self, key: str) -> str | None:
+        return self._pages[key].whole if key in self._pages else None
+
+    def _spool(self, book: str) -> Path:
+        return hidden_beside(self._target(book), "pages")
+
     def _holder(self, key: str) -> Path:
         """The file that holds the result of an id, if any does."""
         if (book := self._book(key)) and self._spool(book).is_dir():
-            return self._spool(book) / str(self._items[key].page)
+            return self._spool(book) / str(self._pages[key].page)
         return self._target(book or key)
 
     def _entry(self, key: str) -> Entry | None:
         # A kill may have left the older of two results in place.
-        older = len(self._journal.entries.get(key, ())) > 1 and not self._book(key)
+        older = len(self._journal.versions(key)) > 1 and not self._book(key)
         return (older and self._journal.matching(key, self._holder(key))) or self._journal.latest(key)
 
-    def is_done(self, key: str, *, page: bool = False) -> bool:
-        if self._book(key) in self._refused:
-            return True
-        if not (self._holder(key).is_file() and self._resume):
-            return False
-        if (entry := self._entry(key)) is None:
-            self._unknown.add(self._holder(key))
-        elif entry.options != self._journal.options:
+    def pending(self, document: Document) -> Document | None:
+        document, book = fingerprinted(document), self._book(document.id)
+        if book is not None and book in self._refused:
+            return replace(document, error=self._refused[book])
+        if not ((holder := self._holder(document.id)).is_file() and self._resume):
+            return document
+        if (entry := self._entry(document.id)) is None:
+            self._unknown.add(holder)
+            entry = None if self._folder else self._journal.latest()
+        elif self._journal.changes(entry):
             if not self._journal.continues:
                 raise self._journal.other_options(entry, self._path)
-            return False  # the run that this one resumes had set out to replace it
-        return True
-
-    def conflict(self, key: str, provenance: Provenance) -> str | None:
-        if (book := self._book(key)) is not None and book in self._refused:
-            return self._refused[book]
-        entry = self._entry(key)
-        if entry is None and not self._folder:
-            # A book's own entry has no fingerprint, but those of its pages do.
-            latest = (versions[-1] for versions in reversed(self._journal.entries.values()))
-            entry = next((other for other in latest if other.fingerprint), None)
-        if entry is None or not entry.differs_from(provenance):
+            return document  # the run that this one resumes had set out to replace it
+        waiting = book is not None and self._spool(book).is_dir()
+        if not (complaint := conflict(entry, document, holder.parent if waiting else holder)):
             return None
-        holder = self._spool(book) if book and self._spool(book).is_dir() else self._holder(key)
-        complaint = other_input(entry, provenance, holder)
         if book is not None:
             self._refused[book] = complaint
-        return complaint
+        return replace(document, error=complaint)
 
-    def write(self, results: Sequence[Rendered]) -> None:
-        for key, content, _, provenance in results:
-            if (book := self._book(key)) is None:
-                self._bind(key, self._items.get(key, Item(key)), provenance, [(1, content)])
+    def write(self, documents: Sequence[Document]) -> None:
+        for document in documents:
+            book = self._book(document.id)
+            content = self.format.render(self._placed(document))
+            if book is None:
+                self._bind(document, [content])
                 continue
             if not self._resume and book not in self._begun:
                 shutil.rmtree(self._spool(book), ignore_errors=True)
-            self._begun[book] = provenance
-            self._journal.note([(key, provenance, measure(content.encode()))])
-            write_text(self._spool(book) / str(self._items[key].page), content, alone=True)
-            if key == self._books[book][-1].id:
+            self._begun.add(book)
+            self._journal.note([(document, measure(content.encode()))])
+            write_text(self._spool(book) / str(self._pages[document.id].page), content, alone=True)
+            if document.id == self._books[book][-1].id:
                 self._close(book)
 
-    def finish(self) -> None:
-        for book in self._books if self._resume else self._begun:
-            if book not in self._closed and book not in self._refused:
+    def _placed(self, document: Document) -> Document:
+        """A page's XML must find its image from where it is written."""
+        if document.page is None or not self.format.layout or self.format.bind:
+            return document
+        return replace(document, page=document.page.seen_from(self._target(document.id).parent))
+
+    def finish(self, failed: Sequence[str] = ()) -> None:
+        for book in self._books:
+            if (self._resume or book in self._begun) and not (book in self._closed or book in self._refused):
                 self._close(book)
-        if self._backups:
+        if self._copies:
+            more = f", and {len(self._copies) - 1} more like it" if len(self._copies) > 1 else ""
             logger.warning(
-                "%d files that were edited, or not made from these inputs, "
-                "are replaced and kept under names such as %s",
-                len(self._backups),
-                self._backups[0],
+                "kept a file that was edited, or not made from these inputs, as %s%s", self._copies[0], more
             )
         if self._unknown:
             logger.warning(
@@ -147,47 +163,50 @@ class SeparateFiles(Output):
                 min(self._unknown),
             )
 
-    def _book(self, key: str) -> str | None:
-        whole = self._items[key].whole if key in self._items else None
-        return whole if whole in self._books else None
-
-    def _spool(self, book: str) -> Path:
-        return hidden_beside(self._target(book), "pages")
+    def close(self) -> None:
+        self._journal.close()
 
     def _close(self, book: str) -> None:
         """Join the pages. While one is missing the others are kept, so that a resumed run can add it."""
         spool, items = self._spool(book), self._books[book]
         self._closed.add(book)
-        if numbers := [item.page or 1 for item in items if (spool / str(item.page)).is_file()]:
-            pages = ((number, (spool / str(number)).read_bytes().decode()) for number in numbers)
+        numbers = sorted({item.page or 1 for item in items})
+        if present := [number for number in numbers if (spool / str(number)).is_file()]:
+            pages = ((spool / str(number)).read_bytes().decode() for number in present)
             try:
-                self._bind(book, items[0], Provenance(self._begun.get(book, Provenance()).place), pages)
+                self._bind(Document(book, item=items[0]), pages, complete=present == numbers)
             except InputError as error:
                 if not self._folder:
                     raise
-                logger.error("%s", error)
-                self.failures += 1
+                self.failures.append(str(error))
                 return
-        if len(numbers) == len(items):
+        if present == numbers:
             shutil.rmtree(spool)
 
-    def _bind(self, key: str, item: Item, provenance: Provenance, pages: Iterable[tuple[int, str]]) -> None:
-        target = self._target(key)
+    def _bind(self, document: Document, pages: Iterable[str], *, complete: bool = True) -> None:
+        target = self._target(document.id)
         with atomic_file(target, alone=True) as temporary:
             if self.format.bind:
-                self.format.bind(item, pages, temporary)
+                scan = document.page.find_image() if document.page else source_of(document)
+                assert scan is not None
+                self.format.bind(scan, pages, temporary)
             else:
                 with temporary.open("w", encoding="utf-8", newline="\n") as file:
                     file.write(self.format.header)
-                    file.writelines(content for _, content in pages)
-            if self._folder and target.is_file():
-                self._back_up(key, provenance, target, temporary)
-            self._journal.note([(key, provenance, measure(temporary))])
+                    file.writelines(pages)
+            expendable = self._is_own(document, target) and (complete or self._resume)
+            if not expendable and (copy := keep_copy(target, temporary)):
+                self._copies.append(copy)
+            self._journal.note([(document, measure(temporary))])
+        self.files.append(target)
 
-    def _back_up(self, key: str, provenance: Provenance, target: Path, new: Path) -> None:
-        entry = self._journal.matching(key, target)
-        ours = entry and not (entry.differs_from(provenance) and entry.place != provenance.place)
-        if not ours and not filecmp.cmp(target, new, shallow=False):
-            names = (target.with_name(f"{target.name}.bak{number or ''}") for number in count())
-            self._backups.append(next(name for name in names if not name.exists()))
-            shutil.copy2(target, self._backups[-1])
+    def _is_own(self, document: Document, target: Path) -> bool:
+        """Whether a file is as we last wrote it. In a folder, that must have been for this input."""
+        if not target.is_file():
+            return True
+        if not self._folder:
+            return measure(target) in {entry.written for entry in self._journal.all()}
+        entry = self._journal.matching(document.id, target)
+        return bool(
+            entry and (is_same_file(entry, document) or not is_other_input(entry.fingerprint, document))
+        )

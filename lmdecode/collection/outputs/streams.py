@@ -1,53 +1,46 @@
 """What every destination of results does, and the two that cannot be read back."""
 
+import filecmp
+import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from lmdecode.collection.formats.table import Format
-from lmdecode.collection.outputs.journal import Provenance
-
-
-class Rendered(NamedTuple):
-    """An input's result in the output format, or the reason why there is none."""
-
-    id: str
-    content: str = ""
-    error: str | None = None
-    provenance: Provenance = Provenance()
+from lmdecode.datasets.fingerprints import fingerprint
+from lmdecode.records import Document
 
 
 class Output:
     """Standard output, and the base of the other destinations."""
 
-    journaled = False
-    """Whether it has a use for the provenance of results."""
-
     def __init__(self, form: Format) -> None:
         self.format = form
         self._header = form.header
-        self.failures = 0
-        """How many inputs were read, but could not be written. Each has been logged."""
+        self.files: list[Path] = []
+        """Those that have been written."""
+        self.failures: list[str] = []
+        """Why some inputs that were read could not be written."""
 
-    def is_done(self, key: str, *, page: bool = False) -> bool:
-        """Whether the run that this one resumes wrote a result under this id."""
-        return False
+    def pending(self, document: Document) -> Document | None:
+        """An unread document as it is to be read. None if it is done; with an error if its id is taken."""
+        return document
 
-    def conflict(self, key: str, provenance: Provenance) -> str | None:
-        """For an id that `is_done`: the complaint, if its result is known to be of another input."""
-        return None
-
-    def write(self, results: Sequence[Rendered]) -> None:
-        sys.stdout.write(self._text(results))
+    def write(self, documents: Sequence[Document]) -> None:
+        sys.stdout.write(self._text(documents))
         sys.stdout.flush()
 
-    def finish(self) -> None:
-        """Called after the last result, and not when a run breaks off."""
+    def finish(self, failed: Sequence[str] = ()) -> None:
+        """Called after the last result, with the ids that have none, and not when a run breaks off."""
 
-    def _text(self, results: Sequence[Rendered]) -> str:
+    def close(self) -> None:
+        """Called in any case."""
+
+    def _text(self, documents: Sequence[Document]) -> str:
         header, self._header = self._header, ""
-        return header + "".join(result.content for result in results)
+        return header + "".join(map(self.format.render, documents))
 
 
 class Device(Output):
@@ -57,9 +50,21 @@ class Device(Output):
         super().__init__(form)
         self._file = path.open("w", encoding="utf-8")
 
-    def write(self, results: Sequence[Rendered]) -> None:
-        self._file.write(self._text(results))
+    def write(self, documents: Sequence[Document]) -> None:
+        self._file.write(self._text(documents))
         self._file.flush()
 
-    def finish(self) -> None:
+    def close(self) -> None:
         self._file.close()
+
+
+def fingerprinted(document: Document) -> Document:
+    return replace(document, fingerprint=document.fingerprint or fingerprint(document))
+
+
+def keep_copy(old: Path, new: Path | None) -> Path | None:
+    """Copy a file that `new` is about to replace to the first free NAME.bak, unless the two are the same."""
+    if not old.is_file() or (new and filecmp.cmp(old, new, shallow=False)):
+        return None
+    names = (old.with_name(f"{old.name}.bak{number or ''}") for number in count())
+    return Path(shutil.copy2(old, next(name for name in names if not name.exists())))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from itertools import groupby
 from typing import Literal
 
@@ -12,6 +11,7 @@ from lmdecode.pages.geometry import Points, bounds, corners
 from lmdecode.pages.page import PAGE_MARK, Line, Page
 from lmdecode.pages.xml.elements import NOT_XML, point_list
 from lmdecode.pages.xml.parsing import Element, XmlLine, XmlPage
+from lmdecode.text.known import Provenance
 
 Dialect = Literal["alto", "page"]
 
@@ -21,9 +21,10 @@ _XSI = "http://www.w3.org/2001/XMLSchema-instance"
 _SCHEMAS = {_ALTO: "http://www.loc.gov/standards/alto/v4/alto-4-4.xsd", _PAGE: f"{_PAGE}/pagecontent.xsd"}
 
 
-def empty_page(page: Page, dialect: Dialect) -> XmlPage:
+def empty_page(page: Page, dialect: Dialect, made: Provenance | None, language: str | None) -> XmlPage:
     from lxml import etree
 
+    made = made or Provenance.today()
     name, space = ("alto", _ALTO) if dialect == "alto" else ("PcGts", _PAGE)
     root = etree.Element(f"{{{space}}}{name}", nsmap={None: space, "xsi": _XSI})
     root.set(f"{{{_XSI}}}schemaLocation", f"{space} {_SCHEMAS[space]}")
@@ -33,7 +34,7 @@ def empty_page(page: Page, dialect: Dialect) -> XmlPage:
         for line in page.lines
     ]
     blocks = [list(lines) for _, lines in groupby(inside, key=lambda line: line.block)]
-    elements = list((_alto if dialect == "alto" else _page)(root, page, blocks))
+    elements = list((_alto if dialect == "alto" else _page)(root, page, blocks, made, language))
     etree.indent(root)
     lines = []
     for number, (line, element) in enumerate(zip(inside, elements, strict=True), 1):
@@ -53,7 +54,13 @@ def _child(parent: Element, name: str, text: str | None = None, **attributes: ob
 
 
 def _image_name(page: Page) -> str:
-    return page.image_name if page.number is None else f"{page.image_name}{PAGE_MARK}{page.number}"
+    name = page.image_place or page.image_name
+    return name if page.number is None else f"{name}{PAGE_MARK}{page.number}"
+
+
+def _settings(made: Provenance, language: str | None) -> dict[str, str]:
+    stated = {"models": ", ".join(made.models), "language": language}
+    return {name: value for name, value in stated.items() if value}
 
 
 def _outline(lines: Sequence[Line]) -> Points:
@@ -69,13 +76,20 @@ def _place(points: Points) -> dict[str, int]:
     return {"HPOS": left, "VPOS": top, "WIDTH": right - left, "HEIGHT": bottom - top}
 
 
-def _alto(root: Element, page: Page, blocks: list[list[Line]]) -> Iterator[Element]:
+def _alto(
+    root: Element, page: Page, blocks: list[list[Line]], made: Provenance, language: str | None
+) -> Iterator[Element]:
     width, height = map(round, page.size or page.pixels)
     description = _child(root, "Description")
     _child(description, "MeasurementUnit", "pixel")
     _child(_child(description, "sourceImageInformation"), "fileName", _image_name(page))
-    software = _child(_child(description, "Processing", ID="recognition"), "processingSoftware")
+    step = _child(description, "Processing", ID="recognition")
+    _child(step, "processingDateTime", made.date)
+    if settings := _settings(made, language):
+        _child(step, "processingStepSettings", "; ".join(map(": ".join, settings.items())))
+    software = _child(step, "processingSoftware")
     _child(software, "softwareName", "lmdecode")
+    _child(software, "softwareVersion", made.version)
     sheet = _child(
         _child(root, "Layout"),
         "Page",
@@ -87,6 +101,8 @@ def _alto(root: Element, page: Page, blocks: list[list[Line]]) -> Iterator[Eleme
     space = _child(sheet, "PrintSpace", HPOS=0, VPOS=0, WIDTH=width, HEIGHT=height)
     for number, lines in enumerate(blocks, 1):
         block = _child(space, "TextBlock", None, ID=f"block_{number}", **_place(_outline(lines)))
+        if language:
+            block.set("LANG", NOT_XML.sub("", language))
         for line in lines:
             element = _child(block, "TextLine", None, ID="", **_place(_outline([line])))
             if len(line.baseline) > 1:
@@ -95,14 +111,18 @@ def _alto(root: Element, page: Page, blocks: list[list[Line]]) -> Iterator[Eleme
             yield element
 
 
-def _page(root: Element, page: Page, blocks: list[list[Line]]) -> Iterator[Element]:
+def _page(
+    root: Element, page: Page, blocks: list[list[Line]], made: Provenance, language: str | None
+) -> Iterator[Element]:
     width, height = map(round, page.size or page.pixels)
-    # The schema asks for dates. With the scan's own, every run writes the same file.
-    changed = page.path.stat().st_mtime if page.path.is_file() else 0
     metadata = _child(root, "Metadata")
-    _child(metadata, "Creator", "lmdecode")
+    _child(metadata, "Creator", f"lmdecode {made.version}")
     for name in ("Created", "LastChange"):
-        _child(metadata, name, datetime.fromtimestamp(changed, UTC).isoformat(timespec="seconds"))
+        _child(metadata, name, f"{made.date}T00:00:00")
+    if settings := _settings(made, language):
+        labels = _child(_child(metadata, "MetadataItem", type="processingStep", value="lmdecode"), "Labels")
+        for kind, value in settings.items():
+            _child(labels, "Label", type=kind, value=value)
     sheet = _child(root, "Page", imageFilename=_image_name(page), imageWidth=width, imageHeight=height)
     order = _child(_child(sheet, "ReadingOrder"), "OrderedGroup", id="order") if blocks else None
     for number, lines in enumerate(blocks, 1):

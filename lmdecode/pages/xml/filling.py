@@ -8,6 +8,7 @@ from lmdecode.pages.page import Line, Page
 from lmdecode.pages.xml.authorship import known_texts, mark_authors
 from lmdecode.pages.xml.creating import Dialect, empty_page
 from lmdecode.pages.xml.elements import NOT_XML, add, remove, serialized, serialized_like, tokens_of
+from lmdecode.pages.xml.image_note import with_image_note
 from lmdecode.pages.xml.parsing import Element, XmlLine, XmlPage, line_text, line_words, parse_page
 from lmdecode.pages.xml.patching import TAG_WITH_OFFSET, patch_line
 from lmdecode.pages.xml.words import (
@@ -18,7 +19,7 @@ from lmdecode.pages.xml.words import (
     set_text,
     text_of,
 )
-from lmdecode.text.known import KnownText, Status
+from lmdecode.text.known import KnownText, Provenance, Status
 from lmdecode.text.scripts import spaced_before
 
 
@@ -45,10 +46,17 @@ class Reading:
     """As in `KnownText`."""
 
 
-def filled_xml(page: Page, readings: Sequence[Reading | None], dialect: Dialect | None = None) -> str:
+def filled_xml(
+    page: Page,
+    readings: Sequence[Reading | None],
+    dialect: Dialect | None = None,
+    made: Provenance | None = None,
+    language: str | None = None,
+) -> str:
     """The page's XML with each line's reading, marked with who wrote it. None leaves a line as it is.
 
-    A page that has no XML, or none in `dialect`, gets a new file: ALTO unless PAGE is asked for.
+    A page that has no XML, or none in `dialect`, gets a new file: ALTO unless PAGE is asked for. It states
+    the `language`, and how the text was `made`.
     """
     own = None if page.xml is None else parse_page(page.xml, page.path)
     if page.xml is None or own is None or dialect not in (None, "alto" if own.is_alto else "page"):
@@ -56,11 +64,11 @@ def filled_xml(page: Page, readings: Sequence[Reading | None], dialect: Dialect 
         carried = [_carried(*each) for each in zip(page.lines, sources, readings, strict=True)]
         if own is not None and own.unit != "pixel":
             page, carried = _in_pixels(page, carried)
-        _fill(new := empty_page(page, dialect or "alto"), carried, True)
+        _fill(new := empty_page(page, dialect or "alto", made, language), carried, True)
         return serialized(new.root)
     before = tokens_of(own.root)
     _fill(own, readings, False)
-    return serialized_like(page.xml, before, own.root)
+    return with_image_note(serialized_like(page.xml, before, own.root), page.image_place, page.image_name)
 
 
 def _carried(line: Line, source: XmlLine | None, reading: Reading | None) -> Reading:

@@ -7,15 +7,19 @@ import random
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from lmdecode import pretrained
+from lmdecode.collection.store import is_collection
+from lmdecode.collection.texts import line_items
+from lmdecode.datasets.excerpts import place_of
 from lmdecode.datasets.finding import as_sources
 from lmdecode.datasets.media import common_modality, find_media
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backends import model_modality
-from lmdecode.records import Item
+from lmdecode.records import Item, Modality
 from lmdecode.storage.files import StrPath, atomic_folder, check_folder, hidden_beside
 from lmdecode.storage.locks import locked
 from lmdecode.storage.model_folder import WEIGHTS
@@ -23,8 +27,8 @@ from lmdecode.training.adaptation.collection import (
     LEAST_HELD_OUT,
     LEAST_LINES,
     hold_out,
+    identity_of,
     known_lines,
-    place_of,
 )
 from lmdecode.training.adaptation.language import first_lines
 from lmdecode.training.adaptation.reading import Line, read_known, read_unlabelled
@@ -71,9 +75,7 @@ def adapt(
         raise InputError(f"the seed must be a whole number from 0 up, not {seed}")
     folder, texts = Path(output).expanduser().resolve(), [Path(path) for path in _listed(text)]
     modality = None if start_from is None else model_modality(start_from)
-    given, more = (
-        find_media(_listed(part), modality) if _listed(part) else [] for part in (known, unlabelled)
-    )
+    given, more = _found(_listed(known), _listed(unlabelled), modality)
     if not (given or more or texts):
         raise InputError(
             "nothing to adapt to; give corrected pages or recordings, --unlabelled ones, or --text"
@@ -130,6 +132,21 @@ def _listed(sources: Any) -> list[Any]:
     return [] if sources is None else list(as_sources(sources))
 
 
+def _found(
+    known: list[Any], unlabelled: list[Any], modality: Modality | None
+) -> tuple[list[Item], list[Item]]:
+    """Of a collection that is known, the lines with no ground truth count as unlabelled."""
+    given, more = (
+        find_media(files, modality) if (files := [*filterfalse(is_collection, part)]) else []
+        for part in (known, unlabelled)
+    )
+    for path in dict.fromkeys(map(Path, filter(is_collection, known + unlabelled))):
+        is_known = path in map(Path, filter(is_collection, known))
+        for line in line_items(path):
+            (given if is_known and line.text else more).append(line)
+    return given, more
+
+
 def _too_few(found: str, can_go_on: bool) -> None:
     message = f"{found}, and it takes {LEAST_LINES}, about a page, to hold some out and measure on them"
     if not can_go_on:
@@ -175,7 +192,7 @@ def _read(
     if held and len(held_lines) < LEAST_HELD_OUT / 2:
         raise InputError(f"{held[0].name}: most of the held-out inputs cannot be read; mend them first")
 
-    known_places = {place_of(item, item.id) for item in train + held}
+    known_places = {identity_of(place_of(item)) for item in train + held}
     pool: list[Line] = []
     shuffled = [replace(item, text=None) for item in random.Random(seed).sample(unlabelled, len(unlabelled))]
     deadline = journal.spent + READING_SHARES[trains] * journal.left

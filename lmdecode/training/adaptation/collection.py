@@ -11,7 +11,7 @@ from lmdecode.errors import InputError
 from lmdecode.pages.page import is_page_file, read_page
 from lmdecode.pages.xml.parsing import LINE_MARK
 from lmdecode.progress import some
-from lmdecode.records import Item
+from lmdecode.records import Item, Place
 from lmdecode.text.error_rates import comparable
 
 logger = logging.getLogger(__name__)
@@ -38,11 +38,11 @@ def known_lines(items: Sequence[Item]) -> list[Item]:
 
 
 def _lines_of(item: Item) -> Iterator[Item]:
-    if item.path is None or not is_page_file(item.path) or item.extra.get("line"):
+    if item.path is None or not is_page_file(item.path) or item.line:
         yield item
         return
     for line in read_page(item.path).lines:
-        yield Item(item.id + LINE_MARK + line.id, item.path, line.text, {"line": line.id})
+        yield Item(item.id + LINE_MARK + line.id, item.path, line.reference, line=line.id)
 
 
 def page_of(item: Item) -> str:
@@ -50,17 +50,24 @@ def page_of(item: Item) -> str:
     if item.path is None:
         return item.name
     page = item.page or item.extra.get("page")
-    if is_page_file(item.path) or item.extra.get("polygon") or item.offset is not None or item.page:
+    if is_page_file(item.path) or item.names_line or item.offset is not None or item.page:
         return f"{item.path}, page {page}" if page else str(item.path)
     # Line images are mostly named after their page, with a number.
     return str(page or item.extra.get("group") or re.sub(r"[\W_]+\d+$", "", item.id))
 
 
-def place_of(item: Item, line_id: str) -> Hashable:
+def identity_of(place: Place) -> Hashable:
     """Equal for one line, whether a page or a row of corrections gave it."""
-    line = item.extra.get("line") or line_id.partition(LINE_MARK)[2]
-    source = item.path.resolve() if item.path else id(item.data)
-    return source, str(item.page or item.extra.get("page") or "") if line else "", line, item.offset
+    outline = None if place.line or place.polygon is None else place.polygon.round().tobytes()
+    source = place.source.resolve() if place.source else place.id
+    return (
+        source,
+        None if place.line else place.page,
+        place.line,
+        outline,
+        round(place.start, 2),
+        place.channel,
+    )
 
 
 def hold_out(lines: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:

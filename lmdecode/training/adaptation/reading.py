@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from lmdecode.datasets.excerpts import Cutting
 from lmdecode.datasets.media import cut
 from lmdecode.errors import InputError
-from lmdecode.records import Cutting, Item
-from lmdecode.training.adaptation.collection import page_of, place_of
-from lmdecode.transcription.recognition import recognise
+from lmdecode.records import Item
+from lmdecode.training.adaptation.collection import identity_of, page_of
+from lmdecode.transcription.network import unread
 from lmdecode.transcription.recognizer import Recognizer
 
 logger = logging.getLogger(__name__)
@@ -35,12 +37,12 @@ class Line:
 
 def read_known(recognizer: Recognizer, items: Iterable[Item], *, images: bool) -> Iterator[Line]:
     """Each item is one line, so nothing is looked for in it."""
-    return _read(recognizer, items, replace(recognizer.cutting, segmenter=None, whole=True), images)
+    return _read(recognizer, items, replace(recognizer.network.cutting, segmenter=None, whole=True), images)
 
 
 def read_unlabelled(recognizer: Recognizer, items: Iterable[Item], *, images: bool) -> Iterator[Line]:
     """Any text that the inputs carry is dropped unseen."""
-    return (replace(line, text=None) for line in _read(recognizer, items, recognizer.cutting, images))
+    return (replace(line, text=None) for line in _read(recognizer, items, recognizer.network.cutting, images))
 
 
 def _read(recognizer: Recognizer, items: Iterable[Item], cutting: Cutting, images: bool) -> Iterator[Line]:
@@ -48,16 +50,16 @@ def _read(recognizer: Recognizer, items: Iterable[Item], cutting: Cutting, image
         for item in items:
             yield from _images(item, cutting)
         return
-    for batch in recognizer.batches(items, 1 if cutting.segmenter else _BATCH_ITEMS):
-        for document in (part for parts in recognise(recognizer.backend, batch, cutting) for part in parts):
+    network = replace(recognizer.network, cutting=cutting)
+    for batch in network.batches(unread(items), 1 if cutting.segmenter else _BATCH_ITEMS):
+        for document in chain.from_iterable(network.read(batch, lambda _: None)):
             if document.error or document.item is None:
                 logger.warning("%s; it is left out", document.error)
                 continue
-            for part in document.utterances:
-                if len(part.emissions):
-                    place = place_of(document.item, part.id)
-                    page = document.item.name if document.has_lines else page_of(document.item)
-                    yield Line(page, place, part.text, emissions=part.emissions)
+            page = document.item.name if document.has_lines else page_of(document.item)
+            for part in document.segments:
+                if part.emissions is not None and len(part.emissions):
+                    yield Line(page, identity_of(part.place), part.reference, emissions=part.emissions)
 
 
 def _images(item: Item, cutting: Cutting) -> list[Line]:
@@ -65,7 +67,12 @@ def _images(item: Item, cutting: Cutting) -> list[Line]:
         page, excerpts = cut(item, cutting)
         name = item.name if page else page_of(item)
         return [
-            Line(name, place_of(item, part.id), part.text, (255 * part.signal).round().astype(np.uint8))
+            Line(
+                name,
+                identity_of(part.place),
+                part.given.text if part.given and part.given.checked else None,
+                (255 * part.signal).round().astype(np.uint8),
+            )
             for part in excerpts
             if isinstance(part.signal, np.ndarray)
         ]

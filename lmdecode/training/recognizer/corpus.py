@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lmdecode.datasets.excerpts import Cutting, Excerpt
 from lmdecode.datasets.finding import walk
 from lmdecode.datasets.listings import is_listing, read_listing
 from lmdecode.datasets.media import cut, modality_of
@@ -23,7 +24,7 @@ from lmdecode.pages.page import is_page_file, read_page
 from lmdecode.pages.xml.parsing import NotAPageError
 from lmdecode.recognizers.bilstm.architecture import Architecture
 from lmdecode.recognizers.bilstm.features import extract_features
-from lmdecode.records import Cutting, Excerpt, Item, Modality
+from lmdecode.records import Item, Modality
 from lmdecode.storage.files import StrPath
 from lmdecode.text.error_rates import comparable
 from lmdecode.text.known import ONLY_MACHINE_TEXT
@@ -122,7 +123,7 @@ def _manifest_entries(manifest: Path) -> Iterator[Entry]:
     if not items:
         raise InputError(f"{manifest}: has no rows")
     for item in items:
-        if item.path and is_page_file(item.path) and item.path.is_file() and not item.extra.get("line"):
+        if item.path and is_page_file(item.path) and item.path.is_file() and not item.line:
             yield from _page_entries(item.path)
         else:
             name = str(item.path or f"{manifest}: {item.id}") + (
