@@ -77,7 +77,7 @@ def fine_tune(
     whole, parts = usable(lines), usable(stretches)
     if not (whole or parts):
         return base
-    with quiet("lmdecode.training"):
+    with quiet("lmdecode.training.loop"):
         model = build_model(base.architecture, base, whole + parts)
         settings = Settings(BATCH_SIZE, learning_rate, True, seed, paired_from=math.inf, masking=masking)
         task = _Splicing(model, whole, parts, settings)
