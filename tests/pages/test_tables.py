@@ -115,6 +115,18 @@ LAYOUTS = {
         """,
         "Bill Alder Northgate Ship Birch Orchard Rope EUR Tar EUR Nails EUR",
     ),
+    "two addresses above narrow cells": (
+        """
+        Bill to:                  Ship to:
+        Alder Trading             Birch and sons
+        Northgate 4410            Orchard Road
+
+
+        Rope of hemp              Coil    212.50    254.00
+        Tar in barrels            Cask    108.00    129.60
+        """,
+        "Bill Alder Northgate Ship Birch Orchard Rope Coil 212.50 254.00 Tar Cask 108.00 129.60",
+    ),
     "columns above a form": (
         PROSE + "\n" + FORM.split("RECORD")[1],
         BY_COLUMNS + BY_ROWS.removeprefix("TRANSFER"),

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.pages.layout.boxes import Strip
-from lmdecode.pages.layout.tables import Clues, Verdict, judge
+from lmdecode.pages.layout.tables import Clues, Verdict, are_headed_blocks, judge
 
 Layout = Literal["auto", "rows", "columns"]
 """How writing beside a gutter is read: as it looks, straight across, or one side after the other."""
@@ -44,7 +44,9 @@ def in_columns(
         if not (part := pending.pop()).strips:
             continue
         gutters = [] if part.settled else _tallest(part.strips, whole_page=len(part.strips) == len(strips))
-        if not gutters:
+        if not gutters and layout == "auto" and not part.settled:
+            pending += _around_addresses(part.strips, clues, rtl)[::-1]
+        elif not gutters:
             blocks.append(part.strips)
         elif layout == "columns":
             pending += gutters[0].columns(rtl)[::-1]
@@ -113,7 +115,7 @@ def _judged(gutters: list[_Gutter], clues: Clues, rtl: bool) -> list[_Part]:
     columns = next((each for each in gutters if judge(each.left, each.right, clues) == Verdict.COLUMNS), None)
     gutter = columns or gutters[0]
     # An invoice's two addresses may share their gutter with the table below, and so may an article's columns.
-    edges = [-np.inf, *_breaks(gutter), np.inf]
+    edges = [-np.inf, *_breaks(gutter.left + gutter.right), np.inf]
     for top, bottom in pairwise(edges) if len(edges) > 2 else ():
         left, right = ([s for s in side if top < _y(s) < bottom] for side in (gutter.left, gutter.right))
         other = Verdict.TABLE if columns else Verdict.COLUMNS
@@ -122,9 +124,20 @@ def _judged(gutters: list[_Gutter], clues: Clues, rtl: bool) -> list[_Part]:
     return gutter.columns(rtl) if columns else gutter.table()
 
 
-def _breaks(gutter: _Gutter) -> list[float]:
-    """The heights on the page at which both sides leave more than a blank line."""
-    strips = gutter.left + gutter.right
+def _around_addresses(strips: list[Strip], clues: Clues, rtl: bool) -> list[_Part]:
+    """Writing that has no gutter as a whole. A table's narrow cells may hide that of two blocks above it."""
+    edges = [-np.inf, *_breaks(strips), np.inf]
+    for top, bottom in pairwise(edges) if len(edges) > 2 else ():
+        section = [strip for strip in strips if top < _y(strip) < bottom]
+        for gutter in _tallest(section, whole_page=False):
+            if are_headed_blocks(gutter.left, gutter.right, clues):
+                above, below = [s for s in strips if _y(s) < top], [s for s in strips if _y(s) > bottom]
+                return [_Part(above), *gutter.columns(rtl), _Part(below)]
+    return [_Part(strips, settled=True)]
+
+
+def _breaks(strips: list[Strip]) -> list[float]:
+    """The heights on the page at which a blank line runs right across."""
     height = np.median([strip.height for strip in strips])
     ys = np.sort([_y(strip) for strip in strips])
     steps = np.diff(ys)

@@ -4,6 +4,7 @@ Both have writing on either side of a gutter. In a table, each line on one side 
 other, and the text does not run on from line to line.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
@@ -87,7 +88,15 @@ class _Side:
     @property
     def is_headed(self) -> bool:
         """Whether it is a block under a heading of its own, such as "Ship to:"."""
+        if len(self.lines) < 3 or not self.is_tight:
+            return False
         return [text.endswith(_COLONS) for text in self.texts] == [True] + [False] * (len(self.texts) - 1)
+
+    @property
+    def may_be_verse(self) -> bool:
+        """Verse and dialogue are ragged as cells are, but they are punctuated, or else of even length."""
+        punctuated = any(unicodedata.category(text[-1]).startswith("P") for text in self.texts)
+        return self.is_tight and (punctuated or bool(self.lengths.std() < self.lengths.mean() / 4))
 
     @property
     def holds_entries(self) -> bool:
@@ -118,7 +127,7 @@ def _nearest_line(row: Row, nearest: int) -> Strip:
 
 def judge(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> Verdict:
     """What the strips on the two sides of a gutter make up."""
-    sides = _Side(left, clues, on_left=True), _Side(right, clues, on_left=False)
+    sides = _sides(left, right, clues)
     ruled = _ruled_share(*sides, clues)
     if not ruled and not _are_level(*sides):
         return Verdict.COLUMNS
@@ -129,7 +138,7 @@ def judge(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> Verdic
     likeness = narrower / wider
     if likeness >= _ALIKE and narrower >= _BROAD and all(side.is_full and side.is_tight for side in sides):
         return Verdict.COLUMNS
-    if all(len(side.lines) > 2 and side.is_tight and side.is_headed for side in sides):
+    if all(side.is_headed for side in sides):
         return Verdict.COLUMNS
     if narrower < _NARROW or any(side.holds_entries for side in sides):
         return Verdict.TABLE
@@ -138,11 +147,23 @@ def judge(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> Verdic
     return Verdict.TABLE if ruled else Verdict.LIKELY_TABLE
 
 
+def are_headed_blocks(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> bool:
+    """Whether each side is a block under its own heading, as the two addresses of an invoice are."""
+    return all(side.is_headed for side in _sides(left, right, clues))
+
+
+def _sides(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> tuple[_Side, _Side]:
+    """Without a title that stands above one of them only."""
+    top = max(min(level([strip]) - strip.height for strip in side) for side in (left, right))
+    left, right = ([strip for strip in side if level([strip]) > top] or side for side in (left, right))
+    return _Side(left, clues, on_left=True), _Side(right, clues, on_left=False)
+
+
 def _is_prose(side: _Side, *, likeness: float, ruled: bool) -> bool:
     """`likeness` is the width of the narrower side over that of the wider."""
     set_in_a_column = side.is_full and likeness >= _ALIKE
     if side.runs_on:
-        return set_in_a_column or (side.is_tight and not ruled)
+        return set_in_a_column or (side.may_be_verse and not ruled)
     if ruled:
         return False
     if side.has_cases:
