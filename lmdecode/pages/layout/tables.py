@@ -27,6 +27,8 @@ _WORD = 3.0
 _ALIKE = 0.75
 """The columns of one page are of about one width."""
 _LEVEL_SHARE = 0.75
+_BLOCK_LINES = range(3, 8)
+"""An address, with its heading."""
 _SAMPLED = 6
 """So many lines of each side are read."""
 _RUNS_ON = ",;-¬،，、"
@@ -88,9 +90,12 @@ class _Side:
     @property
     def is_headed(self) -> bool:
         """Whether it is a block under a heading of its own, such as "Ship to:"."""
-        if len(self.lines) < 3 or not self.is_tight:
+        if len(self.lines) not in _BLOCK_LINES or np.diff(self.ys).max() > TIGHT * self.height:
             return False
-        return [text.endswith(_COLONS) for text in self.texts] == [True] + [False] * (len(self.texts) - 1)
+        colons, letters = [text.endswith(_COLONS) for text in self.texts], "".join(self.texts[1:])
+        return (
+            colons[:1] == [True] and not any(colons[1:]) and 2 * sum(map(str.isalpha, letters)) > len(letters)
+        )
 
     @property
     def may_be_verse(self) -> bool:
@@ -138,7 +143,7 @@ def judge(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> Verdic
     likeness = narrower / wider
     if likeness >= _ALIKE and narrower >= _BROAD and all(side.is_full and side.is_tight for side in sides):
         return Verdict.COLUMNS
-    if all(side.is_headed for side in sides):
+    if not ruled and all(side.is_headed for side in sides):
         return Verdict.COLUMNS
     if narrower < _NARROW or any(side.holds_entries for side in sides):
         return Verdict.TABLE
