@@ -166,7 +166,3 @@ def _mono(blocks: Iterable[Block], rate: int, channel: int | None, name: object)
         for block in run:
             yield resample(mix(block.samples))
         yield resample(np.zeros(0, np.float32), last=True)
-
-
-def one_channel(samples: Samples, channel: int | None, name: object) -> Samples:
-    return Mixer(channel, name)(samples)

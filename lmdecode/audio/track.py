@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 import numpy as np
 
 from lmdecode.audio.containers import Part, open_container
-from lmdecode.audio.headers import ends_in_zeros, stated_end
+from lmdecode.audio.headers import ends_in_zeros, outgrows_header, stated_end
 from lmdecode.audio.holes import with_lost_bytes
 from lmdecode.audio.memory import Samples, as_floats, checked_rate
 from lmdecode.errors import InputError
@@ -32,6 +32,9 @@ _SETTLING_SECONDS = 1.0
 _CLOCK_RESET_SECONDS = 10.0
 """In a broadcast, a longer jump with no bytes to show for it is a new clock, as FFmpeg's command takes it."""
 _LOWEST_BYTE_RATE = 1000
+"""In bytes a second: a hole leaves at least this many."""
+_PADDING_SECONDS = 1.0
+"""Zeros at the end of a file that would hold less sound than this are a tag editor's padding."""
 _JOINED_MP3 = 17 / 16
 """FFmpeg takes an MP3 that is this much larger than its header says for several, and guesses the length."""
 
@@ -125,7 +128,9 @@ class FileTrack:
             opus_header = (self._codec == "opus" and self._stream.codec_context.extradata) or b""
             padding = int.from_bytes(opus_header[10:12], "little") / 48_000  # RFC 7845's pre-skip
             return self._told_seconds - padding
-        if self._codec.startswith("pcm_") and self._file and self._stated_end == self._file.size:
+        file, end = self._file, self._stated_end
+        header_holds = file is not None and end and end <= file.size and not outgrows_header(file, end)
+        if header_holds and self._codec.startswith("pcm_") and self._told_seconds:
             return self._told_seconds
         counted, lost_bytes = self._survey
         counted = (counted + (lost_bytes and lost_bytes * self._seconds_per_lost_byte)) / self._share_present
@@ -276,7 +281,7 @@ class FileTrack:
         file, compressed = self._file, not self._codec.startswith(_UNCOMPRESSED)
         if file is not None and compressed and not stated and ends_in_zeros(file, file.size):
             zeros = end * (file.size - self._last_byte) / max(1, self._last_byte)
-            if zeros > _SETTLING_SECONDS:
+            if zeros > _PADDING_SECONDS:
                 logger.warning(
                     "%s: has only zeros after %.1f s; if it should be longer, copy it again", self._name, end
                 )

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from lmdecode.audio.memory import as_columns, as_floats, checked_rate
+from lmdecode.audio.mixing import Mixer
 from lmdecode.audio.pauses import LOOK_BACK_SECONDS, Cutter, Stretch
-from lmdecode.audio.reading import Resampler, one_channel
+from lmdecode.audio.reading import Resampler
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
 from lmdecode.records import Document, Matrix, Place, Segment, Signal
@@ -91,7 +92,7 @@ class LiveStream:
         backend, self._holds_words = network.backend, network.cutting.holds_words
         self._backend, self._transcriber = backend, transcriber
         self._step = math.inf if step is None else step * backend.resolution
-        self._channel = channel
+        self._channel, self._mix = channel, Mixer(channel, "the stream")
         self._resample = Resampler(checked_rate(sample_rate, "the stream"), backend.resolution)
         self._cutter = Cutter(backend.resolution)
         self._lock = threading.Lock()
@@ -144,7 +145,7 @@ class LiveStream:
         if not len(array):
             return self._held[:0]
         self._columns = array.shape[1]
-        return one_channel(as_floats(array), self._channel, "the stream")
+        return self._mix(as_floats(array))
 
     def _hear(self, samples: Signal) -> list[Span]:
         settled = [word for stretch in self._cutter.push(samples) for word in self._end(stretch)]

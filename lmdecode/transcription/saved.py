@@ -12,6 +12,7 @@ from lmdecode.collection.store import Collection, is_collection
 from lmdecode.datasets.excerpts import reference_of
 from lmdecode.datasets.finding import find_inputs
 from lmdecode.datasets.labels import Labels, read_labels
+from lmdecode.datasets.listings import seconds_to_read
 from lmdecode.datasets.shards import is_shard_folder, read_recognizer, read_shards, saved_inputs
 from lmdecode.emissions.files import EMISSIONS_SUFFIXES, count_matrices, read_matrices
 from lmdecode.errors import InputError
@@ -146,7 +147,8 @@ def _stretch(segment: Segment, item: Item) -> Segment:
         return segment
     offset, size = item.offset or 0.0, segment.frame_size
     first = round(offset / size)
-    last = None if item.duration is None else round((offset + item.duration) / size)
+    duration = seconds_to_read(item, len(segment.emissions) * size)
+    last = None if duration is None else round((offset + duration) / size)
     if first and first >= len(segment.emissions):
         raise InputError(f"{item.file}: the offset of {item.id!r}, {offset:g} s, is past its end")
     place = replace(segment.place, start=segment.position(first))

@@ -137,3 +137,9 @@ def test_a_rounded_duration_stands_for_the_whole_file(tree, caplog, offset, dura
     [item] = read_listing(Path("m.csv"))
     assert sum(map(len, item_blocks(item, 8000, None))) == read * 8000
     assert ("only the first 2 s of 4.9 s" in caplog.text) == announced
+
+
+def test_saved_emissions_are_not_cut_by_a_rounded_duration(tree, cli):
+    tree({"labels.json": '["", "a", "b"]', "m.tsv": "path\tduration\na.npy\t1\n"})
+    np.save("a.npy", np.eye(3, dtype=np.float32)[[1, *[0] * 17, 2]])
+    assert cli("decode", "m.tsv", "--labels", "labels.json", "--frame-rate", 10).out.split()[-1] == "ab"

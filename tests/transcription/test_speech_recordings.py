@@ -171,6 +171,10 @@ def test_a_call_comes_out_in_order_with_its_channels_named(run, tmp_path):
         row.split() for row in run("transcribe", path, "--channel", "1", "--format", "ctm").out.splitlines()
     ]
     assert {row[1] for row in rows} == {"2"}
+    both = map(str.split, run("transcribe", path, "--channel", "each", "--format", "ctm").out.splitlines())
+    order = [(row[1], float(row[2])) for row in both]
+    assert order == sorted(order)  # as sclite needs
+    assert {channel for channel, _ in order} == {"1", "2"}
     assert 5 <= float(rows[0][2]) < float(rows[-1][2]) < 9
     assert "[channel 1]" in run("transcribe", path, "--channel", "each", "--format", "vtt").out
     assert "call.wav: has the channels 0 to 1" in run("transcribe", path, "--channel", "2").err
