@@ -36,6 +36,11 @@ MODEL: Flags = {
         "Find the lines of scans and PDFs: a PaddleOCR text detector's .onnx file, or kraken.",
         "DET.onnx|kraken",
     ),
+    "layout": _flag(
+        str,
+        "Read a doubtful page straight across, or column by column.  [default: auto]",
+        "auto|rows|columns",
+    ),
     "dictionary": _flag(str, "The characters of an ONNX recogniser that does not list them itself.", "FILE"),
 }
 EMISSIONS: Flags = {

@@ -46,7 +46,8 @@ def cut_image(item: Item, cutting: Cutting) -> tuple[Page | None, list[Excerpt]]
         page = read_page(item.path)
         image = page.image(colour=colour or cutting.segmenter is not None)
         if cutting.segmenter and not page.lines:
-            page = _segmented(page.find_image() or item.path, page.number, image, cutting)
+            found = _segmented(page.find_image() or item.path, page.number, image, cutting)
+            page = replace(found, whole_text=page.whole_text)
     elif cutting.segmenter:
         if item.path and item.page is None:
             page_numbers(item.path)  # raises what kept the file from being split

@@ -70,7 +70,10 @@ class Page:
     image_size: tuple[int, int] | None = None
     """The image's pixels. If they are not given, the image is opened when they are needed."""
     whole_text: str | None = field(default=None, repr=False)
-    """All the text of XML that has some on its regions, where the lines do not tell it."""
+    """All the text of XML that has some on its regions, where the lines do not tell it.
+
+    None if a machine wrote any of the lines.
+    """
     image_place: str | None = None
     """The path of the image from the folder of the XML, where its name alone does not lead there."""
 
@@ -179,6 +182,6 @@ def read_page(path: StrPath) -> Page:
         parsed.size,
         content,
         int(number) if numbered else None,
-        whole_text=whole_text(parsed),
+        whole_text=None if any(line.text and not line.reference for line in lines) else whole_text(parsed),
         image_place=noted_image(content),
     )

@@ -15,7 +15,7 @@ from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.batching import batches
 from lmdecode.recognizers.long_audio import long_emissions
 from lmdecode.records import Document, Item, Matrix, RecognizerInfo, Segment
-from lmdecode.transcription.segmenting import without_blots
+from lmdecode.transcription.segmenting import righted, without_blots
 
 BATCH_SECONDS = 300
 """A batch ends at this much audio, or at `BATCH_PAGES`, which bounds what a kill costs."""
@@ -80,6 +80,8 @@ class Network:
             try:
                 page, excerpts = cut(item, self.cutting)
                 document = replace(document, page=page)
+                if page and page.whole_text and document.reference is None:
+                    document = replace(document, reference=page.whole_text)
                 for excerpt in excerpts:
                     if held >= PART_SECONDS:
                         yield self._run([*waiting, (replace(document, unfinished=True), pending)])
@@ -113,11 +115,11 @@ class Network:
             # Dividing by the rate keeps a frame of 20 ms exactly 0.02.
             return read.timed(backend.stride / backend.resolution)
 
-        documents = (
-            replace(document, segments=[segment(*pair) for pair in pending], recognizer=self.info)
-            for document, pending in waiting
-        )
-        return [without_blots(document, backend) for document in documents]
+        def finished(document: Document, pending: _Pending) -> Document:
+            read = replace(document, segments=[segment(*pair) for pair in pending], recognizer=self.info)
+            return without_blots(righted(read, [excerpt for excerpt, _ in pending], backend), backend)
+
+        return [finished(*pair) for pair in waiting]
 
 
 def _report(advance: Advance, length: Callable[[], float], seconds_done: float) -> None:

@@ -10,6 +10,7 @@ from lmdecode.datasets.hotwords import read_hotwords
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import LanguageModel
+from lmdecode.pages.layout.columns import Layout
 from lmdecode.recognizers.defaults import build_decoder
 from lmdecode.records import Channel, RecognizerInfo
 from lmdecode.storage.files import StrPath
@@ -35,6 +36,7 @@ class ModelOptions(TypedDict, total=False):
     channel: Channel | None
     language: str | None
     segmenter: StrPath | None
+    layout: Layout | None
     dictionary: StrPath | None
 
 

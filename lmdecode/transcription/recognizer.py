@@ -11,6 +11,7 @@ from lmdecode.datasets.finding import Sources, as_sources
 from lmdecode.datasets.media import find_media
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
+from lmdecode.pages.layout.columns import Layout
 from lmdecode.recognizers.backend import Backend, PreparesLines
 from lmdecode.recognizers.backends import find_backend, load_backend
 from lmdecode.recognizers.batching import BATCH_SIZE
@@ -51,6 +52,7 @@ class Recognizer:
         name: str = "",
         device: str = "cpu",
         segmenter: StrPath | None = None,
+        layout: Layout = "auto",
         threads: int | None = None,
     ) -> None:
         self.backend = backend
@@ -67,7 +69,11 @@ class Recognizer:
         self.segmented = segmenter is not None
         """Whether it takes each image for a page, and finds its lines."""
         if segmenter is not None:
-            cutting = with_segmenter(cutting, backend, segmenter, device, threads)
+            cutting = with_segmenter(cutting, backend, segmenter, layout, device, threads)
+        elif layout != "auto":
+            raise InputError(
+                f"--layout {layout} orders the lines that a segmenter finds; pass --segmenter too"
+            )
         self.network = Network(backend, cutting, self.info, device)
 
     @classmethod
@@ -77,6 +83,7 @@ class Recognizer:
         *,
         device: str = "cpu",
         segmenter: StrPath | None = None,
+        layout: Layout = "auto",
         threads: int | None = None,
         **options: Any,
     ) -> "Recognizer":
@@ -84,13 +91,14 @@ class Recognizer:
         or the .onnx file of a PaddleOCR recogniser.
 
         `segmenter` finds the lines of scans: the .onnx file of a PaddleOCR text detector, or "kraken".
-        `threads` is for it and for an ONNX model. The other options are those of the model's back end.
+        A detector tells tables from columns of prose, unless `layout` is "rows" or "columns".
+        `threads` is for the segmenter and an ONNX model. The other options are those of the model's back end.
         """
         kind, files = find_backend(model)
         backend, device = load_backend(kind, files, device, threads=threads, **options)
         portable = is_hub_name(str(model)) or model_source(model) != str(model)
         name = str(model) if portable else str((files.named_by or files.path).absolute())
-        return cls(backend, name=name, device=device, segmenter=segmenter, threads=threads)
+        return cls(backend, name=name, device=device, segmenter=segmenter, layout=layout, threads=threads)
 
     def __repr__(self) -> str:
         return f"Recognizer({self.name!r})"

@@ -3,6 +3,7 @@
 import argparse
 import lzma
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 from lmdecode import error_rate
@@ -14,7 +15,8 @@ FONTS = {
     "dev": ("DejaVuSans.ttf", "STIXGeneral.ttf", "DejaVuSansMono.ttf", "DejaVuSerif-Bold.ttf"),
     "test": ("DejaVuSerif.ttf", "cmss10.ttf", "cmtt10.ttf", "STIXGeneralItalic.ttf"),
 }
-"""Each kind has a page in each font. The rules of layout were chosen on `dev`."""
+PAGES = {"dev": 4, "test": 2}
+"""Of each kind. The rules of layout were chosen on `dev`."""
 
 
 def pages(data: Path, folder: Path, split: str) -> Iterator[tuple[str, Path, str]]:
@@ -22,8 +24,9 @@ def pages(data: Path, folder: Path, split: str) -> Iterator[tuple[str, Path, str
     with lzma.open(data / "text/en-news.txt.xz", "rt", encoding="utf-8") as file:
         sentences = [line.strip() for line in file if line.isascii() and '"' not in line and len(line) > 60]
     folder.mkdir(parents=True, exist_ok=True)
+    fonts = cycle(FONTS[split])
     for kind, fill in (BY_ROWS | BY_COLUMNS).items():
-        for number, font in enumerate(FONTS[split]):
+        for number, font in enumerate(islice(fonts, PAGES[split])):
             sheet = Sheet(f"{split} {kind} {number}", font, sentences)
             sheet.title()
             fill(sheet)

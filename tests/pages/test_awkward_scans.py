@@ -1,9 +1,12 @@
 """Forms, close columns, long images and turned lines, from their pixels to their text."""
 
+import json
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from lmdecode import read_utterances
 from lmdecode.pages.geometry import axes_at
 from lmdecode.pages.layout import detector
 from lmdecode.pages.layout.boxes import Strip
@@ -16,6 +19,12 @@ LABELS, VALUES = (
     ["11/03/1921", "Kestrel II", "Northgate"],
 )
 ACROSS = [text for row in zip(LABELS, VALUES, strict=True) for text in row]
+
+
+@pytest.fixture
+def scan(cli, rec, det, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *flags: cli("transcribe", *flags, "--model", rec, "--segmenter", det, "--threads", 1)
 
 
 def text_of(reader, page):
@@ -70,10 +79,34 @@ def test_small_print_on_a_large_sheet_is_looked_at_again(reader, printed, monkey
     assert text_of(reader, page) == LABELS
 
 
-@pytest.mark.parametrize("degrees", [90, 270])
+@pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_turned_line_is_read_the_way_that_it_is_legible(reader, printed, degrees):
     (page := Image.new("RGB", (540, 270), "white")).paste(printed(LABELS))
     page.paste(
         printed(["seen by the court"]).rotate(degrees, expand=True), (270, 0 if degrees % 180 else 170)
     )
     assert sorted(text_of(reader, page)) == sorted([*LABELS, "seen by the court"])
+
+
+def test_the_words_of_a_line_that_is_upside_down_are_where_they_stand(scan, printed):
+    (page := Image.new("RGB", (260, 240), "white")).paste(printed(LABELS))
+    page.paste(printed(["seen by the court"]).rotate(180), (0, 140))
+    page.save("scan.png")
+    boxes = {
+        word["text"]: word["box"] for word in json.loads(scan("scan.png", "--format", "jsonl").out)["words"]
+    }
+    assert boxes["seen"] == pytest.approx([188, 176, 242, 202], abs=9)
+
+
+def test_layout_decides_the_order(scan, cli, rec, printed):
+    printed(LABELS, VALUES).save("scan.png")
+    assert scan("scan.png", "--layout", "columns").out.splitlines() == LABELS + VALUES
+    assert "auto, rows or columns" in scan("scan.png", "--layout", "table").err
+    assert "pass --segmenter" in cli("transcribe", "scan.png", "--model", rec, "--layout", "rows").err
+
+
+def test_the_text_of_a_region_is_shared_among_the_lines_that_are_found(reader, printed, tmp_path):
+    printed(LABELS).save(tmp_path / "scan.png")
+    text = f"<TextEquiv><Unicode>{' '.join(LABELS)}</Unicode></TextEquiv>"
+    (tmp_path / "scan.xml").write_text(f"<PcGts><Page><TextRegion>{text}</TextRegion></Page></PcGts>")
+    assert [line.text for line in read_utterances(tmp_path / "scan.xml", model=reader)] == LABELS

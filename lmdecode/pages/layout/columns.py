@@ -25,7 +25,7 @@ COLUMN_WIDTH = 4.0
 """Anything narrower is a cell of a table or the number of an item, and is read with its row."""
 _COLUMN_LINES = 3
 _PAGE_GAP = 2.0
-_BREAK = 2.0
+_BREAK = 1.8
 """Lines that are further apart may belong to different things."""
 _AS_TALL = 0.9
 

@@ -10,9 +10,9 @@ from lmdecode.pages.geometry import Points
 from lmdecode.pages.layout.boxes import Strip, writing_axes
 from lmdecode.pages.layout.columns import Layout
 from lmdecode.pages.layout.gutters import parted_at_gutters
-from lmdecode.pages.layout.lines import lines_of, turned_over
+from lmdecode.pages.layout.lines import lines_of
 from lmdecode.pages.layout.rivers import parted_at_rivers
-from lmdecode.pages.layout.sampling import Reader, is_upside_down, sample
+from lmdecode.pages.layout.sampling import Reader, sample
 from lmdecode.pages.page import Line
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.onnx import open_session
@@ -73,11 +73,7 @@ class Detector:
             strips, axes = [strip.upside_down() for strip in strips], -axes
         paper = Paper(image, axes, read)
         strips = parted_at_gutters(parted_at_rivers(strips, paper.gaps), paper.is_bare)
-        lines = lines_of(strips, axes, rtl=found.rtl, layout=self.layout, clues=paper)
-        return [
-            turned_over(line) if _stands_upright(line, axes) and is_upside_down(image, line, read) else line
-            for line in lines
-        ]
+        return lines_of(strips, axes, rtl=found.rtl, layout=self.layout, clues=paper)
 
     def strips(self, image: Image.Image) -> tuple[list[Strip], Points]:
         """The stretches of writing, and the axes of the frame that they are measured in."""
@@ -136,8 +132,3 @@ def _too_small(strips: list[Strip], image: Image.Image, scale: float) -> bool:
     return scale < 0.5 and bool(
         np.ptp(np.asarray(image.convert("L").reduce(int(1 / scale)))) > BLANK_CONTRAST
     )
-
-
-def _stands_upright(line: Line, axes: Points) -> bool:
-    run, rise = np.abs((line.baseline[-1] - line.baseline[0]) @ axes.T)
-    return bool(rise > run)

@@ -1,12 +1,13 @@
 """Joining a detector's boxes into the lines of a page."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from lmdecode.pages.geometry import Points
+from lmdecode.pages.geometry import Points, axes_at
 from lmdecode.pages.layout.boxes import Strip
 from lmdecode.pages.layout.cells import by_cells
 from lmdecode.pages.layout.columns import Layout, in_columns
@@ -39,10 +40,12 @@ def lines_of(
 
 
 def turned_over(line: Line) -> Line:
-    """One of those lines, to be read from its other end."""
-    bottom, top = np.split(line.polygon, 2)
-    baseline = (0.5 - _BASELINE) * top + (0.5 + _BASELINE) * bottom[::-1]
-    return replace(line, polygon=np.concatenate([top, bottom]), baseline=baseline)
+    """The line read from its other end, with the baseline under its letters as they then stand."""
+    run, rise = line.baseline[-1] - line.baseline[0]
+    axes = axes_at(math.atan2(rise, run))
+    xs, ys = (line.polygon @ axes.T).T
+    depths = ys - np.interp(xs, *(line.baseline @ axes.T).T)
+    return replace(line, baseline=line.baseline[::-1] + (depths.min() + depths.max()) * axes[1])
 
 
 def _outline(run: Sequence[Strip]) -> tuple[Points, Points]:

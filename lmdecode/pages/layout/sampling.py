@@ -1,4 +1,4 @@
-"""Reading a little of a page, to learn which way up it is and which way its script runs."""
+"""What the reading of a page's lines shows: which way up they are, and which way their script runs."""
 
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -12,8 +12,9 @@ from lmdecode.pages.page import Line
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Reader = Callable[["Image"], list[tuple[str, float]]]
-"""From the image of a line to the labels of its best path, each with its probability."""
+Labels = Sequence[tuple[str, float]]
+"""Those of a line's best path, each with its probability."""
+Reader = Callable[["Image"], Labels]
 
 _LINES = 3
 _LENGTH = 8
@@ -22,6 +23,9 @@ _SURE = 0.8
 """Labels that are this likely on average are not read upside down."""
 _MARGIN = 1.5
 """How much more legible a page must be upside down, to be read so."""
+_CLEAR = 0.85
+"""Clean print is more legible than this, label for label."""
+_LINE_MARGIN = 0.25
 
 
 class Sample(NamedTuple):
@@ -44,12 +48,26 @@ def sample(image: "Image", lines: Sequence[Line], read: Reader, *, may_turn: boo
     return Sample(upside_down, classes.count("R") + classes.count("AL") > classes.count("L"))
 
 
-def is_upside_down(image: "Image", line: Line, read: Reader) -> bool:
-    """Whether one line is more legible from its other end."""
-    if (cut := Cut.plan(line.polygon, line.baseline, image.size)) is None:
-        return False
-    piece = _middle(cut.image(image))
-    return _legibility(read(piece.rotate(180))) > _legibility(read(piece)) + 1
+def doubtful_lines(lines: Sequence[Line], paths: Sequence[Labels]) -> list[int]:
+    """The places of the lines that may run another way than their page, given what was read in each.
+
+    Those are lines that stand upright on it, and lines that are hard to read where most are easy.
+    """
+    if not lines:
+        return []
+    runs = np.array([line.baseline[-1] - line.baseline[0] for line in lines])
+    steep = np.abs(runs[:, 1]) > np.abs(runs[:, 0])
+    lengths = np.hypot(*runs.T)
+    upright = steep != (lengths[steep].sum() > lengths[~steep].sum())
+    hard = np.array([_legibility(path) <= _CLEAR * len(path) for path in paths])
+    is_print = lengths[hard].sum() < lengths[~hard].sum()
+    return np.flatnonzero(upright | (hard & is_print)).tolist()
+
+
+def is_more_legible(turned: Labels, labels: Labels) -> bool:
+    """Whether a line reads clearly better when it is turned over. Figures such as 96 read well either way."""
+    gain = _legibility(turned) - _legibility(labels)
+    return gain > max(1, _LINE_MARGIN * _legibility(labels))
 
 
 def _middle(line: "Image") -> "Image":
@@ -57,6 +75,6 @@ def _middle(line: "Image") -> "Image":
     return line.crop((spare, 0, line.width - spare, line.height))
 
 
-def _legibility(labels: Sequence[tuple[str, float]]) -> float:
+def _legibility(labels: Labels) -> float:
     """About the number of labels that are read with confidence."""
     return float(np.sum([probability**4 for _, probability in labels]))
