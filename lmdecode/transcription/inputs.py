@@ -79,7 +79,8 @@ class Inputs:
             return [self._saved(info, device) for info in saved_recognizers(self.items, self.options)]
         if not isinstance(model, Recognizer):
             threads = self.options.get("threads")
-            model = Recognizer.load(model, device=device or "auto", threads=threads, **loading(self.options))
+            given = {name: value for name, value in loading(self.options).items() if value is not None}
+            model = Recognizer.load(model, device=device or "auto", threads=threads, **given)
             logger.info("recogniser: %s, on %s", self.options["model"], model.device)
         return [model.network]
 
