@@ -41,11 +41,14 @@ def known_from(cell: str | None) -> KnownText | None:
 
 
 def segment_cells(segment: Segment) -> dict[str, object]:
-    """A transcript's tokens are left out, since no export shows them."""
+    """A transcript's tokens are left out, and an alternative's fifth decimal, since no export shows them."""
     place, transcript = segment.place, segment.transcript
     words = [
         [word.text, word.start, word.end, word.confidence]
-        + [[other.text, other.probability, other.before, other.after] for other in word.alternatives]
+        + [
+            [other.text, round(other.probability, 4), other.before, other.after]
+            for other in word.alternatives
+        ]
         for word in transcript.words
     ]
     content = json.dumps({"score": transcript.score, "scores": transcript.scores, "words": words})

@@ -18,6 +18,8 @@ APPLICATION_ID = int.from_bytes(b"LMDC")
 VERSION = 1
 WAIT_SECONDS = 10.0
 """For another program's transaction to end."""
+_PAGE_BYTES = 1024
+"""A line's emissions take about 2 KB, which would leave a third of SQLite's usual pages empty."""
 
 _SCHEMA = """
 CREATE TABLE runs (id INTEGER PRIMARY KEY, options TEXT NOT NULL UNIQUE);
@@ -88,6 +90,7 @@ class Database:
         for setting in ("trusted_schema = OFF", "foreign_keys = ON", "secure_delete = ON"):
             self.rows(f"PRAGMA {setting}")
         if create and not self.value("PRAGMA page_count"):
+            self.rows(f"PRAGMA page_size = {_PAGE_BYTES}")
             with self.transaction():
                 if not self.value("SELECT count(*) FROM sqlite_master"):  # unless another run came first
                     marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}"

@@ -130,7 +130,7 @@ def test_decoding_with_an_ngram_needs_none_of_the_extras(arpa):
     clip = Path(__file__).parents[2] / "examples" / "clip.flac"
     done = subprocess.run([*command, "transcribe", clip], capture_output=True)
     assert done.returncode == 2
-    assert b'pip install ".[models]"' in done.stderr
+    assert b'pip install ".[speech]"' in done.stderr
 
 
 def test_tune_writes_a_decoder_that_does_better(cli, arpa, tmp_path):

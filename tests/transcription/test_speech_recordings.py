@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import sys
 import threading
 import tracemalloc
@@ -302,3 +303,23 @@ def test_bare_samples_on_standard_input(run, monkeypatch, tmp_path):
     assert len((tmp_path / "a.txt").read_text().splitlines()) == 2
     stdin(content)
     assert "--sample-rate" in run("transcribe", "-").err
+
+
+@pytest.mark.parametrize("name", ["heard.txt", "heard.collection"])
+def test_a_live_transcript_is_saved_at_sigterm(cli, speech_model, monkeypatch, tmp_path, name):
+    noise = np.random.default_rng(0).normal(0, 8000, 32_000).astype("<i2").tobytes()
+
+    class Microphone(io.BytesIO):
+        def read1(self, size):
+            if not (chunk := super().read1(size)):
+                signal.raise_signal(signal.SIGTERM)
+                pytest.fail("the signal did not end the wait for sound")
+            return chunk
+
+    command = "transcribe", "-", "--model", speech_model, "--sample-rate", 16_000
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(noise)))
+    whole = cli(*command).out
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Microphone(noise)))
+    assert cli(*command, "-o", tmp_path / name).status == 0
+    saved = cli("export", tmp_path / name).out if "collection" in name else (tmp_path / name).read_text()
+    assert saved == whole != ""
