@@ -72,6 +72,16 @@ LAYOUTS = {
         """,
         "Barges Open Coal Order Gales Mend",
     ),
+    "ruled cells of one length": (
+        """
+        First barge of the morning       Unloads coal at the quay
+        ---------------------------------------------------------
+        Second barge of the morning      Takes timber to the mill
+        ---------------------------------------------------------
+        Third barge of the morning       Waits below the old bridge
+        """,
+        "First Unloads Second Takes Third Waits",
+    ),
     "verse": (
         """
         Barges wait below the old bridge,      Open the lock,

@@ -19,9 +19,7 @@ from lmdecode.pages.layout.rows import Row, level, rows_of, runs, spanning
 TIGHT = 1.45
 """Lines of a paragraph are at most this far apart, unless it is double-spaced."""
 _NARROW = 4.5
-"""Prose is not set in shorter lines than this,"""
-_BROAD = 10.0
-"""and two sides that both fill lines of this length need not be read to be known for prose."""
+"""Prose is not set in shorter lines than this."""
 _WORD = 3.0
 """A line that was wrapped falls short of its column by less than a long word."""
 _ALIKE = 0.75
@@ -141,8 +139,6 @@ def judge(left: Sequence[Strip], right: Sequence[Strip], clues: Clues) -> Verdic
         return Verdict.TABLE
     narrower, wider = sorted(side.width for side in sides)
     likeness = narrower / wider
-    if likeness >= _ALIKE and narrower >= _BROAD and all(side.is_full and side.is_tight for side in sides):
-        return Verdict.COLUMNS
     if not ruled and all(side.is_headed for side in sides):
         return Verdict.COLUMNS
     if narrower < _NARROW or any(side.holds_entries for side in sides):
