@@ -68,11 +68,14 @@ class Decoder:
         literal: Collection[str] = (),
         paths: str = "sum",
         label_floor: float = -math.inf,
+        adaptive_pruning: bool | None = None,
     ) -> None:
         alphabet = Alphabet(labels, blank, boundary, literal=literal)
         space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet, direction))
         members = gather(lm, alphabet, space.lexicon, device)
-        usual = choose_pruning([member.term for member in members])
+        usual = choose_pruning([member.term for member in members], alphabet)
+        if adaptive_pruning is None:
+            adaptive_pruning = usual.adaptive and beam_threshold is None and label_threshold is None
         options = Options(
             usual.beam_size if beam_size is None else beam_size,
             usual.beam_threshold if beam_threshold is None else beam_threshold,
@@ -83,6 +86,7 @@ class Decoder:
             direction,
             paths,
             label_floor,
+            adaptive_pruning,
         )
         bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
         self._assemble(space, members, options, bonuses, calibration, device)
@@ -167,6 +171,7 @@ class Decoder:
     direction = property(lambda self: self._options.direction)
     paths = property(lambda self: self._options.paths)
     label_floor = property(lambda self: self._options.label_floor)
+    adaptive_pruning = property(lambda self: self._options.adaptive_pruning)
     calibration = property(lambda self: self._calibration)
 
     def decode(
@@ -332,6 +337,8 @@ class Decoder:
         if unknown := changes.keys() - {*self._arguments(), "lm", "device"}:
             raise TypeError(f"replace() got an unexpected keyword argument {min(unknown)!r}")
         device = changes.pop("device", self._device)
+        if changes.keys() & {"beam_threshold", "label_threshold"}:
+            changes.setdefault("adaptive_pruning", False)
         other_lms = "lm" in changes
         lm = changes.pop("lm", [(self._on_device(m.lm, device), m.given) for m in self._members])
         bonuses = {name: changes.pop(name, self._bonuses[name]) for name in _BONUSES}

@@ -74,6 +74,7 @@ class Pruning(NamedTuple):
     beam_size: int
     beam_threshold: float
     label_threshold: float
+    adaptive: bool = False
 
 
 class _Labels(NamedTuple):
@@ -106,14 +107,17 @@ def shared(lms: Iterable[LanguageModel], alone: Sequence[float]) -> list[float]:
     return [round(weight * share, 3) for weight in alone]
 
 
-def choose_pruning(terms: Sequence[Term]) -> Pruning:
+def choose_pruning(terms: Sequence[Term], alphabet: Alphabet) -> Pruning:
     """A neural LM of words sees a hypothesis only once its word ends, so the beam must hold it until then.
 
     Such an LM takes nearly all the time, and is shown few of the hypotheses that a wider beam adds.
     """
     late = any(term.weight and term.lm.unit != "char" and traits(term.lm).cost == "high" for term in terms)
     steered = any(term.weight and isinstance(term.lm, NgramLM) for term in terms)
-    return Pruning(128, 16.0, 12.0) if late and steered else Pruning(32, 12.0, 8.0)
+    if late and steered:
+        return Pruning(128, 16.0, 12.0)
+    # A reader of writing is often sure of a wrong letter, so its doubt does not show where to look widely.
+    return Pruning(32, 12.0, 8.0, adaptive=_describe(alphabet).kind == "speech")
 
 
 def has_subwords(alphabet: Alphabet) -> bool:

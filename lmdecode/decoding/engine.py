@@ -142,6 +142,7 @@ class Engine:
             horizon=HORIZON,
             best_path=options.paths == "best",
             label_floor=options.label_floor,
+            adaptive_pruning=options.adaptive_pruning,
         )
         self._plain = Job(_core.Request([], None, 1, False), "", False)
 

@@ -35,6 +35,7 @@ class Options:
     direction: str
     paths: str = "sum"
     label_floor: float = -math.inf
+    adaptive_pruning: bool = False
 
     def __post_init__(self) -> None:
         self.beam_size = check_count("beam_size", self.beam_size, MAX_BEAM)
@@ -46,6 +47,7 @@ class Options:
         self.word_bonus = check_weight("word_bonus", self.word_bonus)
         self.token_bonus = check_weight("token_bonus", self.token_bonus, MAX_TOKEN_BONUS)
         self.sentence_boundaries = bool(self.sentence_boundaries)
+        self.adaptive_pruning = bool(self.adaptive_pruning)
         if self.paths not in ("sum", "best"):
             raise InputError(f"paths is 'sum' or 'best', not {self.paths!r}")
         if not isinstance(self.label_floor, Real) or not self.label_floor <= 0:

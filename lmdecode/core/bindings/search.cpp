@@ -92,10 +92,10 @@ void bind_settings(nb::module_& module) {
   nb::class_<Settings>(module, "Settings")
       .def(nb::init<std::shared_ptr<const Alphabet>, std::vector<std::shared_ptr<const Scorer>>,
                     std::vector<double>, std::shared_ptr<const Scorer>, std::shared_ptr<const Fusion>, double,
-                    double, bool, bool, size_t, double, double, int, bool, double>(),
+                    double, bool, bool, size_t, double, double, int, bool, double, bool>(),
            "alphabet"_a, "models"_a, "weights"_a, "lexicon"_a.none(), "fusion"_a.none(), "word_bonus"_a,
            "token_bonus"_a, "sentence_boundaries"_a, "scores_labels"_a, "beam_size"_a, "beam_threshold"_a,
-           "label_threshold"_a, "horizon"_a, "best_path"_a, "label_floor"_a)
+           "label_threshold"_a, "horizon"_a, "best_path"_a, "label_floor"_a, "adaptive_pruning"_a = false)
       .def("decode", &decode)
       .def("account",
            [](const Settings& settings, const Request& request, std::vector<Token> tokens, double acoustic) {

@@ -1,11 +1,10 @@
-// Growing the hypotheses. beam_pruning.cpp cuts them back.
+// Growing the hypotheses in a frame that is in doubt. beam_pruning.cpp cuts them back.
 #include "search/beam.h"
 
 namespace lmdecode::search {
 namespace {
 
 constexpr Trace::Id kUnrecorded = UINT32_MAX;
-constexpr int kTidyInterval = 128;
 constexpr int kMostPrefetches = 24;
 constexpr double kPrefetchThreshold = 8;
 // What a frame costs when the lexicon allows none of its labels.
@@ -22,8 +21,8 @@ Label likeliest(const Frame& frame, const Alphabet& alphabet) {
 class Beam::Cutoff {
  public:
   // Promises must not crowd out the hypotheses that would win without them, so then no places are counted.
-  Cutoff(const Settings& settings, bool promises, std::vector<double>& heap)
-      : threshold_(settings.beam_threshold), places_(promises ? 0 : settings.beam_size), heap_(heap) {
+  Cutoff(double threshold, size_t beam_size, bool promises, std::vector<double>& heap)
+      : threshold_(threshold), places_(promises ? 0 : beam_size), heap_(heap) {
     heap_.clear();
   }
 
@@ -67,6 +66,7 @@ Beam::Beam(const Settings& settings, const Request& request)
       objective_(settings, request, Objective::Use::kSearch),
       token_factor_(std::exp(settings.token_bonus)),
       keeps_rivals_(request.readings > 1 || request.confidence),
+      branches_always_(settings.lexicon || objective_.finds_breaks()),
       keeps_crowded_out_(request.readings == 1 && request.confidence),
       recombination_margin_(settings.fusion || std::isinf(settings.beam_threshold) ? -kImpossible : 0),
       pool_(objective_.state_size()),
@@ -80,33 +80,23 @@ Beam::Beam(const Settings& settings, const Request& request)
   objective_.start(state(empty));
 }
 
-void Beam::advance(const Frame& frame) {
-  divisor_ *= frame.total;
-  if (frame.count > 0) {
-    if (frame.count > 1 || beam_.size() > 1) prefetch(frame);
-    if (settings_.best_path) {
-      expand<true>(frame);
-    } else if (frame.count > 1 || frame.blank > 0 || !advance_in_place(frame)) {
-      expand<false>(frame);
-    }
-    resting_ = false;
-  } else if (!resting_) {
-    for (Hypothesis& hypothesis : beam_)
-      hypothesis.blank = hypothesis.mass(settings_.best_path), hypothesis.held = 0;
-    resting_ = true;
-  }
+void Beam::expand(const Frame& frame) {
+  // The best hypothesis goes first, since its children raise the cutoff for the others'.
+  const auto worse = [](const Hypothesis& a, const Hypothesis& b) { return a.score < b.score; };
+  if (const auto best = std::max_element(beam_.begin(), beam_.end(), worse); best != beam_.begin())
+    std::iter_swap(best, beam_.begin());
+  prefetch(frame);
+  settings_.best_path ? expand_paths<true>(frame) : expand_paths<false>(frame);
   likeliest_ = likeliest(frame, alphabet_);
-  if (divisor_ > 0x1p500) divisor_ *= 0x1p-500, exponent_ -= 500;
-  if (++clock_ % kTidyInterval == 0) tidy();
+  resting_ = false;
 }
 
 // An n-gram's look-ups mostly wait for memory, so those that are likely to come are started together.
 void Beam::prefetch(const Frame& frame) {
-  double floor = kImpossible;
-  for (const Hypothesis& hypothesis : beam_) floor = std::max(floor, hypothesis.score);
-  floor -= std::min(settings_.beam_threshold, kPrefetchThreshold);
+  const double floor = beam_[0].score - std::min(threshold_, kPrefetchThreshold);
   int left = kMostPrefetches;
   for (const Candidate* c = frame.candidates; c != frame.candidates + frame.count; ++c) {
+    if (!objective_.looks_up(c->label)) continue;
     for (const Hypothesis& hypothesis : beam_) {
       if (hypothesis.score + c->log_probability < floor) continue;
       if (hypothesis.token.label == c->label && hypothesis.held > hypothesis.blank) continue;
@@ -116,43 +106,11 @@ void Beam::prefetch(const Frame& frame) {
   }
 }
 
-// With one candidate, all hypotheses often just hold it or all just take it. Returns false otherwise.
-bool Beam::advance_in_place(const Frame& frame) {
-  const Candidate& candidate = frame.candidates[0];
-  const bool space = candidate.label == alphabet_.space();
-  size_t holding = 0, taking = 0;
-  for (const Hypothesis& hypothesis : beam_) {
-    const bool same = hypothesis.token.label == candidate.label;
-    holding += same && (space || hypothesis.blank == 0);
-    taking += space ? hypothesis.in_word : !same || hypothesis.held == 0;
-  }
-  const Token token = new_token(candidate, frame);
-  if (holding == beam_.size()) {
-    divisor_ /= candidate.probability;
-    for (Hypothesis& hypothesis : beam_) {
-      hypothesis.held += hypothesis.blank, hypothesis.blank = 0;
-      hypothesis.token.end = token.end;
-      hypothesis.token.peak = std::max(hypothesis.token.peak, token.peak);
-    }
-    return true;
-  }
-  const bool may_merge = beam_.size() > 1 && alphabet_.ambiguous() && !settings_.scores_labels;
-  if (taking < beam_.size() || may_merge || settings_.lexicon || objective_.finds_breaks()) return false;
-  for (Hypothesis& hypothesis : beam_) {
-    const double gain =
-        objective_.extend(state(hypothesis), token.label, hypothesis.in_word, Objective::ignore);
-    const double mass = hypothesis.mass() * candidate.probability * token_factor_;
-    become_child(hypothesis, token, record(hypothesis), mass, gain);
-  }
-  prune(settings_.beam_threshold, recombination_margin_);
-  return true;
-}
-
 template <bool kBest>
-void Beam::expand(const Frame& frame) {
+void Beam::expand_paths(const Frame& frame) {
   const Candidate* const end = frame.candidates + frame.count;
   for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = c->probability;
-  Cutoff cutoff(settings_, objective_.promises(), scores_);
+  Cutoff cutoff(threshold_, settings_.beam_size, objective_.promises(), scores_);
   stay<kBest>(frame, cutoff);
 
   double reach = kImpossible;
@@ -179,7 +137,7 @@ void Beam::expand(const Frame& frame) {
   }
   for (const Candidate* c = frame.candidates; c != end; ++c) probabilities_[c->label] = 0;
   // Only a new hypothesis can share another's signature.
-  prune(settings_.beam_threshold, beam_.size() > parents_.size() ? recombination_margin_ : -kImpossible);
+  prune(threshold_, beam_.size() > parents_.size() ? recombination_margin_ : -kImpossible);
 }
 
 // The paths that add nothing to their text: a blank, a held label, or a space where one is not needed.
@@ -264,25 +222,6 @@ void Beam::branch(const Frame& frame, const Candidate& candidate, Cutoff& cutoff
   }
 }
 
-// The hypothesis's state has been extended already.
-void Beam::become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass,
-                        double gain) {
-  hypothesis.text = alphabet_.extend_hash(hypothesis.text, token.label, hypothesis.in_word, token.split);
-  hypothesis.key = child_key(hypothesis, hypothesis.text, token.label, token.split);
-  hypothesis.blank = 0;
-  hypothesis.held = mass;
-  hypothesis.bias += gain;
-  hypothesis.score = rough_log(mass) + hypothesis.bias;
-  hypothesis.recent = hypothesis.recent << 32 | (token.label + 1);
-  hypothesis.signature = 0;
-  hypothesis.token = with_split(token, hypothesis);
-  hypothesis.parent = parent;
-  hypothesis.rivals = Trace::kRoot;
-  hypothesis.length += 1;
-  hypothesis.promised = objective_.promised(state(hypothesis));
-  hypothesis.in_word = alphabet_.in_word_after(token.label);
-}
-
 Trace::Id Beam::parent_node(size_t index) {
   Trace::Id& node = parents_[index].node;
   if (node == kUnrecorded) node = record(beam_[index]);
@@ -305,6 +244,7 @@ uint32_t Beam::copy_state(uint32_t from) {
 }
 
 void Beam::finish() {
+  if (onset_) expand_onset();
   std::vector<double> gains;
   for (Hypothesis& hypothesis : beam_)
     gains.push_back(objective_.finish(state(hypothesis), Objective::ignore));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 
 #include "search/frames.h"
 #include "search/key_table.h"
@@ -41,7 +42,20 @@ class Beam {
   // Both arguments must outlive the beam.
   Beam(const Settings& settings, const Request& request);
 
-  void advance(const Frame& frame);
+  // `narrowing` multiplies the beam threshold.
+  void advance(const Frame& frame, float narrowing) {
+    divisor_ *= frame.total;
+    threshold_ = narrowing * settings_.beam_threshold;
+    if (onset_ && resolve_onset(frame)) {
+      likeliest_ = frame.candidates[0].label;
+    } else if (frame.count > 0) {
+      grow(frame);
+    } else if (!resting_) {
+      rest();
+    }
+    if (divisor_ > 0x1p500) divisor_ *= 0x1p-500, exponent_ -= 500;
+    if (++clock_ % kTidyInterval == 0) tidy();
+  }
   // Adds the scores for ending the text here. No frame may follow.
   void finish();
 
@@ -49,6 +63,8 @@ class Beam {
   int clock() const { return clock_; }
   std::vector<Hypothesis>& hypotheses() { return beam_; }
   const Hypothesis& best() const;
+  // The likeliest label of the last frame, if the hypotheses have yet to take it.
+  std::optional<Token> begun() const;
   Estimate::State& estimate(const Hypothesis& hypothesis) { return objective_.estimate(state(hypothesis)); }
   // The natural log of a hypothesis's true mass.
   double log_mass(const Hypothesis& hypothesis) const;
@@ -78,7 +94,15 @@ class Beam {
     Trace::Id node;
     bool greedy;  // whether its child by the frame's first candidate is
   };
+  // A frame that has one new label and the blank, and waits for the next frame.
+  struct Onset {
+    Candidate candidate;
+    float blank, total;
+  };
   class Cutoff;
+  static constexpr int kTidyInterval = 128;
+  // Beyond these, the masses are scaled back.
+  static constexpr double kLeastMass = 0x1p-100, kMostMass = 0x1p100;
 
   char* state(const Hypothesis& hypothesis) { return &pool_[hypothesis.state]; }
   uint32_t copy_state(uint32_t from);
@@ -95,11 +119,21 @@ class Beam {
     return token;
   }
 
+  // beam_shortcuts.cpp has the frames that do the same to every hypothesis, which are most.
+  void grow(const Frame& frame);
+  void rest();
+  bool all_hold(Label label) const;
+  bool all_take(Label label) const;
+  void hold_in_place(const Frame& frame);
+  void take_in_place(const Token& token, double probability);
+  bool resolve_onset(const Frame& frame);
+  void expand_onset();
+
   void prefetch(const Frame& frame);
-  bool advance_in_place(const Frame& frame);
+  void expand(const Frame& frame);
   // `kBest` is Settings::best_path.
   template <bool kBest>
-  void expand(const Frame& frame);
+  void expand_paths(const Frame& frame);
   template <bool kBest>
   void stay(const Frame& frame, Cutoff& cutoff);
   template <bool kSplit, bool kBest>
@@ -120,6 +154,9 @@ class Beam {
   const Objective objective_;
   const double token_factor_;
   const bool keeps_rivals_;
+  // Whether a label may be forbidden, or may follow a hypothesis in two ways. Then there is no shortcut for
+  // it.
+  const bool branches_always_;
   // Whether those that find no place in the beam become rivals too. Their gaps ignore what the LMs would have
   // made of the words that follow, which does for alternatives but not for the order of an n-best list.
   const bool keeps_crowded_out_;
@@ -132,8 +169,10 @@ class Beam {
   Trace trace_;
   Trace::Id settled_ = Trace::kRoot;
   int clock_ = 0;
-  bool resting_ = true;  // whether all mass is on the blank
-  Label likeliest_;      // in the last frame
+  std::optional<Onset> onset_;
+  double threshold_ = 0;  // the beam threshold in this frame
+  bool resting_ = true;   // whether all mass is on the blank
+  Label likeliest_;       // in the last frame
   // A true mass is the stored one, times 2^exponent_, over divisor_.
   double divisor_ = 1;
   int64_t exponent_ = 0;
@@ -144,5 +183,24 @@ class Beam {
   std::vector<double> scores_;
   KeyTable table_;
 };
+
+// The hypothesis's state has been extended already.
+inline void Beam::become_child(Hypothesis& hypothesis, const Token& token, Trace::Id parent, double mass,
+                               double gain) {
+  hypothesis.text = alphabet_.extend_hash(hypothesis.text, token.label, hypothesis.in_word, token.split);
+  hypothesis.key = child_key(hypothesis, hypothesis.text, token.label, token.split);
+  hypothesis.blank = 0;
+  hypothesis.held = mass;
+  hypothesis.bias += gain;
+  hypothesis.score = rough_log(mass) + hypothesis.bias;
+  hypothesis.recent = hypothesis.recent << 32 | (token.label + 1);
+  hypothesis.signature = 0;
+  hypothesis.token = with_split(token, hypothesis);
+  hypothesis.parent = parent;
+  hypothesis.rivals = Trace::kRoot;
+  hypothesis.length += 1;
+  hypothesis.promised = objective_.promised(state(hypothesis));
+  hypothesis.in_word = alphabet_.in_word_after(token.label);
+}
 
 }  // namespace lmdecode::search

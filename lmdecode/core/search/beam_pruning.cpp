@@ -22,7 +22,7 @@ void Beam::prune(double threshold, double recombination_margin) {
   }
   double mass = 0;
   for (const Hypothesis& hypothesis : beam_) mass = std::max(mass, hypothesis.mass());
-  if (mass < 0x1p-100 || mass > 0x1p100) rescale(mass);
+  if (mass < kLeastMass || mass > kMostMass) rescale(mass);
 }
 
 // Several are greedy where a text without spaces can be cut into words in several ways.

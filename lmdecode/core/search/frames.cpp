@@ -2,69 +2,92 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "errors.h"
-#include "ngram/bits.h"
 
 namespace lmdecode::search {
 namespace {
 
-// Frames are read in blocks, so that the CPU can overlap their arithmetic.
-constexpr size_t kBlockFrames = 64;
-constexpr size_t kBlockCandidates = 512;
-// The CPU's own prefetching stops at every page, which short rows soon reach.
-constexpr size_t kBytesAhead = 4096;
+constexpr size_t kBlockCandidates = 512, kBlockNumbers = 8192;
+// What is left of the thresholds while the doubt for each written label is below kSure. From kUnsure on, they
+// are whole. wav2vec2 has a doubt of 0.06 on LibriSpeech's dev-other, and a reader of handwriting 0.18.
+constexpr float kNarrowest = 0.6f, kSure = 0.10f, kUnsure = 0.25f;
+// How much of its weight the past keeps from one block to the next.
+constexpr float kMemory = 0.75f;
 
 // Moves the best candidate and those of at least this log-probability to the front, and counts them.
-uint32_t keep_above(float floor, Candidate* candidates, Selection selection) {
-  if (selection.count == 1) return 1;
-  const float least = std::min(floor + std::log(selection.total), 0.0f);
+uint32_t keep_above(float floor, Candidate* candidates, uint32_t count, float total) {
+  const float least = std::min(floor + std::log(total), 0.0f);
   const auto below = [&](const Candidate& candidate) { return candidate.log_probability < least; };
-  return static_cast<uint32_t>(std::remove_if(candidates, candidates + selection.count, below) - candidates);
+  return static_cast<uint32_t>(std::remove_if(candidates, candidates + count, below) - candidates);
 }
 
 }  // namespace
 
-FrameReader::FrameReader(const Alphabet& alphabet, float threshold, float floor)
+FrameReader::FrameReader(const Alphabet& alphabet, float threshold, float floor, bool narrows)
     : alphabet_(alphabet),
       threshold_(threshold),
       floor_(floor),
-      candidates_(new Candidate[kBlockCandidates + alphabet.size()]) {
-  frames_.reserve(kBlockFrames);
-}
+      narrows_(narrows),
+      candidates_(new Candidate[kBlockCandidates + alphabet.size()]) {}
 
-const std::vector<Frame>& FrameReader::read(const Emissions& emissions, size_t first, size_t clock) {
+FrameReader::Block FrameReader::read(const Emissions& emissions, size_t first) {
   const Softmax softmax = choose_softmax(emissions);
-  const size_t count = std::min(kBlockFrames, emissions.frames - first);
-  if (!emissions.sparse)
-    scratch_.resize(scratch_size(emissions.labels), -std::numeric_limits<float>::infinity());
-  const size_t row_bytes = emissions.labels * (emissions.half ? 2 : 4);
-  const size_t rows_ahead = emissions.sparse ? 0 : kBytesAhead / row_bytes;
-  frames_.clear();
-  for (size_t i = 0, used = 0; i < count && used <= kBlockCandidates; ++i) {
-    if (const size_t ahead = first + i + rows_ahead; rows_ahead && ahead < emissions.frames) {
-      for (size_t at = 0; at < row_bytes; at += 64) ngram::prefetch_memory(emissions.row(ahead) + at);
+  const float narrowing = narrowing_, threshold = narrowing * threshold_;
+  // Long rows must still be in the cache when they are read again.
+  const size_t fitting =
+      emissions.sparse ? kBlockFrames : std::max<size_t>(kBlockNumbers / emissions.labels, 1);
+  size_t count = std::min({kBlockFrames - clock_ % kBlockFrames, fitting, emissions.frames - first});
+  std::array<RowSummary, kBlockFrames> rows;
+  softmax.summarise(emissions, first, count, threshold, rows.data());
+
+  // Every frame is first taken to have one label, which needs no branch that the CPU could not foresee.
+  std::array<uint8_t, kBlockFrames> others;
+  size_t other_count = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const Label label = alphabet_.representative(std::min(rows[i].label, alphabet_.none() - 1));
+    const uint32_t writes = label != alphabet_.none();
+    sure_[i] = {label, 1, 0};
+    frames_[i] = {&sure_[i], writes, static_cast<float>(1 - writes), rows[i].total};
+    others[other_count] = static_cast<uint8_t>(i);
+    other_count += (rows[i].label == RowSummary::kSeveral) | std::isnan(rows[i].total);
+  }
+  for (size_t k = 0, used = 0; k < other_count; ++k) {
+    const size_t i = others[k];
+    if (used > kBlockCandidates) {
+      count = i;
+      break;
     }
-    Candidate* out = &candidates_[used];
-    Selection selection = emissions.sparse ? sparse_softmax(emissions, first + i, threshold_, out)
-                                           : softmax(emissions.row(first + i), emissions.labels, threshold_,
-                                                     scratch_.data(), out);
-    if (std::isnan(selection.total)) {
-      throw InputError("frame " + std::to_string(clock + i) +
+    if (std::isnan(rows[i].total)) {
+      throw InputError("frame " + std::to_string(clock_ + i) +
                        " holds NaN or +inf, or is -inf for every label; did the recogniser overflow?");
     }
-    if (!std::isinf(floor_)) selection.count = keep_above(floor_, out, selection);
-    frames_.push_back(gather(out, selection));
-    used += frames_.back().count;
+    Candidate* const out = &candidates_[used];
+    uint32_t selected = softmax.select(emissions, first + i, rows[i].maximum, threshold, out);
+    if (!std::isinf(floor_)) selected = keep_above(floor_, out, selected, rows[i].total);
+    frames_[i] = gather(out, selected, rows[i].total);
+    used += frames_[i].count;
   }
-  return frames_;
+  clock_ += count;
+  if (narrows_) adapt(count);
+  return {frames_.data(), count, narrowing};
 }
 
-Frame FrameReader::gather(Candidate* candidates, Selection selection) const {
-  Frame frame = {candidates, 0, 0, selection.total};
+void FrameReader::adapt(size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    doubt_ += 1 - 1 / frames_[i].total;
+    written_ += frames_[i].blank < 1;
+  }
+  if (clock_ % kBlockFrames) return;
+  const float unsureness = (doubt_ / (written_ + 1) - kSure) / (kUnsure - kSure);
+  narrowing_ = kNarrowest + (1 - kNarrowest) * std::clamp(unsureness, 0.0f, 1.0f);
+  doubt_ *= kMemory, written_ *= kMemory;
+}
+
+Frame FrameReader::gather(Candidate* candidates, uint32_t count, float total) const {
+  Frame frame = {candidates, 0, 0, total};
   Candidate* space = nullptr;
-  for (uint32_t i = 0; i < selection.count; ++i) {
+  for (uint32_t i = 0; i < count; ++i) {
     const Candidate candidate = candidates[i];
     const Label label = alphabet_.representative(candidate.label);
     if (label == alphabet_.none()) {

@@ -1,8 +1,8 @@
 // Emissions reduced to the few labels that are worth trying in each frame.
 #pragma once
 
+#include <array>
 #include <memory>
-#include <vector>
 
 #include "search/alphabet.h"
 #include "search/softmax.h"
@@ -11,7 +11,8 @@ namespace lmdecode::search {
 
 // Probabilities are relative: divided by `total`, they are the true ones.
 struct Frame {
-  const Candidate* candidates;  // likeliest first, without the blank
+  const Candidate*
+      candidates;  // likeliest first, without the blank; the reader's first is readable even if unused
   uint32_t count;
   float blank;  // all silent labels together; 0 if they were pruned, and 1 if nothing else is left
   float total;
@@ -19,20 +20,42 @@ struct Frame {
 
 class FrameReader {
  public:
-  FrameReader(const Alphabet& alphabet, float threshold, float floor);
+  // With `narrows`, thresholds shrink while the recogniser is sure of what it reads.
+  FrameReader(const Alphabet& alphabet, float threshold, float floor, bool narrows = false);
 
-  // Reads some frames from `first` on, at least one. `clock` is that frame's number, for errors. The result
-  // lasts until the next call.
-  const std::vector<Frame>& read(const Emissions& emissions, size_t first, size_t clock);
+  struct Block {
+    const Frame* frames;
+    size_t size;
+    float narrowing;  // what the thresholds are multiplied by in these frames
+
+    const Frame* begin() const { return frames; }
+    const Frame* end() const { return frames + size; }
+  };
+
+  // Reads some frames from `first` on, at least one. They last until the next call.
+  Block read(const Emissions& emissions, size_t first);
+  // How many frames have been read.
+  size_t clock() const { return clock_; }
 
  private:
-  Frame gather(Candidate* candidates, Selection selection) const;
+  // Frames are read in blocks, so that the CPU can overlap their arithmetic. The narrowing changes only at
+  // multiples of this, and so does not depend on how the input is cut.
+  static constexpr size_t kBlockFrames = 32;
+
+  Frame gather(Candidate* candidates, uint32_t count, float total) const;
+  void adapt(size_t count);
 
   const Alphabet& alphabet_;
-  float threshold_, floor_;
-  std::vector<float> scratch_;
+  const float threshold_, floor_;
+  const bool narrows_;
+  size_t clock_ = 0;
+  float narrowing_ = 1;
+  // Over the recent frames: the probability that their likeliest labels lack, and how many of those write.
+  float doubt_ = 0, written_ = 0;
+  std::array<Frame, kBlockFrames> frames_;
+  // Those of frames with only one, and then the others.
+  std::array<Candidate, kBlockFrames> sure_;
   std::unique_ptr<Candidate[]> candidates_;
-  std::vector<Frame> frames_;
 };
 
 }  // namespace lmdecode::search

@@ -13,6 +13,7 @@ Objective::Objective(const Settings& settings, const Request& request, Use use)
   const auto context = [&](size_t i) { return i < request.context.size() ? &request.context[i] : nullptr; };
   for (size_t i = 0; i < settings.models.size(); ++i) {
     finds_breaks_ |= settings.weights[i] != 0 && settings.models[i]->reads_words();
+    reads_labels_ |= !settings.models[i]->reads_words();
     if (settings.weights[i] != 0 || use == Use::kAccounting) {
       add(*settings.models[i], settings.weights[i], context(i));
     }

@@ -31,6 +31,9 @@ class Objective {
   // Otherwise each character is a word, which earns no bonus.
   bool finds_breaks() const { return finds_breaks_; }
 
+  // Whether prefetch() has anything to do for a label. A word model is asked only when a word ends.
+  bool looks_up(Label label) const { return reads_labels_ || alphabet_[label].opens; }
+
   void start(char* state) const;
 
   // These return the weighted gain, and show each term's unweighted part to `note(term, gain)`.
@@ -109,6 +112,7 @@ class Objective {
   const Alphabet& alphabet_;
   double word_bonus_;
   bool sentence_boundaries_, finds_breaks_;
+  bool reads_labels_ = false;
   std::vector<Term> terms_;
   size_t state_size_ = 0;
   double letter_headroom_, boundary_headroom_;

@@ -48,4 +48,30 @@ Reading account(const Settings& settings, const Request& request, std::vector<To
   return reading;
 }
 
+bool is_one_term(const Settings& settings, const Request& request) {
+  // Dividing by a smaller weight would magnify the rounding.
+  constexpr double kLeastWeight = 0.01;
+  return settings.models.size() == 1 && settings.weights[0] >= kLeastWeight && !settings.fusion &&
+         !settings.lexicon && !settings.alphabet->unspaced() && !request.hotwords;
+}
+
+Reading account_by_bias(const Settings& settings, const Request& request, std::vector<Token> tokens,
+                        double acoustic, double bias) {
+  const Alphabet& alphabet = *settings.alphabet;
+  if (!tokens.empty() && tokens.back().label == alphabet.space()) tokens.pop_back();
+  Reading reading;
+  if (request.confidence) reading.unknown = account(settings, request, tokens, acoustic, true).unknown;
+  bool in_word = false;
+  for (const Token& token : tokens) {
+    reading.word_count += (token.label != alphabet.space()) & (!in_word | alphabet[token.label].opens);
+    in_word = alphabet.in_word_after(token.label);
+  }
+  reading.acoustic = acoustic - settings.token_bonus * static_cast<double>(tokens.size());
+  reading.score = acoustic + bias;
+  reading.parts = {(bias - settings.word_bonus * reading.word_count) / settings.weights[0]};
+  reading.text = alphabet.text(tokens);
+  reading.tokens = std::move(tokens);
+  return reading;
+}
+
 }  // namespace lmdecode::search

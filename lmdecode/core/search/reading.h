@@ -33,4 +33,10 @@ struct Reading {
 Reading account(const Settings& settings, const Request& request, std::vector<Token> tokens, double acoustic,
                 bool with_bonus);
 
+// Whether a hypothesis's bias is one model's score and the word bonus.
+bool is_one_term(const Settings& settings, const Request& request);
+// For such a hypothesis: the same as account(), without asking the model again.
+Reading account_by_bias(const Settings& settings, const Request& request, std::vector<Token> tokens,
+                        double acoustic, double bias);
+
 }  // namespace lmdecode::search

@@ -12,30 +12,41 @@ namespace {
 // The lattice can spell one text in many ways, so the hunt for distinct ones needs a bound.
 constexpr size_t kPathsPerReading = 20;
 
+// Hotwords, lexicons and delayed LMs overrule a sure recogniser, and a list needs its unlikely texts.
+bool narrows(const Settings& settings, const Request& request) {
+  return settings.adaptive_pruning && !settings.lexicon && !settings.fusion && !request.hotwords &&
+         request.readings == 1;
+}
+
 }  // namespace
 
 Search::Search(std::shared_ptr<const Settings> settings, Request request)
     : settings_(std::move(settings)),
       request_(std::move(request)),
       reader_(*settings_->alphabet, static_cast<float>(settings_->label_threshold),
-              static_cast<float>(settings_->label_floor)),
+              static_cast<float>(settings_->label_floor), narrows(*settings_, request_)),
+      gate_(*settings_->alphabet, !std::isinf(settings_->label_threshold)),
       beam_(*settings_, request_) {}
 
 void Search::push(const Emissions& emissions, const Poll& poll) {
   if (finished_ || emissions.labels != settings_->alphabet->size()) throw std::logic_error("bad push");
-  if (emissions.frames > static_cast<size_t>(INT32_MAX - 1 - beam_.clock())) {
+  if (emissions.frames > INT32_MAX - 1 - reader_.clock()) {
     throw InputError("more than 2,147,483,646 frames; start a new stream");
   }
   // Work is counted roughly, so that a wide search polls often and a quick one seldom.
   size_t work = 0;
+  const auto advance = [&](const Frame& frame, float narrowing) {
+    beam_.advance(frame, narrowing);
+    work += frame.count * beam_.hypotheses().size();
+  };
   for (size_t done = 0; done < emissions.frames;) {
-    const std::vector<Frame>& frames = reader_.read(emissions, done, beam_.clock());
-    for (const Frame& frame : frames) {
-      beam_.advance(frame);
-      work += (emissions.sparse ? 0 : emissions.labels / 32) + 1 + frame.count * beam_.hypotheses().size();
+    const FrameReader::Block block = reader_.read(emissions, done);
+    for (const Frame& frame : block) {
+      gate_.pass(frame, block.narrowing, advance);
       if (work > 100'000) poll(), work = 0;
     }
-    done += frames.size();
+    work += block.size * ((emissions.sparse ? 0 : emissions.labels / 32) + 1);
+    done += block.size;
   }
 }
 
@@ -62,11 +73,14 @@ Search::Progress Search::progress() {
   const Hypothesis& best = beam_.best();
   for (const Token& token : trace.tokens(best.parent, node)) progress.tentative.push_back(token);
   if (best.length) progress.tentative.push_back(best.token);
+  if (const std::optional<Token> begun = beam_.begun()) progress.tentative.push_back(*begun);
   return progress;
 }
 
 void Search::finish() {
-  if (!std::exchange(finished_, true)) beam_.finish();
+  if (std::exchange(finished_, true)) return;
+  gate_.finish([&](const Frame& frame, float narrowing) { beam_.advance(frame, narrowing); });
+  beam_.finish();
 }
 
 std::vector<Reading> Search::readings() {
@@ -107,8 +121,10 @@ std::vector<Reading> Search::readings() {
   }
   std::vector<Reading> readings;
   const auto add = [&](std::vector<Token> tokens, const Hypothesis& ending, double acoustic_gap, bool whole) {
-    readings.push_back(
-        account(*settings_, request_, std::move(tokens), beam_.log_mass(ending) + acoustic_gap, true));
+    const double acoustic = beam_.log_mass(ending) + acoustic_gap;
+    readings.push_back(whole && is_one_term(*settings_, request_)
+                           ? account_by_bias(*settings_, request_, std::move(tokens), acoustic, ending.bias)
+                           : account(*settings_, request_, std::move(tokens), acoustic, true));
     if (settings_->fusion && whole) readings.back().handle = beam_.estimate(ending).handle;
   };
   if (request_.readings == 1) {

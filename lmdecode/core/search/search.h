@@ -4,6 +4,7 @@
 #include "search/beam.h"
 #include "search/fusion.h"
 #include "search/reading.h"
+#include "search/silence.h"
 
 namespace lmdecode::search {
 
@@ -38,6 +39,7 @@ class Search {
   std::shared_ptr<const Settings> settings_;
   Request request_;
   FrameReader reader_;
+  SilenceGate gate_;
   Beam beam_;
   DelayedFusion fusion_{*settings_, beam_};
   std::vector<Token> unfinished_;  // settled, but their word may go on

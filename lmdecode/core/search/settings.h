@@ -28,6 +28,8 @@ struct Settings {
   bool best_path = false;
   // A label with a lower log-probability is skipped, unless it is the frame's best.
   double label_floor = kImpossible;
+  // Whether the two thresholds shrink while the recogniser is sure.
+  bool adaptive_pruning = false;
 };
 
 // What varies from one input to the next.

@@ -32,23 +32,28 @@ struct Candidate {
   float log_probability;
 };
 
-struct Selection {
-  uint32_t count;
-  // The sum of all the frame's relative probabilities. NaN if the row has a NaN or no finite maximum.
+// What one pass over a row shows.
+struct RowSummary {
+  static constexpr uint32_t kSeveral = UINT32_MAX;
+
+  float maximum;
+  // The sum of all the row's relative probabilities. NaN if the row has a NaN or no finite maximum.
   float total;
+  // The one label within the threshold of the maximum, or kSeveral. Most frames have only one.
+  uint32_t label;
 };
 
-// Writes the labels within `threshold` nats of the row's maximum to `out`, in order of label. `scratch` has
-// scratch_size(labels) floats, all -inf before the first call.
-using Softmax = Selection (*)(const char* row, size_t labels, float threshold, float* scratch,
-                              Candidate* out);
+// Thresholds are in nats below a row's maximum.
+struct Softmax {
+  // Summarises `count` rows from `first` on.
+  void (*summarise)(const Emissions& emissions, size_t first, size_t count, float threshold, RowSummary* out);
+  // Writes a row's labels within the threshold to `out`, and counts them.
+  uint32_t (*select)(const Emissions& emissions, size_t frame, float maximum, float threshold,
+                     Candidate* out);
+};
 
-inline size_t scratch_size(size_t labels) { return labels + 8; }
-
-// The same for a frame of sparse emissions. The labels that are left out count only in the total.
-Selection sparse_softmax(const Emissions& emissions, size_t frame, float threshold, Candidate* out);
-
-// The fastest version that this CPU runs. The variable LMDECODE_PORTABLE forces the plain one.
+// The fastest version that this CPU runs. The variable LMDECODE_PORTABLE forces the plain one. The labels
+// that sparse emissions leave out count only in the total.
 Softmax choose_softmax(const Emissions& emissions);
 
 }  // namespace lmdecode::search
