@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from lmdecode.text.forms import APOSTROPHES, Case, upper_case
+from lmdecode.text.forms import APOSTROPHES, Case, composed, upper_case
 from lmdecode.text.numbers import spoken_forms
 from lmdecode.text.phrases import phrase_forms
 from lmdecode.text.scripts import UNSPACED, join_words
@@ -172,7 +172,10 @@ class HotwordWriter:
             return None
         if text.startswith(closing, end):
             end += len(closing)
-        return _Match(start, end, self._cased(phrase, text, start, end))
+        written = self._cased(phrase, text, start, end)
+        # Marks stay in the form and the order that the labels give them, as in the rest of the text.
+        same = composed(written) == composed(text[start:end])
+        return _Match(start, end, text[start:end] if same else written)
 
     def _cased(self, phrase: str, text: str, start: int, end: int) -> str:
         """A phrase in lower case says nothing about capitals, and a heading in capitals keeps them."""
