@@ -155,6 +155,10 @@ class Collection(Database):
         if row["content"] != file_fingerprint(source):
             raise InputError(f"{source}: has changed since it was read; transcribe it into {self.path} again")
 
+    def source_fingerprint(self, name: str) -> str | None:
+        """That of the recording or the scan of a document, when it was read."""
+        return self._row(name)["content"]
+
     def recognizer(self, key: int) -> RecognizerInfo:
         if key not in self._recognizers:
             with self.parsing():
@@ -172,11 +176,19 @@ class Collection(Database):
     def correct(self, place: Place, known: KnownText | None) -> int:
         """Record a proofreader's text for a segment, or with None take it back. Returns a rising number."""
         with self.transaction():
-            query = "SELECT id FROM segments WHERE document = ? AND part IS ? AND channel IS ?"
-            segment = self.value(query, self._row(place.document)["id"], place.part, place.channel)
-            if segment is None:
-                raise InputError(f"{self.path}: has no line or utterance {place.id!r:.100}")
-            return self.insert("corrections", {"segment": segment, "known": cells.known_cell(known)})
+            known_cell = cells.known_cell(known)
+            return self.insert("corrections", {"segment": self._segment_key(place), "known": known_cell})
+
+    def corrected_at(self, place: Place) -> float | None:
+        """When a segment was last corrected, in seconds since 1970."""
+        query = "SELECT strftime('%s', made) FROM corrections WHERE segment = ? ORDER BY id DESC"
+        return next((float(row[0] or 0) for row in self.rows(query, self._segment_key(place))), None)
+
+    def _segment_key(self, place: Place) -> object:
+        query = "SELECT id FROM segments WHERE document = ? AND part IS ? AND channel IS ?"
+        if (key := self.value(query, self._row(place.document)["id"], place.part, place.channel)) is None:
+            raise InputError(f"{self.path}: has no line or utterance {place.id!r:.100}")
+        return key
 
     def add(self, documents: Iterable[Document], run: int | None = None) -> None:
         """Store the documents, all or none. One whose id is there replaces that, but for its corrections."""

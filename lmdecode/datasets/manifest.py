@@ -10,10 +10,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from lmdecode.datasets.named_lines import with_place
+from lmdecode.datasets.shared_paths import found_files
 from lmdecode.errors import InputError
 from lmdecode.records import Item
 from lmdecode.storage.files import StrPath, plain_suffix, read_lines
 
+CORRECTIONS_FORMAT = "lmdecode-corrections"
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 MANIFEST_SUFFIXES = {".tsv", ".csv", ".txt", *_JSON_SUFFIXES}
 
@@ -106,6 +108,8 @@ def _item(manifest: Path, index: int, line: int, cells: dict[str, Any]) -> Item:
     if not written:
         return Item(key or str(index), None, text, cells, numbered=not key)
     default, path = listed_file(manifest, written)
+    if cells.get("format") == CORRECTIONS_FORMAT:  # a browser saves those wherever it likes
+        path = next(iter(found_files(written, manifest)), path)
     return with_place(Item(key or default, path, text, cells), f"{manifest}: line {line}")
 
 

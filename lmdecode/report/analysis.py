@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Literal
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
@@ -11,10 +12,12 @@ from lmdecode.decoding.comparison import Comparer, Rivalry
 from lmdecode.errors import InputError
 from lmdecode.records import Document, Segment
 from lmdecode.report.characters import by_character
+from lmdecode.report.own_text import laid_over, own_text
 from lmdecode.report.passages import Passage, shortened
 from lmdecode.report.stages import plan_stages
 from lmdecode.text.differences import Cell, Stretch, aligned, stretches
 from lmdecode.text.error_rates import Edits, Metric, comparable, count_edits
+from lmdecode.text.known import KnownText
 from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.transcriber import Transcriber
@@ -47,7 +50,20 @@ class Change:
 
     @property
     def verdict(self) -> Verdict:
-        return "fixed" if self.gain > 0 else "broken" if self.gain < 0 else "changed"
+        return verdict_of(self.gain)
+
+
+class Step(NamedTuple):
+    """A stretch where a stage differs from the one before it."""
+
+    before: str
+    after: str
+    gain: int
+    """The word errors that it removes from that stage; 0 without a reference."""
+
+
+def verdict_of(gain: int) -> Verdict:
+    return "fixed" if gain > 0 else "broken" if gain < 0 else "changed"
 
 
 @dataclass(frozen=True)
@@ -72,6 +88,25 @@ class Explanation:
     changes: list[Change]
     mistakes: list[Mistake]
     document: Document | None = None
+    steps: Sequence[Sequence[Step]] = ()
+    """For each stage after the first."""
+    own: KnownText | None = None
+    """The text that the line's XML or collection has."""
+    frames: tuple[int, int] | None = None
+    """If it is a part of a long utterance, where it lies in that."""
+
+    @cached_property
+    def shown(self) -> Transcript:
+        """What a proofreader begins with."""
+        if self.own is None:
+            return self.result
+        return laid_over(self.own, self.result, len(self.utterance.matrix))
+
+    @property
+    def gains(self) -> list[int]:
+        """The word errors that each stage after the first removes from the one before it."""
+        errors = [edits.errors for edits in self.edits.get("wer", ())]
+        return [before - after for before, after in pairwise(errors)] or [0] * len(self.steps)
 
     @property
     def doubts(self) -> list[float]:
@@ -122,7 +157,10 @@ class Explainer:
             for line, utterance in enumerate(document.segments):
                 earlier = [words_of(result.segments[line].transcript.text) for result in results[:-1]]
                 context = self.plan[-1].transcriber.context_after(document, finals[:line])
-                for passage in shortened(Passage(utterance, by_character(finals[line]), earlier, context)):
+                whole = Passage(
+                    utterance, by_character(finals[line]), earlier, context, own_text(document, line)
+                )
+                for passage in shortened(whole):
                     yield self._draft(passage, document)
 
     def _draft(self, passage: Passage, document: Document) -> _Draft:
@@ -173,8 +211,20 @@ class Explainer:
             metric: [count_edits(join(keys[-1]), join(key), metric) for key in keys[:-1]]
             for metric, join in (zip(METRICS, _JOINS, strict=True) if known else ())
         }
+        steps = [list(_steps(draft, stage, known)) for stage in range(1, len(self.plan))]
         rows = aligned(draft.texts, keys, known)
-        return Explanation(passage.utterance, passage.result, rows, edits, changes, mistakes, draft.document)
+        return Explanation(
+            passage.utterance,
+            passage.result,
+            rows,
+            edits,
+            changes,
+            mistakes,
+            draft.document,
+            steps,
+            passage.own,
+            passage.frames,
+        )
 
     def _author(
         self, change: Stretch, between: Sequence[list[Stretch]], margins: Margins | None
@@ -197,6 +247,17 @@ class Explainer:
         gaps |= {name: w * (ours.scores[name] - theirs.scores[name]) for name, w in self.weights.items()}
         rest = ours.score - theirs.score - sum(gaps.values())
         return gaps | {BONUSES: rest} if abs(rest) > _TIE else gaps
+
+
+def _steps(draft: _Draft, stage: int, has_reference: bool) -> Iterator[Step]:
+    old, new, reference = draft.keys[stage - 1], draft.keys[stage], draft.keys[-1]
+    errors, shift = Levenshtein.distance(old, reference), 0
+    for stretch in stretches(old, new):
+        start, end, other = stretch
+        gain = errors - Levenshtein.distance(stretch.applied(old), reference) if has_reference else 0
+        after = draft.texts[stage][start + shift : start + shift + len(other)]
+        yield Step(join_words(draft.texts[stage - 1][start:end]), join_words(after), gain)
+        shift += len(other) - (end - start)
 
 
 def _rivalry(draft: _Draft) -> Rivalry:

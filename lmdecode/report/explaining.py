@@ -8,14 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
+from lmdecode.collection.store import Collection, is_collection
 from lmdecode.datasets.finding import Sources, as_sources
 from lmdecode.errors import InputError
-from lmdecode.progress import progress_bar
-from lmdecode.records import Document, Segment
+from lmdecode.progress import progress_bar, some
+from lmdecode.records import Document, Item, Segment
 from lmdecode.report.analysis import Explainer, Explanation
 from lmdecode.report.findings import Findings, find
 from lmdecode.report.media import Loader, loaders
 from lmdecode.report.page import render_page
+from lmdecode.report.places import Places
 from lmdecode.report.summary import Summary, summarize
 from lmdecode.storage.files import StrPath, write_text
 from lmdecode.transcription.inputs import any_inputs
@@ -35,6 +37,7 @@ class Report:
     items: list[Explanation]
     summary: Summary
     media: Mapping[str, Loader]
+    places: Places
 
     @cached_property
     def findings(self) -> Findings:
@@ -43,7 +46,7 @@ class Report:
 
     def html(self) -> str:
         """The page, which holds all that it needs."""
-        return render_page(self.title, self.explainer, self.items, self.summary, self.media)
+        return render_page(self.title, self.explainer, self.items, self.summary, self.media, self.places)
 
     def __repr__(self) -> str:
         return f"Report({self.findings.headline!r})"
@@ -65,9 +68,9 @@ def explain(
     found = any_inputs(inputs, checked(options, Options))
     transcriber = found.transcriber()
     explainer = Explainer(transcriber)
-    # A file of emissions is nothing to show or to train on.
+    collections, sourceless = _collections(found.items)
     documents = [
-        replace(document, item=None) if document.item and is_saved(document.item.path) else document
+        _without_media(document) if document.id in sourceless or _is_only_emissions(document) else document
         for document in labelled_documents(found, transcriber.reader, references)
     ]
     items: list[Explanation] = []
@@ -76,11 +79,40 @@ def explain(
         for first in range(0, len(documents), transcriber.batch_size):
             items += explainer(batch := documents[first : first + transcriber.batch_size])
             bar.advance(row, len(batch))
-    report = Report(_title(inputs), explainer, items, summarize(explainer, items), _media(items))
+    given = [Path(source) for source in inputs if isinstance(source, str | Path)]
+    places = Places(Path(output).parent if output else None, given, collections)
+    report = Report(_title(inputs), explainer, items, summarize(explainer, items), _media(items), places)
     if output:
         write_text(output, report.html())
         logger.info("wrote %s; open it in a browser to proofread", output)
     return report
+
+
+def _collections(items: Sequence[Item]) -> tuple[dict[str, Path], set[str]]:
+    """The collection of each document that is in one, and those whose source is no longer there."""
+    paths, faults = {}, {}
+    for path in (item.file for item in items if is_collection(item.path)):
+        with Collection(path) as collection:
+            for source in collection.sources():
+                paths[source.id] = path
+                try:
+                    if source.path:
+                        collection.check_source(source.id)
+                except InputError as error:
+                    faults[source.id] = error
+    if faults:
+        logger.warning(
+            "%s; the page has no image or sound for %s", next(iter(faults.values())), some(list(faults))
+        )
+    return paths, set(faults)
+
+
+def _is_only_emissions(document: Document) -> bool:
+    return document.item is not None and is_saved(document.item.path)
+
+
+def _without_media(document: Document) -> Document:
+    return replace(document, item=None, page=None)
 
 
 def _title(inputs: Sequence[Any]) -> str:

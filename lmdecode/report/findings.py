@@ -137,7 +137,7 @@ def _examples(items: Sequence[Explanation], scored: bool) -> list[Example]:
     for index, item in enumerate(items):
         for change in item.changes:
             short = change.before and 0 < len(change.words) <= _EXAMPLE_WORDS and len(change.before) < 40
-            if short and change.author and (change.gain > 0 or not scored):
+            if short and change.author and (change.gain > 0 or not scored) and min(item.gains) >= 0:
                 near = item.doubts[
                     max(change.words.start - _EXAMPLE_CONTEXT, 0) : change.words.stop + _EXAMPLE_CONTEXT
                 ]

@@ -1,4 +1,4 @@
-"""Line images, pages and recordings as data URLs."""
+"""Line images, pages and recordings as data URLs. All are encoded anew, without their files' tags."""
 
 import base64
 import io
@@ -19,8 +19,6 @@ _LINE_PIXELS, _PAGE_PIXELS = (4000, 96), (1200, 1200)
 _RATE = 16_000
 # At libsndfile's fixed complexity, encoding Opus would take about as long as recognising the speech.
 _OPUS = {"b": "20000", "compression_level": "0"}
-# Browsers play these as they are. Other audio is compressed first.
-_PLAYABLE = {".opus": "audio/ogg", ".mp3": "audio/mpeg"}
 
 
 def loaders(items: Iterable[Item], documents: Iterable[Document]) -> dict[str, Loader]:
@@ -83,13 +81,6 @@ def _sound(item: Item, utterance: Segment, whole: bool) -> str:
     from lmdecode.audio.reading import stream_audio
 
     stretch = not whole or item.offset is not None or item.duration is not None
-    if (
-        item.path
-        and not stretch
-        and utterance.channel is None
-        and (kind := _PLAYABLE.get(item.path.suffix.lower()))
-    ):
-        return _url(kind, item.path.read_bytes())
     duration = len(utterance.matrix) * utterance.frame_size if stretch else None
     blocks = stream_audio(
         item.source, _RATE, offset=utterance.start, duration=duration, channel=utterance.channel

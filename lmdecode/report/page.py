@@ -7,9 +7,11 @@ import base64
 import hashlib
 import json
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
+from itertools import groupby
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -20,12 +22,25 @@ from lmdecode.report import records
 from lmdecode.report.analysis import Explainer, Explanation
 from lmdecode.report.findings import find
 from lmdecode.report.media import Loader
+from lmdecode.report.places import Places, place_of
 from lmdecode.report.summary import ADVICE, MEANINGS, STATISTICS_NOTE, Summary
 from lmdecode.report.terminal import DOUBTFUL
 
 MEDIA_BYTES = 100_000_000
 """Images and audio are embedded up to this size, those with the most expected errors first."""
-_SCRIPTS = ("lines", "corrections", "media", "reasons", "editor", "list", "proofreading")
+_SCRIPTS = (
+    "lines",
+    "work",
+    "corrections",
+    "keeper",
+    "media",
+    "reasons",
+    "editor",
+    "list",
+    "address",
+    "proofreading",
+)
+"""They are joined in this order. keeper.js says how to put another in its place."""
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +51,10 @@ def render_page(
     items: Sequence[Explanation],
     summary: Summary,
     media: Mapping[str, Loader],
+    places: Places | None = None,
+    keeper: str | None = None,
 ) -> str:
+    """`keeper` is a script in the place of keeper.js, which may talk to the page's server."""
     environment = Environment(
         loader=FunctionLoader(_asset),
         autoescape=True,
@@ -52,13 +70,15 @@ def render_page(
         "key": _fingerprint(title, items),
         "direction": "rtl" if decoder.direction == "rtl" else "auto",
         "stages": [stage.title for stage in explainer.plan],
+        "lms": (lms := [stage.lm or "the search" for stage in explainer.plan[1:]]),
+        "time": round(1000 * time.time()),
         "scored": summary.scored,
         "labels": decoder.labels,
         "blank": decoder.blank,
         "documents": list(groups),
         "items": [records.index_entry(item, groups.get(_group(item), -1)) for item in items],
     }
-    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    script = "\n".join(keeper if keeper and name == "keeper" else _asset(f"{name}.js") for name in _SCRIPTS)
     page = environment.get_template("page.html").render(
         title=title,
         summary=summary,
@@ -68,7 +88,8 @@ def render_page(
         statistics_note=STATISTICS_NOTE,
         doubtful=DOUBTFUL,
         data=data,
-        details=_details(explainer, items),
+        details=_details(explainer, items, places or Places(), lms),
+        connects=bool(keeper),
         media=_embedded(items, groups, media),
         style=_asset("page.css"),
         script=script,
@@ -100,10 +121,14 @@ def _identity(document: Document) -> tuple[str, str, int]:
     return document.id, str(path.absolute()), 0 if is_page_file(path) else path.stat().st_size
 
 
-def _details(explainer: Explainer, items: Sequence[Explanation]) -> Iterator[dict[str, Any]]:
-    for item in items:
-        logprobs = explainer.comparer.logprobs(item.utterance.matrix)
-        yield records.details(item, logprobs)
+def _details(
+    explainer: Explainer, items: Sequence[Explanation], places: Places, lms: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    for document, own in groupby(items, lambda item: item.document):
+        shared = places.of_document(document) if document else {}
+        for item in own:
+            logprobs = explainer.comparer.logprobs(item.utterance.matrix)
+            yield records.details(item, logprobs, shared | place_of(item), lms)
 
 
 def _embedded(

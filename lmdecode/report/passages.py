@@ -7,7 +7,7 @@ from itertools import pairwise
 from lmdecode.pages.xml.parsing import LINE_MARK
 from lmdecode.records import Segment
 from lmdecode.report.characters import pieces_of
-from lmdecode.text.known import KnownText
+from lmdecode.text.known import KnownText, corrected_words
 from lmdecode.text.scripts import join_words, mostly_unspaced, words_of
 from lmdecode.text.sharing import share_reference
 from lmdecode.text.transcript import Span, Transcript
@@ -25,6 +25,10 @@ class Passage:
     earlier: list[list[str]]
     """The words of each stage before the last."""
     context: str
+    own: KnownText | None = None
+    """The text that its XML or collection has."""
+    frames: tuple[int, int] | None = None
+    """If it is a part, where it lies in the whole utterance."""
 
 
 def shortened(passage: Passage) -> Iterator[Passage]:
@@ -43,6 +47,7 @@ def shortened(passage: Passage) -> Iterator[Passage]:
         for other in (*map(join_words, passage.earlier), utterance.reference or "")
     ]
     frames = [0, *((spans[cut - 1].end + spans[cut].start) // 2 for cut in cuts), len(utterance.matrix)]
+    own_texts = _shared(passage.own, spans, frames)
     context, tokens, at = passage.context, result.tokens, 0
     for number, (first, last) in enumerate(pairwise([0, *cuts, len(spans)])):
         left, right = frames[number : number + 2]
@@ -65,8 +70,17 @@ def shortened(passage: Passage) -> Iterator[Passage]:
         )
         text = texts[number]
         shifted = Transcript(text, words=_shifted(spans[first:last], left), tokens=_shifted(own, left))
-        yield Passage(part, shifted, list(map(words_of, earlier)), context)
+        yield Passage(part, shifted, list(map(words_of, earlier)), context, own_texts[number], (left, right))
         context = text
+
+
+def _shared(own: KnownText | None, read: Sequence[Span], frames: Sequence[int]) -> Sequence[KnownText | None]:
+    """The words of `own` that lie between each two of `frames`."""
+    if own is None:
+        return [None] * (len(frames) - 1)
+    words = corrected_words(read, KnownText(" ".join(words_of(own.text))))
+    cuts = [sum(word.start + word.end < 2 * frame for word in words) for frame in frames[1:-1]]
+    return [own.part(range(*pair)) for pair in pairwise([0, *cuts, len(words)])]
 
 
 def _pauses(spans: Sequence[Span], longest: int) -> Iterator[int]:

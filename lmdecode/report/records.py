@@ -3,6 +3,7 @@
 import base64
 import math
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from lmdecode.pages.geometry import Points, widen
 from lmdecode.pages.page import Page
 from lmdecode.records import Matrix
-from lmdecode.report.analysis import Explanation, Margins
+from lmdecode.report.analysis import Explanation, Margins, verdict_of
 from lmdecode.report.characters import pieces_of
 from lmdecode.text.differences import Cell
 from lmdecode.text.scripts import join_words, needs_space
@@ -22,27 +23,25 @@ _OUTLINE_POINTS = 60
 
 def index_entry(item: Explanation, group: int) -> list[Any]:
     """What sorting, filtering and searching need. A line with no words has an empty one, to type into."""
-    gains = [change.gain for change in item.changes]
     errors = item.edits["wer"][-1].errors if item.edits else 0
-    counts = [len(gains), errors, sum(max(gain, 0) for gain in gains), sum(max(-gain, 0) for gain in gains)]
-    kinds = {change.verdict for change in item.changes} | {mistake.cause for mistake in item.mistakes}
-    others = (
-        {join_words(cell.text for cell in row) for row in item.rows} - {item.result.text} if kinds else ()
-    )
+    kinds = {mistake.cause for mistake in item.mistakes} | ({"wrong"} if item.mistakes else set())
+    others = {join_words(cell.text for cell in row) for row in item.rows} - {item.shown.text}
     return [
         item.utterance.id,
         group,
-        pieces_of(item.result) or [""],
-        [round(1000 * (1 - doubt)) for doubt in item.doubts] or [1000],
-        counts,
-        sorted({*kinds, *["changed"] * bool(gains), *["wrong"] * bool(item.mistakes)}),
+        pieces_of(item.shown) or [""],
+        [round(1000 * (word.confidence or 0)) for word in item.shown.words] or [1000],
+        errors,
+        sorted(kinds),
         " \n ".join(sorted(others)),
+        [(len(steps), gain) for steps, gain in zip(item.steps, item.gains, strict=True)],
+        *((item.own.status, item.own.confirmed) if item.own else ()),
     ]
 
 
-def details(item: Explanation, logprobs: Matrix) -> dict[str, Any]:
-    """What only a line on show needs."""
-    utterance, spans = item.utterance, item.result.words
+def details(item: Explanation, logprobs: Matrix, place: dict[str, Any], lms: Sequence[str]) -> dict[str, Any]:
+    """What only a line on show needs. `lms` names what each stage after the first adds."""
+    utterance, spans = item.utterance, item.shown.words
     frames = max(len(utterance.matrix), 1)
     reaches = widen([(span.start, span.end) for span in spans], sum(len(span.text) for span in spans))
     words = [
@@ -51,12 +50,14 @@ def details(item: Explanation, logprobs: Matrix) -> dict[str, Any]:
     ]
     page, polygon = item.document and item.document.page, utterance.place.polygon
     return {
-        "place": _place(item),
+        "place": place,
+        **({} if item.shown.text == item.result.text else {"reading": item.result.text}),
         "extent": round(frames * utterance.frame_size, 3),
         "outline": None if not page or polygon is None else _outline(page, polygon),
         "words": words or [[0, 1]],
         "rows": list(map(_cells, item.rows)) if item.changes or item.edits else [],
         "changes": [(c.verdict, c.before, c.after, _rounded(c.margins), c.author) for c in item.changes],
+        "steps": _steps(item, lms),
         "mistakes": [(m.cause, m.expected, m.written, _rounded(m.margins)) for m in item.mistakes],
         "heat": _heat_map(logprobs),
     }
@@ -81,20 +82,12 @@ def _rounded(margins: Margins | None) -> list[tuple[str, float]]:
     return [(name, round(value, 2)) for name, value in (margins or {}).items() if math.isfinite(value)]
 
 
-def _place(item: Explanation) -> dict[str, Any]:
-    """The keys of a correction that say where the line is, as a manifest has them."""
-    if item.document is None:
-        return {}
-    place, source = item.utterance.place, item.document.item
-    keys: dict[str, Any] = {"document": place.document, "path": place.source and str(place.source.absolute())}
-    if place.end is not None and (place.part or place.start or (source and source.duration)):
-        keys |= {"offset": round(place.start, 3), "duration": round(place.end - place.start, 3)}
-    keys |= {"channel": place.channel, "line": place.line or (None if place.end else place.part)}
-    if place.line is None:
-        outlines = {"polygon": place.polygon, "baseline": place.baseline}
-        keys |= {name: points.round(1).tolist() for name, points in outlines.items() if points is not None}
-        keys["page"] = place.page
-    return {name: value for name, value in keys.items() if value is not None}
+def _steps(item: Explanation, lms: Sequence[str]) -> list[tuple[str, str, str, str | None]]:
+    """With one stage, the margins say whether its LM or a bonus made a change."""
+    if len(lms) == 1:
+        return [(change.verdict, change.before, change.after, change.author) for change in item.changes]
+    by_lm = zip(lms, item.steps, strict=True)
+    return [(verdict_of(step.gain), step.before, step.after, lm) for lm, steps in by_lm for step in steps]
 
 
 def _outline(page: Page, polygon: Points) -> list[list[int]]:

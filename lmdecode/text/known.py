@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 import lmdecode
 from lmdecode.text.differences import stretches
-from lmdecode.text.scripts import words_of
+from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Span
 
 ONLY_MACHINE_TEXT = (
@@ -36,7 +36,7 @@ class KnownText:
     text: str
     status: Status = Status.REFERENCE
     confirmed: tuple[int, ...] = ()
-    """In an edited text, the words that the proofreader typed or kept, by their place from 0."""
+    """Unless it is accepted, the words that a proofreader typed or kept, by their place from 0."""
 
     @property
     def checked(self) -> bool:
@@ -46,7 +46,16 @@ class KnownText:
     @property
     def proofread(self) -> bool:
         """Whether it is a proofreader's work, which stands in the place of the machine's reading."""
-        return self.status in (Status.EDITED, Status.ACCEPTED)
+        return self.status in (Status.EDITED, Status.ACCEPTED) or bool(self.confirmed)
+
+    def part(self, span: range) -> "KnownText":
+        """Some of its words. Where a proofreader has confirmed none of those, they are the machine's."""
+        words = words_of(self.text)
+        if len(span) == len(words):
+            return self
+        confirmed = tuple(at - span.start for at in self.confirmed if at in span)
+        status = self.status if confirmed or self.checked else Status.MACHINE
+        return KnownText(join_words(words[span.start : span.stop]), status, confirmed)
 
 
 @dataclass(frozen=True)

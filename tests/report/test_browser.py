@@ -182,7 +182,9 @@ def test_filters_search_and_markup(tmp_path, visit, lm):
     assert ids(page) == [MARKUP] and not page.locator("img").count()
 
 
-def test_handwriting_goes_from_the_page_to_its_alto_and_to_training(handwriting, visit, tmp_path, cli):
+def test_handwriting_goes_from_the_page_to_its_alto_and_to_training(
+    handwriting, visit, tmp_path, cli, monkeypatch
+):
     page = visit(handwriting / "report.html", viewport={"width": 1280, "height": 720})
     for part in ("#headline", ".steps", ".examples"):
         box = page.locator(part).bounding_box()
@@ -212,9 +214,10 @@ def test_handwriting_goes_from_the_page_to_its_alto_and_to_training(handwriting,
     file = saved(page, "#save-corrections", tmp_path / "corrections.jsonl")
     [row] = rows_of(file)
     assert row["text"].endswith(" <corrigé>")
-    assert cli("correct", file, "-o", tmp_path / "out").status == 0
+    assert cli("correct", file, handwriting, "-o", tmp_path / "out").status == 0
     expected = [row["text"] if at == 3 else line.text for at, line in enumerate(lines.lines)]
     assert [line.text for line in read_page(tmp_path / "out" / "page.xml").lines] == expected
+    monkeypatch.chdir(handwriting)
     [utterance] = read_utterances(file)
     assert (utterance.id, utterance.text) == (row["id"], row["text"])
 

@@ -74,8 +74,8 @@ def test_words_keep_or_share_their_boxes(saved, tmp_path, cli):
     assert cli("correct", saved(row)).out == f"{path}\n"
     assert line_words(parse_page(path.read_bytes(), path).lines[0].element) == [
         ("le", (0, 0, 50, 40), 0.9),
-        ("petit", (100, 0, 200, 40), None),
-        ("chat", (200, 0, 280, 40), None),
+        ("petit", (100, 0, 200, 40), 1),
+        ("chat", (200, 0, 280, 40), 1),
         ("dart", (300, 0, 400, 40), 0.4),
     ]
     assert 'STYLE="bold"' in path.read_text()
@@ -119,7 +119,8 @@ def test_subtitles_keep_their_times_styles_and_neighbours(saved, tmp_path):
     path = put(tmp_path / "talk.srt", "\ufeff" + SRT.replace("\n", "\r\n"))
     file = saved(FIRST | {"text": "the brave knight drew his sword and rode"})
     correct(file, path)
-    assert path.read_text() == SRT.replace("night drew", "brave knight drew").replace("road on", "rode")
+    wanted = SRT.replace("night drew", "brave knight drew").replace("road on", "rode")
+    assert path.read_bytes() == ("\ufeff" + wanted.replace("\n", "\r\n")).encode()
     assert correct(file, path) == []
 
 
@@ -155,7 +156,7 @@ def test_a_line_with_no_place_is_reported(saved, tmp_path, cli):
     ("row", "target", "output", "message"),
     [
         ({"format": "other"}, "p.xml", None, "line 1 is no correction"),
-        ({"version": 2}, "p.xml", None, "upgrade lmdecode"),
+        ({"version": 3}, "p.xml", None, "upgrade lmdecode"),
         ({"text": None}, "p.xml", None, "line 1 lacks a value or has a faulty one"),
         ({"line": "three"}, "p.xml", None, "none of its lines"),
         ({}, "corrections.jsonl", None, "corrections go into"),

@@ -1,54 +1,70 @@
 """Corrections in the ALTO or PAGE XML of a page."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-import regex
-
+from lmdecode.collection.corrections.merging import Standing, is_alike, merged
+from lmdecode.collection.corrections.outcome import Outcome, backup_of
+from lmdecode.collection.corrections.places import line_at
 from lmdecode.collection.corrections.rows import Correction
-from lmdecode.collection.corrections.splicing import spliced
-from lmdecode.pages.geometry import Box, bounds
-from lmdecode.pages.page import Page, read_page
+from lmdecode.datasets.fingerprints import file_fingerprint
+from lmdecode.errors import InputError
+from lmdecode.pages.page import Page, is_page_file, read_page
 from lmdecode.pages.xml.filling import Reading, filled_xml
-from lmdecode.text.known import Status
-from lmdecode.text.scripts import UNIT
-
-_SAME_LINE = 0.5  # the least intersection over union of two boxes of one line
+from lmdecode.text.known import KnownText, Status
 
 
-def corrected_page(path: Path, corrections: Sequence[Correction]) -> tuple[str | None, list[Correction]]:
-    """The new content, or None if nothing changes; and the corrections whose lines the page has."""
-    page = read_page(path)
+def corrected_page(path: Path, rows: Sequence[Correction], is_source: bool) -> Outcome:
+    """`is_source` says that this is the very file that the report was made from."""
+    page, original, outcome = read_page(path), _original(path), Outcome()
+    image = page.find_image()
+    scan = file_fingerprint(image) if image else None
+    originals = {line.id: line.text or "" for line in original.lines} if original else {}
+    ids, polygons = [line.id for line in page.lines], [line.polygon for line in page.lines]
     readings: list[Reading | None] = [None] * len(page.lines)
-    placed = []
-    for correction in corrections:
-        if (index := _find_line(page, correction)) is None:
+    for row in rows:
+        if (index := line_at(row, ids, polygons)) is None:
             continue
-        placed.append(correction)
         line = page.lines[index]
-        old = line.text or ""
-        found = list(regex.finditer(UNIT, old))
-        present = [match[0] for match in found]
-        places = [(0, match.start(), match.end()) for match in found]
-        [text] = spliced([old], places, present, correction.merged(present))
-        if (text := correction.text if correction.accepted else " ".join(text.split())) != old:
-            readings[index] = Reading(text, (), Status.ACCEPTED if correction.accepted else Status.EDITED)
-    return filled_xml(page, readings) if any(readings) else None, placed
+        old = line.known or KnownText("", Status.MACHINE)
+        if not _is_its_page(row, old.text, scan, is_source):
+            continue
+        changed = path.stat().st_mtime if old.proofread else None
+        if (new := merged(row, Standing(old, originals.get(line.id), changed))) is None:
+            outcome.overtaken.append(row)
+            continue
+        outcome.placed.append(row)
+        if new.known != old:
+            readings[index] = Reading(new.known.text, (), new.known.status, new.known.confirmed)
+    outcome.content = filled_xml(page, readings, original=original) if any(readings) else None
+    return outcome
 
 
-def _find_line(page: Page, correction: Correction) -> int | None:
-    """A detector numbers its lines anew in every run, so those go by their place."""
-    if correction.polygon is None:
-        return next((index for index, line in enumerate(page.lines) if line.id == correction.line), None)
-    box = bounds(correction.polygon)
-    shares = [_overlap(box, bounds(line.polygon)) if len(line.polygon) else 0 for line in page.lines]
-    return int(np.argmax(shares)) if max(shares, default=0) >= _SAME_LINE else None
+def _original(path: Path) -> Page | None:
+    with suppress(InputError):
+        return read_page(backup_of(path))
+    return None
 
 
-def _overlap(a: Box, b: Box) -> float:
-    def area(left: float, top: float, right: float, bottom: float) -> float:
-        return max(right - left, 0) * max(bottom - top, 0)
+def _is_its_page(row: Correction, text: str, scan: str | None, is_source: bool) -> bool:
+    """Books share the names of their pages and the ids of their lines, so the scan or the text must agree."""
+    same_scan = row.fingerprint == scan if row.fingerprint and scan else None
+    if is_source:
+        return same_scan is not False or is_alike(row, text)
+    if same_scan is False:
+        return False
+    from_xml = row.path is not None and is_page_file(row.path)
+    if not text:
+        return bool(same_scan) or not from_xml or is_alike(row, text)
+    return (bool(same_scan) and not from_xml) or is_alike(row, text)
 
-    common = area(max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
-    return common / max(area(*a) + area(*b) - common, 1e-9)
+
+def accepted_page(path: Path) -> str | None:
+    """The page with all of its text marked as checked. None if all of it is."""
+    page = read_page(path)
+    readings = [
+        Reading(line.text, (), Status.ACCEPTED) if line.text and line.reference is None else None
+        for line in page.lines
+    ]
+    return filled_xml(page, readings) if any(readings) else None

@@ -8,7 +8,7 @@ the settings of a processing step. The checksum shows whether somebody has since
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lmdecode.pages.xml.elements import add, remove
@@ -164,7 +164,21 @@ def mark_authors(page: XmlPage, authors: Mapping[XmlLine, KnownText]) -> None:
         else:
             _uncheck(line.element)
             notes[line.id] = _note(known)
-    _write_step(page, (f"{line.id} {notes[line.id]}" for line in page.lines if line.id in notes))
+    _write_step(page, notes)
+
+
+def restore_authors(page: XmlPage, original: XmlPage, lines: Mapping[XmlLine, XmlLine]) -> None:
+    """Give lines the marks that they had in an older version of the file."""
+    notes, first = _notes(page), _notes(original)
+    for line, old in lines.items():
+        name = "CS" if page.is_alto else "custom"
+        if (value := "true" if _is_checked(old.element) else old.element.get(name)) is None:
+            line.element.attrib.pop(name, None)
+        else:
+            line.element.set(name, value)
+        notes[line.id] = first.get(line.id, "")
+    if page.is_alto:
+        _write_step(page, notes)
 
 
 def _uncheck(line: Element) -> None:
@@ -177,7 +191,10 @@ def _uncheck(line: Element) -> None:
     line.attrib.pop("CS", None)
 
 
-def _write_step(page: XmlPage, rows: Iterable[str]) -> None:
+def _write_step(page: XmlPage, notes: Mapping[str, str]) -> None:
+    if notes == _notes(page):
+        return
+    rows = (f"{line.id} {notes[line.id]}" for line in page.lines if notes.get(line.id))
     if (old := _step(page)) is not None:
         remove(old)
     if not (settings := "\n".join(rows)):

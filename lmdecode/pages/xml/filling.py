@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from lmdecode.pages.geometry import Box, bounds
 from lmdecode.pages.page import Line, Page
-from lmdecode.pages.xml.authorship import known_texts, mark_authors
+from lmdecode.pages.xml.authorship import known_texts, mark_authors, restore_authors
 from lmdecode.pages.xml.creating import Dialect, empty_page
 from lmdecode.pages.xml.elements import NOT_XML, add, remove, serialized, serialized_like, tokens_of
 from lmdecode.pages.xml.image_note import with_image_note
@@ -52,11 +54,15 @@ def filled_xml(
     dialect: Dialect | None = None,
     made: Provenance | None = None,
     language: str | None = None,
+    *,
+    original: Page | None = None,
 ) -> str:
     """The page's XML with each line's reading, marked with who wrote it. None leaves a line as it is.
 
     A page that has no XML, or none in `dialect`, gets a new file: ALTO unless PAGE is asked for. It states
     the `language`, and how the text was `made`.
+
+    `original` is an older version of the file. A line that returns to what it was there gets its words back.
     """
     own = None if page.xml is None else parse_page(page.xml, page.path)
     if page.xml is None or own is None or dialect not in (None, "alto" if own.is_alto else "page"):
@@ -67,8 +73,33 @@ def filled_xml(
         _fill(new := empty_page(page, dialect or "alto", made, language), carried, True)
         return serialized(new.root)
     before = tokens_of(own.root)
+    if original and original.xml:
+        readings = _without_restored(own, parse_page(original.xml, original.path), readings)
     _fill(own, readings, False)
     return with_image_note(serialized_like(page.xml, before, own.root), page.image_place, page.image_name)
+
+
+def _without_restored(
+    page: XmlPage, original: XmlPage, readings: Sequence[Reading | None]
+) -> list[Reading | None]:
+    """Restore the lines whose reading is what they had in `original`, and return the other readings."""
+    first = {
+        line.id: (line, known) for line, known in zip(original.lines, known_texts(original), strict=True)
+    }
+    left, restored = list(readings), {}
+    for index, (line, reading) in enumerate(zip(page.lines, readings, strict=True)):
+        if not reading or line.id not in first or page.root.tag != original.root.tag:
+            continue
+        old, known = first[line.id]
+        is_same = KnownText(reading.text, reading.status, reading.confirmed) == known
+        if is_same and np.array_equal(old.polygon, line.polygon):
+            line.element[:] = list(old.element)
+            restored[line], left[index] = old, None
+    restore_authors(page, original, restored)
+    for region in () if page.is_alto else {line.element.getparent() for line in restored}:
+        if text_of(region):
+            _refresh_region(region)
+    return left
 
 
 def _carried(line: Line, source: XmlLine | None, reading: Reading | None) -> Reading:

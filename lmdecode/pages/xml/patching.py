@@ -251,7 +251,7 @@ def _mark_words(line: XmlLine, known: KnownText, was_proofread: bool, alto: bool
         if local_name(word) == "HYP":
             continue
         own = [at for at, unit in enumerate(units) if unit[0] < end and unit[1] > start]
-        if known.status is Status.EDITED and all(at in known.confirmed for at in own):
+        if known.status is not Status.ACCEPTED and all(at in known.confirmed for at in own):
             set_confidence(word, 1)
             word.attrib.update({"CS": "true"} if alto else {})
         elif was_proofread and known.status is not Status.ACCEPTED:

@@ -6,11 +6,20 @@ const TYPING = { spellcheck: "false", autocomplete: "off", autocapitalize: "off"
 // Once a word is corrected, what was read comes last among them.
 function alternativesOf(line, word) {
   const listed = detailsOf(line).words[word][2] ?? [];
-  const read = line.pieces[word].trim();
-  return workOn(line).pieces[word].trim() === read ? listed : [...listed, [read, null]];
+  const work = workOn(line);
+  const [first, last] = joinedWith(work, word);
+  const [read, present] = [line, work].map(({ pieces }) => tidy(pieces.slice(first, last + 1).join("")));
+  return present === read ? listed : [...listed, [read, null, word - first, last - word]];
 }
 
-const withAlternative = (line, word, [text, , before = 0, after = 0]) => withWords(line, word - before, word + after, text);
+function withAlternative(line, word, [text, probability, before = 0, after = 0]) {
+  const restored = withFirstWords(line, word - before, word + after);
+  return probability === null ? restored : withWords(line, word - before, word + after, text, restored);
+}
+
+// Alt with a digit, wherever the keyboard has it. On a Mac that may be the way to type # or [, which stays so.
+const digitOf = (event) =>
+  event.altKey && !event.ctrlKey && !/^[#@[\]{}|\\~]$/.test(event.key) ? Number(/^Digit(\d)$/.exec(event.code)?.[1]) : NaN;
 
 // `finish(work, how)` is told "next", "back" or "accept".
 function wordForm(line, word, finish) {
@@ -22,24 +31,28 @@ function wordForm(line, word, finish) {
 
   const choices = alternatives.map(([text, probability, before = 0, after = 0], at) => {
     const replaced = tidy(workOn(line).pieces.slice(word - before, word + after + 1).join(""));
-    const note = probability === null ? "as read" : percent(probability);
+    const note = probability === null ? (detailsOf(line).reading === undefined ? "as read" : "as it was") : percent(probability);
     const onclick = () => finish(withAlternative(line, word, alternatives[at]), "next");
     return element("button", { type: "button", class: "choice", onclick },
-      element("kbd", "", at + 1), text ? element("bdi", "", text) : element("i", "", "no word"),
+      at < 9 ? element("kbd", "", `Alt ${at + 1}`) : null, text ? element("bdi", "", text) : element("i", "", "no word"),
       element("small", "", ...(before + after ? ["for ", element("bdi", "", replaced), ", "] : []), note));
   });
   const attempt = (at) => {
     tried = at;
     choices.forEach((choice, index) => choice.setAttribute("aria-pressed", index === at));
+    keepDraft(line, work());
   };
   input.oninput = () => attempt(-1);
   input.onkeydown = (event) => {
     if (event.isComposing) return;
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       const places = alternatives.length + 1;
-      attempt(((tried + 1 + places + (event.key === "ArrowDown" ? 1 : -1)) % places) - 1);
-      input.value = tried < 0 ? present : alternatives[tried][0];
+      const at = ((tried + 1 + places + (event.key === "ArrowDown" ? 1 : -1)) % places) - 1;
+      input.value = at < 0 ? present : alternatives[at][0];
       input.select();
+      attempt(at);
+    } else if (alternatives[digitOf(event) - 1]) {
+      finish(withAlternative(line, word, alternatives[digitOf(event) - 1]), "next");
     } else if (event.key === "Enter") {
       finish(work(), event.ctrlKey || event.metaKey ? "accept" : event.shiftKey ? "back" : "next");
     } else {
@@ -50,7 +63,7 @@ function wordForm(line, word, finish) {
 
   const read = line.pieces[word].trim();
   const label = read
-    ? ["Read as ", element("b", "", element("bdi", "", read)), ` · ${percent(line.confidences[word])} likely to be right`]
+    ? [detailsOf(line).reading === undefined ? "Read as " : "The file has ", element("b", "", element("bdi", "", read)), ` · ${percent(line.confidences[word])} likely to be right`]
     : ["Nothing was read here"];
   const hear = element("button", { type: "button", onclick: () => play(line, word) }, "Hear it");
   const key = (name) => element("kbd", "", name);
@@ -70,6 +83,7 @@ function wordForm(line, word, finish) {
 function lineForm(line, finish) {
   const input = element("textarea", { ...TYPING, id: "entry", dir: "auto", rows: 2, maxlength: 5000 }, textOf(line));
   const work = () => withText(line, input.value);
+  input.oninput = () => keepDraft(line, work());
   const done = (how) => (event) => {
     event.preventDefault();
     finish(work(), how);

@@ -1,7 +1,7 @@
 // Which lines are on show, and their cards. Only one screenful is in the document, so the rest works on plain arrays.
 const AT_ONCE = 20;
 const UNLIKELY = 0.5;
-const FILTERS = ["query", "show", "order", "document", "limit"];
+const FILTERS = ["query", "show", "lm", "order", "document", "limit"];
 let chosen = [];
 let firstShown = 0;
 let limit = 0;
@@ -11,7 +11,7 @@ const isDoubtful = (line, word) => line.confidences[word] < limit && isOpen(line
 const cardOf = (line) => byId(`line${line.index}`);
 
 function errorsLeft(line) {
-  if (!line.work) return line.keys.expected;
+  if (!line.work && line.status === "machine") return line.keys.expected;
   return sum(line.confidences.map((confidence, word) => (isOpen(line, word) ? 1 - confidence : 0)));
 }
 
@@ -21,7 +21,7 @@ function wordView(line, word) {
   const corrected = piece.trim() !== line.pieces[word].trim();
   let [kind, state] = ["", ""];
   if (corrected) [kind, state] = ["checked corrected", "corrected"];
-  else if (line.work?.checked[word]) [kind, state] = ["checked", "checked"];
+  else if (isChecked(line, word)) [kind, state] = ["checked", "checked"];
   else if (isDoubtful(line, word)) [kind, state] = [confidence < UNLIKELY ? "doubtful unlikely" : "doubtful", `doubtful, ${percent(confidence)} sure`];
   const current = cursor?.line === line ? cursor.word : null;
   const text = piece.trim() || NOTHING;
@@ -39,7 +39,7 @@ function wordView(line, word) {
 function paint(line) {
   const card = cardOf(line);
   if (!card) return;
-  const { accepted } = workOn(line);
+  const accepted = isAccepted(line);
   card.className = `${accepted ? "accepted" : ""} ${cursor?.line === line ? "current" : ""}`;
   card.querySelector(".words").replaceChildren(...line.pieces.flatMap((_, word) => wordView(line, word)));
   const accept = card.querySelector(".accept");
@@ -60,10 +60,11 @@ function cardView(line) {
   const head = element("div", "head",
     element("h3", "", element("bdi", "", report.documents[line.group] ?? line.id), line.group < 0 ? "" : `, line ${line.number}`),
     offset === undefined ? null : element("span", "dim when", `${clock(offset)} to ${clock(offset + duration)}`),
+    line.status === "reference" ? element("span", "dim", "ground truth") : null,
     element("span", "dim expected"), buttons);
   const words = element("p", { class: "words", dir: report.direction, onkeydown: (event) => onLineKey(event, line) });
   return element("article", { id: `line${line.index}`, "data-id": line.id },
-    head, stripView(line, (word) => pointAt(line, word)), words, outcomeView(line), foldsView(line));
+    head, stripView(line, (word) => pointAt(line, word)), words, outcomeView(line, () => takeReading(line)), foldsView(line));
 }
 
 function showFrom(first) {
@@ -85,25 +86,53 @@ function reveal(line) {
   if (!cardOf(line)) showFrom(place - (place % AT_ONCE));
 }
 
+// What the chosen LM did to a line, or what each did: pairs of the changes made and the errors removed.
+const effectsOn = (line) => (byId("lm").value === "" ? line.effects : [line.effects[byId("lm").value]]);
+const gainsOn = (line) => effectsOn(line).map(([, gain]) => gain);
+
 const TESTS = {
   all: () => true,
   doubtful: (line) => line.confidences.some((_, word) => isDoubtful(line, word)),
-  open: (line) => !line.work?.accepted,
-  accepted: (line) => line.work?.accepted,
+  open: (line) => !isAccepted(line),
+  accepted: isAccepted,
   corrected: isCorrected,
+  changed: (line) => effectsOn(line).some(([changes]) => changes > 0),
+  fixed: (line) => Math.max(...gainsOn(line)) > 0 && Math.min(...gainsOn(line)) >= 0,
+  broken: (line) => Math.min(...gainsOn(line)) < 0,
+};
+const MEASURES = {
+  changes: (line) => sum(effectsOn(line).map(([changes]) => changes)),
+  fixed: (line) => sum(gainsOn(line)),
+  broken: (line) => sum(gainsOn(line).map((gain) => Math.max(-gain, 0))),
 };
 const sorted = {};
+const orderKey = () => `${byId("order").value} ${byId("lm").value}`;
 
-// The order never changes under a proofreader's hands: it goes by what was read.
+// Scripts without spaces have no edge of a word to look for.
+const LETTER = "(?![\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}])[\\p{L}\\p{M}\\p{N}]";
+
+// A test of searchable text. A query in quotation marks matches whole words.
+function matcherOf(query) {
+  const [, whole] = /^"(.+)"$/.exec(tidy(searchable(query))) ?? [];
+  const plain = tidy(whole ?? searchable(query));
+  if (!whole) return (text) => text.includes(plain);
+  const [before, after] = [`^${LETTER}`, `${LETTER}$`].map((edge) => new RegExp(edge, "u").test(plain));
+  const escaped = plain.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const pattern = new RegExp(`${before ? `(?<!${LETTER})` : ""}${escaped}${after ? `(?!${LETTER})` : ""}`, "u");
+  return (text) => text.includes(plain) && pattern.test(text);
+}
+
+// The order never changes under a proofreader's hands: it goes by what the lines began with.
 function refresh() {
-  // A query in quotation marks matches whole words.
-  const query = searchable(byId("query").value).trim().replace(/^"(.+)"$/, " $1 ");
-  const [kind, key, group] = ["show", "order", "document"].map((id) => byId(id).value);
+  const [kind, order, lm, group] = ["show", "order", "lm", "document"].map((id) => byId(id).value);
   const passes = TESTS[kind] ?? ((line) => line.kinds.includes(kind));
-  const matches = (line) => line.haystack.includes(query) || (line.work && searchable(` ${textOf(line)} `).includes(query));
+  const holds = matcherOf(byId("query").value);
+  const matches = (line) => holds(line.haystack) || (line.work && holds(searchable(textOf(line))));
+  const inScope = (line) => (group === "" || line.group === Number(group)) && (lm === "" || TESTS.changed(line));
+  const measure = MEASURES[order] ?? ((line) => line.keys[order]);
   limit = Number(byId("limit").value);
-  sorted[key] ??= [...lines].sort((a, b) => b.keys[key] - a.keys[key]);
-  chosen = sorted[key].filter((line) => (group === "" || line.group === Number(group)) && passes(line) && matches(line));
+  sorted[orderKey()] ??= lines.map((line) => [measure(line), line]).sort(([a], [b]) => b - a).map(([, line]) => line);
+  chosen = sorted[orderKey()].filter((line) => inScope(line) && passes(line) && matches(line));
   cursor = null;
   byId("count").textContent = `${figure(chosen.length)} of ${counted(lines.length, "line")}`;
   showFrom(0);
@@ -111,7 +140,7 @@ function refresh() {
 }
 
 function choose({ query = "", show = "all" }) {
-  [byId("query").value, byId("show").value, byId("document").value] = [query, show, ""];
+  [byId("query").value, byId("show").value, byId("lm").value, byId("document").value] = [query, show, "", ""];
   refresh();
 }
 
@@ -139,9 +168,8 @@ function showProgress() {
   byId("holds").textContent = words
     ? `doubtful words${words < wanted ? ` (only ${figure(words)} left)` : ""} hold about ${figure(errors)} of the ${left}.`
     : `doubtful words: none is left in these lines, with ${left} among the surer words.`;
-  const worked = lines.filter((line) => line.work);
-  const [accepted, corrected] = [TESTS.accepted, isCorrected].map((test) => worked.filter(test).length);
+  const [accepted, corrected] = [isAccepted, isCorrected].map((test) => lines.filter(test).length);
   byId("progress").textContent = `${figure(accepted)} accepted, ${figure(corrected)} corrected`;
   byId("undo").disabled = !undoable.length;
-  byId("save-corrections").disabled = accepted + corrected === 0;
+  byId("save-corrections").disabled = !lines.some(isWorthSaving);
 }

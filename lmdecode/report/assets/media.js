@@ -91,13 +91,29 @@ function sheetView(line) {
   const shape = { viewBox: "0 0 1000 1000", preserveAspectRatio: "none", "aria-hidden": "true" };
   const overlay = element("svg", shape, element("polygon", { points: outline.join(" ") }));
   const picture = element("span", "", element("img", { src: url, alt: "The page, with this line marked." }), overlay);
-  const caption = element("span", "");
-  const sheet = element("button", { class: "sheet", type: "button" }, picture, caption);
-  const resize = (large) => {
-    sheet.setAttribute("aria-expanded", (sheetIsLarge = large));
-    caption.textContent = large ? "Shrink the page" : "Enlarge the page";
+  const view = element("div", { class: "view", role: "group", "aria-label": "The page" }, picture);
+  const button = element("button", { class: "link", type: "button" });
+  const sheet = element("div", "sheet", view, button);
+  // The enlarged page scrolls in a frame, which starts at the beginning of the line, or at its middle if all of it fits.
+  const showLine = () => {
+    const [frame, line] = [view, overlay.firstChild].map((node) => node.getBoundingClientRect());
+    const spare = Math.max(frame.width - line.width, 16) / 2;
+    view.scrollTop += line.top + line.height / 2 - (frame.top + frame.height / 2);
+    view.scrollLeft += report.direction === "rtl" ? line.right - frame.right + spare : line.left - frame.left - spare;
   };
-  sheet.onclick = () => resize(!sheetIsLarge);
+  const resize = (large) => {
+    sheetIsLarge = large;
+    sheet.classList.toggle("large", large);
+    view.tabIndex = large ? 0 : -1;
+    button.setAttribute("aria-expanded", large);
+    button.textContent = large ? "Shrink the page" : "Enlarge the page";
+  };
+  picture.firstChild.onload = showLine;
+  sheet.onclick = () => {
+    resize(!sheetIsLarge);
+    showLine();
+    sheet.scrollIntoView({ block: "nearest" });
+  };
   resize(sheetIsLarge);
   return sheet;
 }

@@ -1,17 +1,32 @@
 // What the user's clicks and keys do.
-const UNSAVED = "This browser is not keeping your work. Use “Save corrections” before you leave.";
+let told = "";
+let drafted = null; // the line whose keeper has text that is typed and not yet entered
 
 // On a Greek, Russian or Arabic keyboard, a shortcut is the key in the place of its Latin letter or digit.
 const keyOf = (event) => (/[^\0-\x7f]/.test(event.key) ? event.code.replace(/^(Key|Digit)/, "") : event.key);
 
 function tell(message = "") {
-  byId("notice").textContent = unsaved ? `${message} ${UNSAVED}` : message;
+  told = message;
+  byId("notice").textContent = unkept.size ? `${message} ${keeper.warning}` : message;
+}
+
+// Typing goes to the keeper key by key, so that it outlasts a crash.
+function keepDraft(line, work) {
+  drafted = line;
+  byId("save-corrections").disabled = false;
+  keep([rowOf(line, work, Date.now())]);
+}
+
+function closeEditor() {
+  document.querySelector(".editor")?.remove();
+  if (drafted) keep([rowOf(drafted, workOn(drafted), drafted.time ?? 0)]);
+  drafted = null;
 }
 
 // Puts the cursor on a word, and the focus too unless a form is opened.
 function moveTo(line, word, form = null) {
   const before = cursor?.line;
-  document.querySelector(".editor")?.remove();
+  closeEditor();
   reveal(line);
   cursor = { line, word };
   if (before && before !== line) paint(before);
@@ -28,6 +43,7 @@ function moveTo(line, word, form = null) {
   (typing ? byId("entry") : card.querySelector(".word.here")).focus();
   if (typing && byId("entry").tagName === "INPUT") byId("entry").select();
   showProgress();
+  writeAddress();
   tell();
 }
 
@@ -51,6 +67,9 @@ function keepTyping() {
   const entry = byId("entry");
   if (!entry || !cursor || entry.value === entry.defaultValue) return;
   record([[cursor.line, entry.form.work()]], cursor.word);
+  drafted = null;
+  paint(cursor.line);
+  showProgress();
   entry.defaultValue = entry.value;
 }
 
@@ -63,6 +82,12 @@ function retype(line) {
   keepTyping();
   const word = cursor?.line === line ? cursor.word : 0;
   moveTo(line, word, lineForm(line, finisher(line, word)));
+}
+
+function takeReading(line) {
+  keepTyping();
+  record([[line, { ...withText(line, detailsOf(line).reading, false), accepted: false }]], 0);
+  moveTo(line, 0);
 }
 
 function goToDoubtful(step, go) {
@@ -82,8 +107,8 @@ function goToNextLine(go) {
 
 function toggleAccepted(line) {
   keepTyping();
-  record([[line, { ...workOn(line), accepted: !workOn(line).accepted }]], cursor?.line === line ? cursor.word : 0);
-  if (cursor?.line === line) document.querySelector(".editor")?.remove();
+  record([[line, { ...workOn(line), accepted: !isAccepted(line) }]], cursor?.line === line ? cursor.word : 0);
+  if (cursor?.line === line) closeEditor();
   paint(line);
   showProgress();
   tell();
@@ -122,7 +147,7 @@ function onLineKey(event, line) {
     u: undo,
     a: here(() => {
       toggleAccepted(line);
-      if (line.work.accepted) goToNextLine(moveTo);
+      if (isAccepted(line)) goToNextLine(moveTo);
     }),
   };
   alternativesOf(line, word).forEach((alternative, at) => {
@@ -134,6 +159,7 @@ function onLineKey(event, line) {
   const action = actions[keyOf(event)] ?? actions[keyOf(event).toLowerCase()];
   if (!action) return;
   event.preventDefault();
+  if (event.key !== "Escape") keepTyping();
   action();
 }
 
@@ -150,6 +176,7 @@ function on(target, event, action) {
   target.addEventListener(event, () => {
     keepTyping();
     action();
+    writeAddress();
   });
 }
 
@@ -175,7 +202,7 @@ for (const button of document.querySelectorAll("[data-item]")) {
 for (const button of document.querySelectorAll(".find, [data-show]")) {
   on(button, "click", () => {
     const text = button.dataset.show ? "" : button.textContent;
-    const whole = text && lines.some((line) => line.haystack.includes(searchable(` ${text} `)));
+    const whole = text && lines.map((line) => line.haystack).some(matcherOf(`"${text}"`));
     choose({ query: whole ? `"${text}"` : text, show: button.dataset.show ?? (report.scored ? "wrong" : "all") });
     byId("proofreading").scrollIntoView();
     byId("query").focus();
@@ -184,21 +211,18 @@ for (const button of document.querySelectorAll(".find, [data-show]")) {
 document.addEventListener("visibilitychange", keepTyping);
 addEventListener("beforeunload", (event) => {
   keepTyping();
-  if (unsaved) event.preventDefault();
-});
-// The same report in another tab.
-addEventListener("storage", (event) => {
-  const line = lines.find((line) => storageKey(line) === event.key);
-  if (!line) return;
-  restore(line);
-  paint(line);
-  showProgress();
+  if (unkept.size || underway) event.preventDefault();
 });
 
-// report.html#show=broken&order=errors&query=paris opens with those choices made.
-for (const [id, value] of new URLSearchParams(location.hash.slice(1))) {
-  const control = FILTERS.includes(id) && byId(id);
-  if (control && (id === "query" || [...control.options].some((option) => option.value === value))) control.value = value;
+function takeIn(rows) {
+  restore(rows);
+  chosen.slice(firstShown, firstShown + AT_ONCE).forEach(paint);
+  showProgress();
 }
-restoreAll();
-refresh();
+
+// The lines are shown only once their work is known, so that nothing is typed over it.
+Promise.resolve(keeper.load()).then((rows) => {
+  restore(rows);
+  followAddress();
+  keeper.watch(takeIn);
+});

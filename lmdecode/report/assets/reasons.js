@@ -18,15 +18,21 @@ function rowView(cells) {
   return element("div", { dir: report.direction }, ...shown);
 }
 
-// The reference, with the words marked that the result lacks; and each change with its author.
-function outcomeView(line) {
-  const { rows, changes } = detailsOf(line);
+// What the line is set against: the reference, or the reading if the line is its file's own text. Then what each LM changed.
+function outcomeView(line, takeReading) {
+  const { rows, steps, reading } = detailsOf(line);
   const view = element("div", "rows");
-  if (rows.length > report.stages.length) {
+  const scored = rows.length > report.stages.length;
+  if (reading !== undefined) {
+    const cells = scored ? rows.at(-2) : [reading || NOTHING];
+    const row = rowView(cells);
+    if (line.status === "machine") row.append(" ", element("button", { class: "link", onclick: takeReading }, "Take this"));
+    view.append(element("span", "", "Read as"), row);
+  } else if (scored) {
     const cells = rows.at(-1).map((text, at) => [text, rows.at(-2)[at][1] === "wrong" ? "wrong" : ""]);
     view.append(element("span", "", "Right text"), rowView(cells));
   }
-  const chips = changes.map(([verdict, from, to, , by]) =>
+  const chips = steps.map(([verdict, from, to, by]) =>
     element("span", "change", ...replacement(from, to), " ", element("small", verdict, verdict === "changed" ? "" : `${VERDICTS[verdict]} `),
       by ? element("small", "dim", `(${by})`) : null));
   if (chips.length) view.append(element("span", "", "Changed"), element("div", "", ...chips));
