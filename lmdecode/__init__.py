@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lmdecode.audio.reading import read_audio as read_audio
     from lmdecode.collection.corrections.correcting import correct as correct
     from lmdecode.collection.exporting import export as export
+    from lmdecode.collection.search.hits import Hit as Hit
     from lmdecode.datasets.labels import read_labels as read_labels
     from lmdecode.datasets.manifest import read_manifest as read_manifest
     from lmdecode.decoding.decoder import Decoder as Decoder
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from lmdecode.transcription.runs import decode as decode
     from lmdecode.transcription.runs import transcribe as transcribe
     from lmdecode.transcription.scoring import score_files as score_files
+    from lmdecode.transcription.searching import search as search
     from lmdecode.transcription.tuning import tune_files as tune_files
 
 # Exports load on first use, so that the command line starts without NumPy.
@@ -69,6 +71,7 @@ _HOMES = {
     "Adaptation": "training.adaptation.record",
     "Decoder": "decoding.decoder",
     "Document": "records",
+    "Hit": "collection.search.hits",
     "Hypothesis": "decoding.hypothesis",
     "Item": "records",
     "KnownText": "text.known",
@@ -112,6 +115,7 @@ _HOMES = {
     "read_utterances": "transcription.labelled",
     "reorder": "text.direction",
     "score_files": "transcription.scoring",
+    "search": "transcription.searching",
     "spell_numbers": "text.numbers",
     "synthesize": "training.recognizer.synthesis",
     "train_recognizer": "training.recognizer.trainer",

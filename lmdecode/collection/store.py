@@ -14,6 +14,7 @@ from typing import Any
 from lmdecode.collection import cells
 from lmdecode.collection.database import Database
 from lmdecode.collection.rereading import carried
+from lmdecode.collection.search.index import update_index
 from lmdecode.datasets.fingerprints import file_fingerprint
 from lmdecode.datasets.media import media_of
 from lmdecode.emissions.packing import pack, unpack
@@ -25,10 +26,11 @@ from lmdecode.text.known import KnownText, Provenance
 SUFFIX = ".collection"
 _STRETCH = ("text", "offset", "duration", "channel", "line")
 """The fields of an item that are stored as they are."""
-_SEGMENTS = """
+_CORRECTED = """
 SELECT *, (SELECT known FROM corrections WHERE segment = segments.id ORDER BY id DESC LIMIT 1) AS correction
-FROM segments WHERE document = ? ORDER BY id
+FROM segments
 """
+_SEGMENTS, _ONE_SEGMENT = _CORRECTED + "WHERE document = ? ORDER BY id", _CORRECTED + "WHERE id = ?"
 
 logger = logging.getLogger(__name__)
 
@@ -63,30 +65,45 @@ class Collection(Database):
     def document(self, name: str, *, emissions: bool = False) -> Document:
         with self.transaction(writing=False), self.parsing():
             row = self._row(name)
-            details = json.loads(row["details"])
-            item, page = self._item(row, details), details.get("page")
-            source = item.path if item else None
-            source = self.located(page["path"]) if page and source else source
-            whole = Place(name, source=source, page=row["page"])
-            segments = []
-            for own in self.rows(_SEGMENTS, row["id"]):
-                segment = cells.segment_from(own, whole)
-                segments.append(self._with_emissions(segment, own["id"]) if emissions else segment)
-            if item and item.names_line:
-                item = replace(item, polygon=segments[0].place.polygon, baseline=segments[0].place.baseline)
-            made = details.get("provenance")
-            return Document(
-                name,
-                segments,
-                page=page and cells.page_from(page, source or Path(name), row["page"], row["xml"], segments),
-                item=item,
-                context=details["context"],
-                reference=details["reference"],
-                language=row["language"],
-                recognizer=row["recognizer"] and self.recognizer(row["recognizer"]),
-                provenance=made and Provenance(made["version"], made["date"], tuple(made["models"])),
-                fingerprint=row["fingerprint"],
-            )
+            return self._document(row, self.rows(_SEGMENTS, row["id"]), emissions=emissions)
+
+    def excerpt(self, segment: int) -> Document | None:
+        """The document of a segment, with that segment alone. None if no segment has that row id any more."""
+        with self.transaction(writing=False), self.parsing():
+            if not (lines := self.rows(_ONE_SEGMENT, segment)):
+                return None
+            [row] = self.rows("SELECT * FROM documents WHERE id = ?", lines[0]["document"])
+            return self._document(row, lines, complete=False)
+
+    def _document(
+        self, row: sqlite3.Row, lines: list[sqlite3.Row], *, emissions: bool = False, complete: bool = True
+    ) -> Document:
+        name, details = row["name"], json.loads(row["details"])
+        item, page = self._item(row, details), details.get("page")
+        if page and not complete:
+            page = page | {"blocks": [0] * len(lines)}
+        source = item.path if item else None
+        source = self.located(page["path"]) if page and source else source
+        whole = Place(name, source=source, page=row["page"])
+        segments = []
+        for own in lines:
+            segment = cells.segment_from(own, whole)
+            segments.append(self._with_emissions(segment, own["id"]) if emissions else segment)
+        if item and item.names_line:
+            item = replace(item, polygon=segments[0].place.polygon, baseline=segments[0].place.baseline)
+        made = details.get("provenance")
+        return Document(
+            name,
+            segments,
+            page=page and cells.page_from(page, source or Path(name), row["page"], row["xml"], segments),
+            item=item,
+            context=details["context"],
+            reference=details["reference"],
+            language=row["language"],
+            recognizer=row["recognizer"] and self.recognizer(row["recognizer"]),
+            provenance=made and Provenance(made["version"], made["date"], tuple(made["models"])),
+            fingerprint=row["fingerprint"],
+        )
 
     def _row(self, name: str) -> sqlite3.Row:
         if not (rows := self.rows("SELECT * FROM documents WHERE name = ?", name)):
@@ -195,6 +212,7 @@ class Collection(Database):
         with self.transaction():
             for document in documents:
                 self._add(document, run)
+            update_index(self, self.recognizer)
 
     def _add(self, document: Document, run: int | None) -> None:
         stored = next(iter(self.rows("SELECT * FROM documents WHERE name = ?", document.id)), None)

@@ -11,12 +11,12 @@ import numpy as np
 from lmdecode.datasets.excerpts import Cutting
 from lmdecode.datasets.scans import cut_image
 from lmdecode.pages.page import Page
-from lmdecode.records import Document, Item, Segment
+from lmdecode.records import Document, Item, Segment, Signal
 
 Loader = Callable[[], str]
 
 _LINE_PIXELS, _PAGE_PIXELS = (4000, 96), (1200, 1200)
-_RATE = 16_000
+OPUS_RATE = 16_000
 # At libsndfile's fixed complexity, encoding Opus would take about as long as recognising the speech.
 _OPUS = {"b": "20000", "compression_level": "0"}
 
@@ -76,21 +76,26 @@ def _page_pictures(page: Page) -> list[str]:
 
 
 def _sound(item: Item, utterance: Segment, whole: bool) -> str:
-    import av
-
     from lmdecode.audio.reading import stream_audio
 
     stretch = not whole or item.offset is not None or item.duration is not None
     duration = len(utterance.matrix) * utterance.frame_size if stretch else None
     blocks = stream_audio(
-        item.source, _RATE, offset=utterance.start, duration=duration, channel=utterance.channel
+        item.source, OPUS_RATE, offset=utterance.start, duration=duration, channel=utterance.channel
     )
+    return _url("audio/ogg", as_opus(blocks))
+
+
+def as_opus(blocks: Iterable[Signal]) -> bytes:
+    """An Ogg file of mono samples at `OPUS_RATE`."""
+    import av
+
     buffer = io.BytesIO()
     with av.open(buffer, "w", "ogg") as container:
-        stream: Any = container.add_stream("libopus", _RATE, _OPUS, layout="mono")
+        stream: Any = container.add_stream("libopus", OPUS_RATE, _OPUS, layout="mono")
         for block in filter(len, blocks):
             frame = av.AudioFrame.from_ndarray(block[None].copy(), "flt", "mono")
-            frame.sample_rate = _RATE
+            frame.sample_rate = OPUS_RATE
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
-    return _url("audio/ogg", buffer.getvalue())
+    return buffer.getvalue()

@@ -9,5 +9,6 @@ void bind_ngram(nanobind::module_& module);
 void bind_ngram_building(nanobind::module_& module);
 void bind_scorers(nanobind::module_& module);
 void bind_search(nanobind::module_& module);
+void bind_spotting(nanobind::module_& module);
 
 }  // namespace lmdecode

@@ -21,4 +21,5 @@ NB_MODULE(_core, module) {
   lmdecode::bind_ngram_building(module);
   lmdecode::bind_scorers(module);
   lmdecode::bind_search(module);
+  lmdecode::bind_spotting(module);
 }

@@ -10,10 +10,10 @@
 
 #include "bindings/bindings.h"
 #include "bindings/casters.h"
+#include "bindings/released.h"
 #include "errors.h"
 #include "search/alignment.h"
 #include "search/confidence.h"
-#include "search/parallel.h"
 #include "search/posteriors.h"
 #include "search/splitting.h"
 
@@ -34,17 +34,6 @@ std::vector<TimedWord> timed_words(const Alphabet& alphabet, const std::vector<T
     words.emplace_back(std::move(word.text), tokens[word.first].start, tokens[word.last - 1].end, word.split);
   }
   return words;
-}
-
-// Runs the jobs without the GIL, and lets Ctrl-C stop them.
-template <class Job>
-void run_released(size_t count, size_t threads, Job job) {
-  const nb::gil_scoped_release release;
-  const Poll check = [] {
-    const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals()) throw nb::python_error();
-  };
-  run_parallel(count, threads, check, job);
 }
 
 // `first_item` numbers the inputs in errors; it is negative for an input that is not part of a batch.

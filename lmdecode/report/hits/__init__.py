@@ -1,0 +1,1 @@
+"""The hits of a search, in the terminal and as a page."""
