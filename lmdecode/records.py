@@ -215,6 +215,10 @@ class RecognizerInfo:
     images: bool = False
     direction: str = "ltr"
     """It is "rtl" if its frames run against the order in which its script is read."""
+    revision: str | None = None
+    """The commit of a model from the hub, whose makers may replace its weights under the same name."""
+    language: str | None = None
+    """The code of the language that it was told to expect, such as "de"."""
 
 
 @dataclass(frozen=True, eq=False)

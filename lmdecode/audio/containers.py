@@ -49,7 +49,7 @@ class Part(io.RawIOBase, IO[bytes]):  # type: ignore[misc]
 
 def open_container(file: IO[bytes], name: object) -> "InputContainer":
     """Any format of FFmpeg's, told from the content. Anything but a `Part` is decoded as it arrives."""
-    with needs_extra("models", "reading audio"):
+    with needs_extra("speech", "reading audio"):
         import av
 
     # A playlist names other files and addresses, and with no protocol allowed FFmpeg opens none of them.

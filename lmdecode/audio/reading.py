@@ -34,7 +34,7 @@ class Resampler:
     def __init__(self, source: int, target: int) -> None:
         self._stream = None
         if source != target:
-            with needs_extra("models", "resampling audio"):
+            with needs_extra("speech", "resampling audio"):
                 import soxr
             self._stream = soxr.ResampleStream(source, target, 1, dtype="float32")
 

@@ -20,7 +20,7 @@ HOP_SECONDS = _HOP / _RATE
 @cache
 def _session() -> Any:
     # Found and not imported: importing the package would leave torch with one thread.
-    with needs_extra("models", "finding speech"):
+    with needs_extra("speech", "finding speech"):
         if (package := find_spec("silero_vad")) is None:
             raise ModuleNotFoundError(name="silero-vad")
     return open_session(Path(str(package.origin)).with_name("data") / _MODEL, threads=1)

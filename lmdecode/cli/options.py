@@ -24,10 +24,15 @@ MODEL: Flags = {
     "model": _flag(
         str,
         "A recogniser's folder or hub name, or a PaddleOCR recogniser's .onnx file.  "
-        "[default: facebook/wav2vec2-base-960h for audio, handwriting for images]",
+        "[default: ibm-granite/granite-speech-5.0-470m-turboctc for audio, handwriting for images]",
         "MODEL",
     ),
-    "language": _flag(str, "The language, for a model with an adapter for each, such as MMS: fra.", "CODE"),
+    "language": _flag(
+        str, "The spoken or written language, by code or English name: de, German.", "LANGUAGE"
+    ),
+    "precision": _flag(
+        str, "auto, float32, bfloat16 or int8.  [default: auto, the fastest that the device has]"
+    ),
     "channel": _flag(
         str, "One channel of the audio, counted from 0; or each on its own.  [default: all, mixed]", "N|each"
     ),
@@ -71,6 +76,7 @@ DECODING: Flags = {
     "blank": _flag(int, "The blank's column, if the labels leave it in doubt."),
     "boundary": _flag(str, "The mark between words, if the labels leave it in doubt."),
     "sentence_case": _switch("--sentence-case", "Write the text of a one-case model in sentence case."),
+    "drop_fillers": _switch("--drop-fillers", 'Leave out "uh", "um" and their like, as subtitles do.'),
 }
 RUN: Flags = {
     "device": _flag(str, "auto, cpu, cuda, cuda:N or mps.  [default: auto; cpu for saved emissions]"),

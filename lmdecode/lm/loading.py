@@ -2,9 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +13,6 @@ from lmdecode.lm.ngram.model import NgramLM
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@[\w.-]+)?")
 _NGRAM_SUFFIXES = {".arpa", ".bin", ".binary", ".klm", ".lm", ".trie", ".gz", ".xz", ".bz2"}
 
-_opening: dict[Path, Future[NgramLM]] = {}
-
-
-@contextmanager
-def opening_ahead(sources: Iterable[Any]) -> Iterator[None]:
-    """Unpack the bundled n-grams among `sources` on another thread, for a `load_lm` within the block."""
-    named = set(map(str, sources))
-    paths = [path for name, path in pretrained.BUNDLED_LMS.items() if named & {name, str(path)}]
-    with ThreadPoolExecutor(1) as pool:
-        _opening.update({path: pool.submit(NgramLM, path) for path in paths})
-        try:
-            yield
-        finally:
-            for path in paths:
-                _opening.pop(path, None)
-
-
-def _ngram(path: Path) -> NgramLM:
-    return future.result() if (future := _opening.pop(path, None)) else NgramLM(path)
-
 
 def load_lm(source: Any, *, device: str = "cpu") -> LanguageModel:
     """An LM from an n-gram file, a model folder, a hub name, a `kenlm.Model` or an object that is one.
@@ -45,15 +22,15 @@ def load_lm(source: Any, *, device: str = "cpu") -> LanguageModel:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file():
-            return _ngram(path)
+            return NgramLM(path)
         if str(source).lower() in pretrained.BUNDLED_LMS and not (path / "config.json").is_file():
-            return _ngram(pretrained.BUNDLED_LMS[str(source).lower()])
+            return NgramLM(pretrained.BUNDLED_LMS[str(source).lower()])
         if not path.is_dir() and not _may_be_hub_name(source):
             bundled = " and ".join(pretrained.BUNDLED_LMS)
             raise InputError(
                 f"{source}: no such language model file or folder; the bundled ones are {bundled}"
             )
-        with needs_extra("models", f"the neural language model {source}"):
+        with needs_extra("speech", f"the neural language model {source}"):
             from lmdecode.lm.neural.loading import load_neural_lm
         return load_neural_lm(str(path) if path.is_dir() else str(source), device=device)
     if type(source).__module__ == "kenlm":

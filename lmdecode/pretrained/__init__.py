@@ -6,8 +6,10 @@ from typing import Any
 FOLDER = Path(__file__).parent
 
 GRANITE = "ibm-granite/granite-speech-5.0-470m-turboctc"
+GRANITE_LANGUAGES = ("en", "fr", "de", "es", "pt", "it", "ja")
+MMS = "facebook/mms-1b-all"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
-SPEECH = WAV2VEC2
+SPEECH = GRANITE
 HANDWRITING = "handwriting"
 """The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
 
@@ -22,9 +24,11 @@ BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
 BUNDLED_LMS = {"english": ENGLISH_NGRAM, "french": FRENCH_NGRAM}
 
 DECODERS: dict[str, dict[str, Any]] = {
-    WAV2VEC2: {"lm": {ENGLISH_NGRAM: 0.2, ENGLISH_NEURAL: 0.9}, "word_bonus": -1.5, "token_bonus": 1.2}
+    GRANITE: {},
+    WAV2VEC2: {"lm": {ENGLISH_NGRAM: 0.2, ENGLISH_NEURAL: 0.9}, "word_bonus": -1.5, "token_bonus": 1.2},
 }
 """The `Decoder` arguments of hub models that carry no LM of their own. Any other LM replaces the bonuses too.
 
-The numbers were chosen on LibriSpeech dev-other, beside an unpruned 4-gram, and checked on earnings calls.
+No general LM measurably helps Granite. wav2vec2's numbers were chosen on LibriSpeech dev-other,
+beside an unpruned 4-gram, and checked on earnings calls.
 """

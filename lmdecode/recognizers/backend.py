@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from lmdecode.records import Modality, Signal
+from lmdecode.storage.hub import is_hub_name
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class ModelFiles:
     """The folder from `lmdecode adapt` that stands for it, and holds its decoder."""
     options: dict[str, Any] = field(default_factory=dict)
     """The keywords of `Recognizer.load` that this folder gives."""
+
+    @property
+    def revision(self) -> str | None:
+        """The commit of a model from the hub, whose cache names a snapshot after it."""
+        return self.path.name if is_hub_name(self.source) else None
 
 
 class Backend(Protocol):

@@ -10,6 +10,7 @@ from lmdecode.errors import InputError, needs_extra
 from lmdecode.recognizers import named
 from lmdecode.recognizers.backend import Backend, ModelFiles
 from lmdecode.recognizers.defaults import model_source
+from lmdecode.recognizers.languages import check_script, checked_code
 from lmdecode.records import Modality
 from lmdecode.storage.files import StrPath, read_json
 from lmdecode.storage.hub import model_files
@@ -106,7 +107,13 @@ def load_backend(kind: BackendKind, model: ModelFiles, device: str, **options: A
         raise InputError(f"the precision is one of {', '.join(PRECISIONS)}, not {precision!r}")
     if "precision" not in kind.options and precision in ("auto", "float32"):  # it runs in float32 anyway
         given.pop("precision", None)
+    language = given.get("language")
+    if language and "language" not in kind.options:
+        checked_code(given.pop("language"))
     if unused := sorted(given.keys() - set(kind.options)):
         raise InputError(f"{model.source}: this kind of model takes no --{unused[0].replace('_', '-')}")
     with needs_extra(kind.extra, kind.name):
-        return import_module(kind.module).load(model, device, **given)
+        backend, device = import_module(kind.module).load(model, device, **given)
+    if language and "language" not in kind.options:
+        check_script(model.source if model.revision else model.path.name, language, backend)
+    return backend, device

@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import torch
+import yaml
+from huggingface_hub import metadata_load
 from transformers import AutoConfig, AutoFeatureExtractor, AutoModelForCTC
+from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 from transformers.models.auto.modeling_auto import MODEL_FOR_CTC_MAPPING_NAMES
 from transformers.utils import logging as transformers_logging
 
@@ -24,6 +27,7 @@ from lmdecode.recognizers.devices import choose_device, choose_precision
 from lmdecode.recognizers.granite import skip_padding
 from lmdecode.recognizers.heap import release_freed_memory
 from lmdecode.recognizers.int8 import quantize
+from lmdecode.recognizers.languages import check_among, check_script, checked_code, find_adapter
 from lmdecode.records import Modality, Signal
 from lmdecode.storage.files import read_json
 from lmdecode.storage.hub import DESCRIPTION_FILES, is_hub_name, model_files
@@ -43,6 +47,7 @@ _LOADED_AS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": "aut
 _MASKABLE = {"wav2vec2", "hubert", "wavlm", "unispeech", "unispeech-sat"}
 # Weights that only training uses, and that many checkpoints lack.
 _UNUSED = ("masked_spec_embed",)
+_CARD = "README.md"
 _LACKING = re.compile(r"requires the ([\w-]+) library")
 
 
@@ -59,8 +64,8 @@ def _quietly() -> Iterator[None]:
             transformers_logging.enable_progress_bar()
 
 
-def _adapter_file(source: str, folder: Path, language: str | None) -> str | None:
-    """The weights that turn a model such as MMS to one of its languages."""
+def _choose_adapter(source: str, folder: Path, language: str | None) -> str | None:
+    """The name of the weights that turn a model such as MMS to one of its languages."""
     known = model_languages(folder)
     if language is None:
         if len(known) > 1:
@@ -69,23 +74,40 @@ def _adapter_file(source: str, folder: Path, language: str | None) -> str | None
                 stacklevel=2,
             )
         return None
-    if not known:
-        raise InputError(f"{source}: has no adapters for languages; leave out --language")
-    if language not in known:
-        near = [code for code in known if code.startswith(language[:2].lower())] or known
-        raise InputError(f"{source}: has no language {language!r}; its codes include {', '.join(near[:12])}")
-    return f"adapter.{language}.safetensors"
+    if known:
+        return find_adapter(source, language, known)
+    checked_code(language)
+    check_among(source, language, _card_languages(model_files(source, [_CARD]) / _CARD))
+    return None
+
+
+def _card_languages(card: Path) -> list[str]:
+    """Those that a model's card lists. A card is free text, so one that cannot be read lists none."""
+    try:
+        listed = (metadata_load(card) or {}).get("language") or []
+    except (OSError, ValueError, yaml.YAMLError):
+        return []
+    # YAML reads Norwegian's code, unquoted, as false.
+    return [
+        "no" if entry is False else str(entry) for entry in (listed if isinstance(listed, list) else [listed])
+    ]
+
+
+def _check_kind(source: str, folder: Path) -> None:
+    kind = read_json(folder / "config.json").get("model_type")
+    if kind not in MODEL_FOR_CTC_MAPPING_NAMES:
+        cure = f"use a CTC model, such as --model {pretrained.GRANITE}"
+        if kind not in CONFIG_MAPPING_NAMES:
+            raise InputError(
+                f"{source}: transformers does not know the type {kind!r}; "
+                f"run `pip install --upgrade transformers`, or {cure}"
+            )
+        raise InputError(f"{source}: a model of the type {kind!r} has no CTC output; {cure}")
 
 
 def _fetch(source: str, folder: Path, language: str | None) -> tuple[Path, bool]:
     """The folder with the weights, and whether the language has an adapter to load."""
-    kind = read_json(folder / "config.json").get("model_type")
-    if kind not in MODEL_FOR_CTC_MAPPING_NAMES:
-        raise InputError(
-            f"{source}: a model of the type {kind!r} has no CTC output; "
-            f"use a CTC model, such as --model {pretrained.GRANITE}"
-        )
-    adapter = _adapter_file(source, folder, language)
+    adapter = language and f"adapter.{language}.safetensors"
     # The hub's cache names a snapshot after its commit. The weights must be those of the small files.
     pinned = f"{source.partition('@')[0]}@{folder.name}" if is_hub_name(source) else source
     folder = model_files(pinned, (*DESCRIPTION_FILES, *WEIGHT_FILES, *filter(None, [adapter])))
@@ -131,7 +153,10 @@ def _load(source: str, folder: Path, precision: str, adapter: str | None) -> tup
             f"{source}: transformers cannot load it ({cause:.200}); is a file damaged?"
         ) from error
     if missing := sorted(name for name in report["missing_keys"] if not name.endswith(_UNUSED)):
-        raise InputError(f"{source}: has no weights for {missing[0]}; use a model that is fine-tuned for CTC")
+        raise InputError(
+            f"{source}: has no weights for {missing[0]}; "
+            f"use a model that is fine-tuned for CTC, such as --model {pretrained.GRANITE}"
+        )
     return network.eval(), extractor
 
 
@@ -147,6 +172,8 @@ class HuggingFaceModel:
         precision: str = "auto",
     ) -> None:
         """`folder` holds at least the small files of `source`."""
+        _check_kind(source, folder)
+        spoken, language = language, _choose_adapter(source, folder, language)
         folder, adapted = _fetch(source, folder, language)
         size = sum(path.stat().st_size for path in folder.glob("model*.safetensors"))
         small = precision == "auto" and size < SMALL_MODEL_BYTES
@@ -160,6 +187,8 @@ class HuggingFaceModel:
         if found.blank is None:
             raise InputError(f"{source}: names no blank; set pad_token_id in its config.json to that column")
         self.labels, self.blank = found.labels, found.blank
+        if spoken and not language:
+            check_script(source, spoken, self)
         self.resolution = int(self.extractor.sampling_rate)
         self._takes_samples = "input_values" in self.extractor.model_input_names[:1] and hasattr(
             network, "_get_feat_extract_output_lengths"

@@ -12,6 +12,9 @@ WHOLE_SECONDS = 36.0
 WINDOW_SECONDS = 24.0
 OVERLAP_SECONDS = 4.0
 _PAUSE_FRAMES = 5
+_DRIFT_FRAMES = 4
+"""How far apart two runs may place one token."""
+_NEVER = -30.0
 
 
 def windows(blocks: Iterable[Signal], backend: Backend) -> Iterator[Signal]:
@@ -67,3 +70,36 @@ def long_emissions(
             on_window(WINDOW_SECONDS - OVERLAP_SECONDS)
 
     return stitch(matrices(), backend)
+
+
+def continuation(final: Matrix, window: Matrix, blank: int) -> Matrix:
+    """The frames of `window` that follow `final`. The two begin at the same moment.
+
+    Two runs of a network may place a token some frames apart, so a plain cut could double or drop one. This
+    cuts after the window's own reading of the last token in `final`, and keeps time with blanks.
+    """
+    seam, best = len(final), window.argmax(axis=1)
+    labels = final.argmax(axis=1)
+    written = np.flatnonzero(labels != blank)
+    if not len(written) or seam >= len(window):
+        return window[seam:]
+    last = written[-1]
+    if (best[last:seam] == labels[last:]).all():
+        return window[seam:]
+    ends = np.flatnonzero((best == labels[last]) & (best != np.append(best[1:], blank)))
+    ends = ends[np.abs(ends - last) <= _DRIFT_FRAMES]
+    if not len(ends):
+        return window[seam:]
+    start = ends[np.abs(ends - last).argmin()] + 1
+    if start > seam:
+        silence = np.full((start - seam, window.shape[1]), _NEVER, window.dtype)
+        silence[:, blank] = 0
+        return np.concatenate([silence, window[start:]])
+    start = max(start, seam - _DRIFT_FRAMES)
+    if (best[start:seam] == blank).all():
+        return window[seam:]
+    # A blank beside another can go without joining two tokens.
+    spare = start + np.flatnonzero((best[start:-1] == blank) & (best[start + 1 :] == blank))
+    if len(spare) < seam - start:
+        return window[seam:]
+    return np.delete(window, [*range(start), *spare[: seam - start]], axis=0)

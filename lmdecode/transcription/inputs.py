@@ -12,13 +12,12 @@ from lmdecode.datasets.media import common_modality, find_media
 from lmdecode.datasets.shards import is_shard_folder
 from lmdecode.emissions.files import EMISSIONS_SUFFIXES
 from lmdecode.errors import InputError
-from lmdecode.lm.loading import opening_ahead
 from lmdecode.pages.page import is_page_file
 from lmdecode.recognizers.backends import model_modality
 from lmdecode.records import Document, Item, Modality, RecognizerInfo
 from lmdecode.storage.files import StrPath
 from lmdecode.transcription.network import unread
-from lmdecode.transcription.options import Options, lms_of, loading
+from lmdecode.transcription.options import Options, loading
 from lmdecode.transcription.recognizer import Recognizer
 from lmdecode.transcription.saved import (
     SavedEmissions,
@@ -81,7 +80,10 @@ class Inputs:
             threads = self.options.get("threads")
             given = {name: value for name, value in loading(self.options).items() if value is not None}
             model = Recognizer.load(model, device=device or "auto", threads=threads, **given)
-            logger.info("recogniser: %s, on %s", self.options["model"], model.device)
+            commit = f" (commit {model.info.revision:.7})" if model.info.revision else ""
+            precision = getattr(model.backend, "precision", "float32")
+            rounded = "" if precision == "float32" else f", in {precision}"
+            logger.info("recogniser: %s%s, on %s%s", self.options["model"], commit, model.device, rounded)
         return [model.network]
 
     def _saved(self, info: RecognizerInfo, device: str) -> SavedEmissions:
@@ -91,11 +93,7 @@ class Inputs:
 
     def transcriber(self) -> Transcriber:
         """That of the main reader."""
-        if (lms := lms_of(self.options)) is None and "decoder" not in self.options:
-            lms = pretrained.DECODERS.get(str(self.options.get("model")), {}).get("lm")
-        # Importing torch and loading the recogniser take longer than unpacking an n-gram, and only one core.
-        with opening_ahead(lms if isinstance(lms, dict) and self.modality else ()):
-            return Transcriber.from_options(self.readers()[0], self.options)
+        return Transcriber.from_options(self.readers()[0], self.options)
 
     def by_transcriber(
         self, documents: Iterator[Document]

@@ -9,19 +9,23 @@ import numpy as np
 
 from lmdecode.audio.memory import as_columns, as_floats, checked_rate
 from lmdecode.audio.mixing import Mixer
-from lmdecode.audio.pauses import LOOK_BACK_SECONDS, Cutter, Stretch
+from lmdecode.audio.pauses import LOOK_BACK_SECONDS, MAX_SECONDS, PAUSE_SECONDS, Cutter, Stretch
 from lmdecode.audio.reading import Resampler
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
+from lmdecode.recognizers.long_audio import continuation
 from lmdecode.records import Document, Matrix, Place, Segment, Signal
 from lmdecode.text.transcript import Span, Transcript
 from lmdecode.transcription.network import Network
 from lmdecode.transcription.transcriber import Transcriber
 
-STEP_SECONDS = 1.0
-LOOKAHEAD_SECONDS = LOOK_BACK_SECONDS + 0.25
+STEP_SECONDS = 4.0
+"""A pass hears the step, and the context and the lookahead again. So this costs under twice a file."""
+LOOKAHEAD_SECONDS = PAUSE_SECONDS + 0.3
 """A frame is final once the network has heard this much after it, so no later cut falls before it."""
-CONTEXT_SECONDS = 5.0
+_LATE_LOOKAHEAD_SECONDS = LOOK_BACK_SECONDS + 0.25
+"""The same in an utterance that is about to be cut for its length."""
+CONTEXT_SECONDS = 2.0
 """What the network hears again, before the first frame that is not final."""
 _TICK_SECONDS = 0.128
 _SEAM_SECONDS = 0.4
@@ -49,11 +53,12 @@ class _Speech:
         """The frames after the final ones."""
         first = max(0, len(self._final) - self._frames(CONTEXT_SECONDS))
         [matrix] = self._backend.emissions([samples[first * self._backend.stride :]])
-        return matrix[len(self._final) - first :]
+        return continuation(self._final[first:], matrix, self._backend.blank)
 
     def advance(self, samples: Signal) -> None:
         self.heard, rest = len(samples), self._rest(samples)
-        count = max(0, len(rest) - self._frames(LOOKAHEAD_SECONDS))
+        late = len(samples) / self._backend.resolution > MAX_SECONDS - LOOK_BACK_SECONDS
+        count = max(0, len(rest) - self._frames(_LATE_LOOKAHEAD_SECONDS if late else LOOKAHEAD_SECONDS))
         if count:
             # Two windows may place a letter a frame apart, so they meet between the two surest blanks.
             blank, first = rest[:, self._backend.blank], max(1, count - self._frames(_SEAM_SECONDS))
@@ -178,6 +183,7 @@ class LiveStream:
         start, end = (at / backend.resolution for at in (stretch.start, stretch.start + len(stretch.samples)))
         place = Place(NAME, str(len(self.segments) + 1), start=start, end=end, channel=self._channel)
         size = backend.stride / backend.resolution
-        self.segments.append(Segment(place, transcriber.cased(transcript), "seconds", size))
+        ended = Document(NAME, [Segment(place, transcript, "seconds", size)])
+        self.segments += transcriber.polished(ended).segments
         words = transcript.words[len(speech.settled) if speech else 0 :]
         return _shifted(words, round(stretch.start / backend.stride))

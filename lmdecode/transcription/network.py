@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from lmdecode.pages.page import is_page_file
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.batching import batches
 from lmdecode.recognizers.long_audio import long_emissions
+from lmdecode.recognizers.seams import Seams
 from lmdecode.records import Document, Item, Matrix, RecognizerInfo, Segment
 from lmdecode.transcription.segmenting import righted, without_blots
 
@@ -63,6 +64,10 @@ class Network:
     info: RecognizerInfo
     device: str = "cpu"
 
+    @cached_property
+    def _seams(self) -> Seams:
+        return Seams(self.backend)
+
     def batches(self, documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
         return media_batches(documents, size, pages=self.cutting.segmenter is not None)
 
@@ -82,13 +87,12 @@ class Network:
                 document = replace(document, page=page)
                 if page and page.whole_text and document.reference is None:
                     document = replace(document, reference=page.whole_text)
-                for excerpt in excerpts:
+                for excerpt, matrix in self._seams.read(excerpts):
                     if held >= PART_SECONDS:
                         yield self._run([*waiting, (replace(document, unfinished=True), pending)])
                         report(max(excerpt.place.start - reached, 0))
                         waiting, pending, held = [], [], 0.0
                     reached = reached if pending else excerpt.place.start
-                    matrix = None
                     if isinstance(excerpt.signal, Iterator):
                         matrix = long_emissions(excerpt.signal, self.backend, report)
                         held += len(matrix) * self.backend.stride * excerpt.scale
@@ -104,7 +108,7 @@ class Network:
 
     def _run(self, waiting: Sequence[tuple[Document, _Pending]]) -> list[Document]:
         backend = self.backend
-        signals = [excerpt.signal for _, pending in waiting for excerpt, _ in pending]
+        signals = [excerpt.signal for _, pending in waiting for excerpt, known in pending if known is None]
         matrices = iter(backend.emissions([signal for signal in signals if isinstance(signal, np.ndarray)]))
 
         def segment(excerpt: Excerpt, known: Matrix | None) -> Segment:

@@ -35,6 +35,7 @@ class ModelOptions(TypedDict, total=False):
     model: "StrPath | Recognizer | None"
     channel: Channel | None
     language: str | None
+    precision: str | None
     segmenter: StrPath | None
     layout: Layout | None
     dictionary: StrPath | None
@@ -69,6 +70,7 @@ class DecodingOptions(SearchOptions, total=False):
     blank: int | None
     boundary: str | None
     sentence_case: bool
+    drop_fillers: bool
 
 
 class ReadOptions(ModelOptions, EmissionsOptions, RunOptions, total=False):

@@ -17,6 +17,7 @@ from lmdecode.recognizers.backends import find_backend, load_backend
 from lmdecode.recognizers.batching import BATCH_SIZE
 from lmdecode.recognizers.defaults import build_decoder, model_source
 from lmdecode.recognizers.hearing import WordTest
+from lmdecode.recognizers.languages import standard_code
 from lmdecode.records import Channel, Document, Emissions, Item, RecognizerInfo
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name
@@ -35,6 +36,7 @@ class ResultOptions(TypedDict, total=False):
     confidence: bool
     channel: Channel | None
     sentence_case: bool
+    drop_fillers: bool
     batch_size: int
     threads: int | None
 
@@ -54,8 +56,11 @@ class Recognizer:
         segmenter: StrPath | None = None,
         layout: Layout = "auto",
         threads: int | None = None,
+        revision: str | None = None,
+        language: str | None = None,
     ) -> None:
         self.backend = backend
+        self._revision, self._language = revision, language
         self.device = device
         self._default_decoder: Decoder | None = None
         self.name = name
@@ -85,6 +90,8 @@ class Recognizer:
         segmenter: StrPath | None = None,
         layout: Layout = "auto",
         threads: int | None = None,
+        language: str | None = None,
+        precision: str | None = None,
         **options: Any,
     ) -> "Recognizer":
         """A Hugging Face CTC model or one from `lmdecode train`, by folder or hub name; "handwriting";
@@ -92,13 +99,26 @@ class Recognizer:
 
         `segmenter` finds the lines of scans: the .onnx file of a PaddleOCR text detector, or "kraken".
         A detector tells tables from columns of prose, unless `layout` is "rows" or "columns".
-        `threads` is for the segmenter and an ONNX model. The other options are those of the model's back end.
+        `threads` is for the segmenter and an ONNX model. `language` is a code or an English name; a model
+        that cannot have it is refused. `precision` is "float32", "bfloat16" or "int8"; by default a speech
+        model runs in the fastest that the device has. The other options are those of the model's back end.
         """
         kind, files = find_backend(model)
-        backend, device = load_backend(kind, files, device, threads=threads, **options)
+        language = language or files.options.get("language")
+        options |= {"threads": threads, "language": language, "precision": precision}
+        backend, device = load_backend(kind, files, device, **options)
         portable = is_hub_name(str(model)) or model_source(model) != str(model)
         name = str(model) if portable else str((files.named_by or files.path).absolute())
-        return cls(backend, name=name, device=device, segmenter=segmenter, layout=layout, threads=threads)
+        return cls(
+            backend,
+            name=name,
+            device=device,
+            segmenter=segmenter,
+            layout=layout,
+            threads=threads,
+            revision=files.revision,
+            language=language and standard_code(language),
+        )
 
     def __repr__(self) -> str:
         return f"Recognizer({self.name!r})"
@@ -107,7 +127,16 @@ class Recognizer:
     def info(self) -> RecognizerInfo:
         """What a decoder, and a folder of saved emissions, need to know of the model."""
         images, direction = self.modality == "image", getattr(self.backend, "direction", "ltr")
-        return RecognizerInfo(self.labels, self.blank, self.frame_rate, self.name, images, direction)
+        return RecognizerInfo(
+            self.labels,
+            self.blank,
+            self.frame_rate,
+            self.name,
+            images,
+            direction,
+            self._revision,
+            self._language,
+        )
 
     def decoder(self, lm: LMs | None = None, **options: Any) -> Decoder:
         """A `Decoder` for this model. It has the model's default LMs, unless `lm` replaces them all."""
@@ -145,7 +174,7 @@ class Recognizer:
 
         An input that cannot be read has an `error`, and the others go on. Without a decoder, the model's
         default is used. The options are `greedy`, `hotwords`, `context`, `confidence`, `channel`,
-        `sentence_case`, `batch_size` and `threads`.
+        `sentence_case`, `drop_fillers`, `batch_size` and `threads`.
         """
         return self._results(paths, decoder, False, **options)
 

@@ -16,8 +16,10 @@ from lmdecode.emissions.sparse import SparseEmissions
 from lmdecode.errors import Cancelled, InputError
 from lmdecode.recognizers.batching import BATCH_SIZE
 from lmdecode.records import Document, Emissions, RecognizerInfo, Segment
+from lmdecode.storage.hub import is_hub_name
 from lmdecode.text.known import Provenance
 from lmdecode.text.sentences import SENTENCE_END, SentenceCase
+from lmdecode.text.spoken import is_english, timed_by_sound, without_fillers
 from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.network import Advance
 from lmdecode.transcription.options import Hotwords, Options, decoder_for, describe, hotwords_of
@@ -60,6 +62,7 @@ class Transcriber:
     reader: Reader = SavedEmissions(RecognizerInfo([]))  # noqa: RUF009
     batch_size: int = BATCH_SIZE
     keep_emissions: bool = False
+    drop_fillers: bool = False
 
     @classmethod
     def from_options(cls, reader: Reader, options: Options) -> Self:
@@ -80,6 +83,7 @@ class Transcriber:
             confidence=options.get("confidence", False),
             threads=threads,
             sentence_case=options.get("sentence_case", False),
+            drop_fillers=options.get("drop_fillers", False),
             reader=reader,
             batch_size=options.get("batch_size", BATCH_SIZE),
         )
@@ -115,11 +119,11 @@ class Transcriber:
             error = begun.error or first.error
             segments = [] if error else begun.segments + first.segments
             done += [replace(begun, segments=segments, error=error, unfinished=first.unfinished), *others]
-        return list(map(self._cased, done))
+        return list(map(self.polished, done))
 
     def __call__(self, documents: Sequence[Document]) -> list[Document]:
         """Decode documents that have their emissions."""
-        return list(map(self._cased, self._decoded(documents)))
+        return list(map(self.polished, self._decoded(documents)))
 
     def _decoded(self, documents: Sequence[Document]) -> list[Document]:
         """The n-th lines of all the pages are decoded together, each after the line before it."""
@@ -158,7 +162,9 @@ class Transcriber:
         )
 
     def provenance(self) -> Provenance:
-        model = self.reader.info.model
+        model, revision = self.reader.info.model, self.reader.info.revision
+        if revision and is_hub_name(model):
+            model = f"{model.partition('@')[0]}@{revision}"
         lms = [name for name, weight in self.decoder.weights.items() if weight and not self.greedy]
         names = [Path(model).name if Path(model).is_absolute() else model, *lms]
         return Provenance.today(*filter(None, names))
@@ -180,14 +186,21 @@ class Transcriber:
         names = [self.hotwords] if isinstance(self.hotwords, str) else self.hotwords or ()
         return SentenceCase(self.decoder.alphabet.characters, names)
 
-    def cased(self, transcript: Transcript) -> Transcript:
-        return self._case(transcript) if self.sentence_case else transcript
+    def polished(self, document: Document) -> Document:
+        """What is done to the text once the LMs have no more need of it as context."""
+        language = document.language or self.reader.info.language
+        texts = [segment.transcript.text for segment in document.segments]
+        english = self.drop_fillers and (language == "en" if language else is_english(texts))
 
-    def _cased(self, document: Document) -> Document:
-        if not self.sentence_case:
-            return document
-        segments = [replace(part, transcript=self.cased(part.transcript)) for part in document.segments]
-        return replace(document, segments=segments)
+        def polish(segment: Segment) -> Segment:
+            transcript = (
+                timed_by_sound(segment.transcript) if segment.unit == "seconds" else segment.transcript
+            )
+            if self.drop_fillers and segment.unit != "pixels":
+                transcript = without_fillers(transcript, english=english)
+            return replace(segment, transcript=self._case(transcript) if self.sentence_case else transcript)
+
+        return replace(document, segments=list(map(polish, document.segments)), language=language)
 
     def context_after(self, document: Document, earlier: Sequence[Transcript]) -> str:
         """The prompt, and on a line of its own the last text before the document's next segment."""

@@ -21,32 +21,18 @@ def joined(clips: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([part for pair in zip(clips, gaps, strict=True) for part in pair], dtype=np.float32)
 
 
-def use_bfloat16(recognizer: Recognizer) -> None:
-    import torch
-
-    network = recognizer.backend.network.to(torch.bfloat16)
-
-    def narrow(_: object, arguments: tuple, inputs: dict) -> tuple:
-        return arguments, {key: x.bfloat16() if x.is_floating_point() else x for key, x in inputs.items()}
-
-    network.register_forward_pre_hook(narrow, with_kwargs=True)
-    network.register_forward_hook(lambda _, __, output: type(output)(logits=output.logits.float()))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--model", default=MODELS["wav2vec2"])
+    parser.add_argument("--model", default=MODELS["granite"])
+    parser.add_argument("--lm")
     parser.add_argument("--first", type=int, default=0, help="the first clip to take")
     parser.add_argument("--every", type=int, default=1, help="take only every n-th clip")
-    parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a CPU that has it")
     arguments = parser.parse_args()
     items = read_manifest(arguments.data / "earnings22/dev.tsv")[arguments.first :: arguments.every]
     clips, reference = [read_audio(item.file, RATE) for item in items], " ".join(item.text for item in items)
     recognizer = Recognizer.load(arguments.model)
-    if arguments.bfloat16:
-        use_bfloat16(recognizer)
-    decoder, call = recognizer.decoder("english"), joined(clips)
+    decoder, call = recognizer.decoder(arguments.lm or []), joined(clips)
     print(f"{len(clips)} clips of {sum(map(len, clips)) / RATE:.0f} s, {len(reference.split())} words")
     print("| Input | WER | CPU seconds |\n|---|--:|--:|")
     delays: dict[str, list[float]] = {"shown": [], "settled": []}

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import lmdecode
-from lmdecode import error_rate, normalize_english, read_manifest
+from lmdecode import error_rate, normalize_english, pretrained, read_manifest
 from lmdecode.lm import train_ngram
 
-MODELS = {"wav2vec2": "facebook/wav2vec2-base-960h", "parakeet": "nvidia/parakeet-ctc-0.6b"}
+MODELS = {
+    "granite": pretrained.GRANITE,
+    "wav2vec2": pretrained.WAV2VEC2,
+    "parakeet": "nvidia/parakeet-ctc-0.6b",
+}
 NEURAL = "HuggingFaceTB/SmolLM2-135M"
 TERMS = Path(__file__).with_name("terms.txt").read_text(encoding="utf-8").splitlines()
 

@@ -13,7 +13,7 @@ import transformers
 from lmdecode import InputError, Recognizer
 from lmdecode.audio.reading import read_audio
 from lmdecode.recognizers import heap, huggingface
-from lmdecode.recognizers.long_audio import long_emissions
+from lmdecode.recognizers.long_audio import continuation, long_emissions
 
 
 def test_emissions_are_those_of_transformers(speech_model, clips):
@@ -124,6 +124,17 @@ def test_windows_lose_and_double_no_letter(seconds):
     assert long_emissions(blocks, Echo(0)).argmax(1).tolist() == path.tolist()
     jittered = long_emissions(blocks, Echo(1)).argmax(1)
     assert [x for x, _ in groupby(jittered) if x] == [x for x, _ in groupby(path) if x]
+
+
+@pytest.mark.parametrize("drift", range(-3, 4))
+def test_a_window_that_places_tokens_early_or_late_continues_the_text(drift):
+    path = np.zeros(40, int)
+    path[[5, 9, 10, 13, 16, 18, 30]] = 1, 2, 2, 3, 4, 5, 6
+    first, second = (np.log(np.eye(7)[labels] * 0.93 + 0.01) for labels in (path, np.roll(path, drift)))
+    for seam in range(8, 20):
+        joined = np.concatenate([first[:seam], continuation(first[:seam], second, 0)]).argmax(1)
+        assert len(joined) == 40
+        assert [label for label, _ in groupby(joined) if label] == [1, 2, 3, 4, 5, 6]
 
 
 def test_an_hour_is_never_in_memory_at_once(tmp_path):

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -21,3 +22,13 @@ def test_the_default_lms_fix_the_example(cli, hub, tmp_path):
     assert re.search(r"language models: english\.arpa\.xz \(weight .*\), SmolLM2-135M \(weight", outcome.err)
     assert "warning:" not in outcome.err
     assert cli("decode", tmp_path / "e", "--greedy").out == f"clip\t{SPOKEN.replace('RAIN', 'REIN')}\n"
+
+
+def test_the_default_model_punctuates_and_names_its_commit(cli, hub):
+    hub(pretrained.SPEECH)
+    outcome = cli("transcribe", ROOT / "examples/clip.flac", "--language", "English", "--format", "jsonl")
+    result = json.loads(outcome.out)
+    assert result["text"].startswith("The brave knight drew his sword") and result["text"].endswith(" rain.")
+    assert (result["model"], result["language"]) == (pretrained.SPEECH, "en")
+    assert re.fullmatch("[0-9a-f]{40}", result["revision"])
+    assert "warning:" not in outcome.err

@@ -23,7 +23,7 @@ def test_a_stated_blank_wins_over_the_pad_token(make_speech_model):
     assert recognizer.blank == recognizer.decoder([]).blank == 6
 
 
-def test_language_adapters(make_speech_model, speech_model):
+def test_language_adapters(make_speech_model):
     folder = make_speech_model(adapter_attn_dim=4, do_stable_layer_norm=True, feat_extract_norm="layer")
     french = {"[PAD]": 0, "|": 1, "é": 2, "a": 3, "b": 4, "c": 5, "d": 6, "e": 7, "f": 8}
     vocabularies = {"fra": french, "eng": json.loads((folder / "vocab.json").read_text()), "swh": french}
@@ -42,15 +42,43 @@ def test_language_adapters(make_speech_model, speech_model):
     assert (recognizer.labels, recognizer.blank) == (list(french), 0)
     expected = network(**inputs).logits[0].log_softmax(-1).detach()
     np.testing.assert_allclose(recognizer.emissions((SOUND, 16000))[0], expected, atol=1e-4)
+    for name in ("fr", "French", "fr-CA"):
+        assert Recognizer.load(folder, language=name).info == recognizer.info
     with pytest.warns(match="3 languages and reads eng; choose one with --language"):
         assert Recognizer.load(folder).labels == Recognizer.load(folder, language="eng").labels
     for model, language, cause in [
-        (folder, "fr", "no language 'fr'; its codes include fra$"),
+        (folder, "fry", "no language 'fry'; its codes include fra$"),
         (folder, "swh", r"no adapter\.swh\.safetensors"),
-        (speech_model, "fra", "no adapters"),
     ]:
         with pytest.raises(InputError, match=cause):
             Recognizer.load(model, language=language)
+
+
+@pytest.mark.parametrize(
+    ("card", "language", "cause"),
+    [
+        ("language: en", "German", "knows English, not German; use --model ibm-granite/granite-speech"),
+        ("language: [multilingual, en, no]", "nl", "not Dutch; .* --model facebook/mms-1b-all"),
+        ("license: mit", "ru", "no labels for the script of Russian"),
+        ("license: mit", "Klingonese", "is not a language"),
+    ],
+)
+def test_a_model_that_cannot_have_the_language_is_refused(make_speech_model, card, language, cause):
+    folder = make_speech_model()
+    (folder / "README.md").write_text(f"---\n{card}\n---\n")
+    with pytest.raises(InputError, match=cause):
+        Recognizer.load(folder, language=language)
+
+
+def test_any_model_takes_a_language_and_its_results_carry_it(make_speech_model, line_model):
+    folder = make_speech_model()
+    for card in ("language: [deu, en]", "language: [unclosed"):
+        (folder / "README.md").write_text(f"---\n{card}\n---\n")
+        [result] = Recognizer.load(folder, language="de-AT").results((SOUND, 16000), greedy=True)
+        assert result.language == "de"
+    assert Recognizer.load(line_model, language="french").info.language == "fr"
+    with pytest.raises(InputError, match="script of Chinese; use --model rapidocr"):
+        Recognizer.load(line_model, language="zh")
 
 
 def test_a_gated_model_names_its_licence(monkeypatch, tmp_path):

@@ -242,12 +242,22 @@ def listen(stream, samples, size):
 
 def test_a_stream_gives_the_words_of_the_file_in_chunks_of_any_size(recognizer):
     [offline] = recognizer.transcribe((TALK, RATE))
-    settled, updates, transcript = listen(recognizer.stream(sample_rate=RATE), TALK, 1600)
+    settled, updates, transcript = listen(recognizer.stream(sample_rate=RATE, step=1), TALK, 1600)
     assert (transcript.text, transcript.words) == (offline.text, offline.words)
     assert settled == offline.words
     assert any(tentative for _, tentative in updates[100:125])
     assert any(words for words, _ in updates[100:138]), "words settle before the speaker pauses"
-    assert listen(recognizer.stream(), TALK, len(TALK))[2] == transcript
+    assert listen(recognizer.stream(step=1), TALK, len(TALK))[2] == transcript
+
+
+def test_a_stream_costs_under_twice_a_file(recognizer):
+    speech = np.tile(CLIP[RATE // 4 : -RATE // 2], 20), RATE
+    [offline] = recognizer.transcribe(speech)
+    once, recognizer.backend.heard = recognizer.backend.heard, 0
+    settled, _, transcript = listen(recognizer.stream(), speech[0], 1600)
+    assert transcript.text == offline.text
+    assert len(settled) > len(offline.words) / 2
+    assert once < recognizer.backend.heard < 1.8 * once
 
 
 def test_a_stream_takes_integers_bytes_and_channels_at_any_rate(recognizer):

@@ -66,6 +66,8 @@ def json_line(document: Document) -> str:
             lines[0] |= {"lines": spoken or lines[0]["lines"][:1], "score": score, "unit": "seconds"}
     if document.language:
         lines[0]["language"] = document.language
+    if document.recognizer and document.recognizer.revision:
+        lines[0] |= {"model": document.recognizer.model, "revision": document.recognizer.revision}
     text = json.dumps(lines[0], ensure_ascii=False)
     # JSON allows these raw, but many readers of lines break at them.
     return text.translate({point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}) + "\n"
