@@ -23,8 +23,8 @@ def _switch(name: str, help: str) -> Any:
 MODEL: Flags = {
     "model": _flag(
         str,
-        "A recogniser's folder or hub name, or a PaddleOCR recogniser's .onnx file.  "
-        "[default: ibm-granite/granite-speech-5.0-470m-turboctc for audio, handwriting for images]",
+        "A recogniser's folder, hub name or .onnx file; handwriting; or rapidocr.  "
+        "[default: Granite TurboCTC for audio, handwriting for lines, PP-OCRv6 for scans]",
         "MODEL",
     ),
     "language": _flag(
@@ -38,8 +38,9 @@ MODEL: Flags = {
     ),
     "segmenter": _flag(
         str,
-        "Find the lines of scans and PDFs: a PaddleOCR text detector's .onnx file, or kraken.",
-        "DET.onnx|kraken",
+        "Take every image for a page, and find its lines with this: rapidocr, kraken, or a PaddleOCR text "
+        "detector's hub name or .onnx file.  [default: PP-OCRv6 from the hub, for pages only]",
+        "SEGMENTER",
     ),
     "layout": _flag(
         str,

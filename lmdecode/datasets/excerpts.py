@@ -23,6 +23,8 @@ class Cutting:
     """From the image of a line to the input of a network that has a form of its own, width last."""
     segmenter: Callable[["Image"], Sequence[Line]] | None = None
     """From the image of a page that comes without its lines, to those."""
+    reads_lines: bool = False
+    """Whether an image that looks like one line is read as that, though there is a segmenter."""
     whole: bool = False
     """Whether a recording stays in one piece, whatever its pauses."""
     holds_words: Callable[[Signal], bool] | None = None

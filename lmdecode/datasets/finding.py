@@ -26,7 +26,7 @@ Source = StrPath | Item | bytes | IO[bytes] | Mapping[str, object] | tuple[objec
 """A file, a folder or a manifest; or sound or an image in memory."""
 Sources = Source | Iterable[Source]
 
-_LEFT_OUT = {".heic": "convert them to PNG", ".pdf": "to read PDF, pass --segmenter"}
+_LEFT_OUT = {".heic": "convert them to PNG", ".pdf": "transcribe each PDF in a run of its own"}
 
 
 def as_sources(inputs: Any) -> list[Any]:

@@ -32,6 +32,28 @@ def split_pages(item: Item) -> list[Item]:
     return [replace(item.at_page(number), text=text) for number in numbers] or [item]
 
 
+def is_scan(item: Item) -> bool:
+    """Whether it is a page that comes without its lines."""
+    if item.names_line or (item.path and is_page_file(item.path)):
+        return False
+    from lmdecode.pages.images import is_page, opened
+
+    if item.path and is_pdf(item.path):
+        return True
+    try:
+        if item.data is not None:
+            return is_page(_image(item, colour=False))
+        with opened(item.file, page=item.page) as image:
+            return is_page(image)
+    except InputError:  # reported when the file's turn comes
+        return False
+
+
+def is_whole_page(item: Item) -> bool:
+    """Whether it is a page, with its lines or without."""
+    return bool(item.path and is_page_file(item.path) and not item.names_line) or is_scan(item)
+
+
 def cut_image(item: Item, cutting: Cutting) -> tuple[Page | None, list[Excerpt]]:
     """A page with an excerpt for each of its lines, or the one line that the item shows or names."""
     from lmdecode.pages.images import check_not_page  # the base install has no Pillow
@@ -44,11 +66,11 @@ def cut_image(item: Item, cutting: Cutting) -> tuple[Page | None, list[Excerpt]]
         ]
     if item.path and is_page_file(item.path):
         page = read_page(item.path)
-        image = page.image(colour=colour or cutting.segmenter is not None)
+        image = page.image(colour=colour or not page.lines)
         if cutting.segmenter and not page.lines:
             found = _segmented(page.find_image() or item.path, page.number, image, cutting)
             page = replace(found, whole_text=page.whole_text)
-    elif cutting.segmenter:
+    elif cutting.segmenter and (not cutting.reads_lines or is_scan(item)):
         if item.path and item.page is None:
             page_numbers(item.path)  # raises what kept the file from being split
         image = _image(item, colour=True)
@@ -105,7 +127,11 @@ def _image(item: Item, colour: bool) -> "Image":
 
 def _segmented(path: Path, number: int | None, image: "Image", cutting: Cutting) -> Page:
     assert cutting.segmenter is not None
-    return Page(path, cutting.segmenter(image), path.name, image.size, None, number, image.size)
+    try:
+        lines = cutting.segmenter(image)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return Page(path, lines, path.name, image.size, None, number, image.size)
 
 
 def _named_line(item: Item, colour: bool) -> tuple[Page, "Image"]:

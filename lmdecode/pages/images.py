@@ -32,6 +32,7 @@ MIN_CONTRAST = 0.1
 PAGE_LINES = 3
 """An image with this many separate bands of writing is a page."""
 SHEET_PIXELS = 600
+"""So is one with sides this long, of which one is at most twice the other, whatever it shows."""
 LIGHT = 190
 """A lighter grey is hard to read on white."""
 FEW_STROKES = 0.02
@@ -139,16 +140,29 @@ def check_line_shape(image: Image.Image, name: object = "a line image") -> None:
         )
 
 
-def check_not_page(image: Image.Image, name: object) -> None:
-    """Refuse a whole page, which a recogniser would read as one line of rubbish."""
+def is_page(image: Image.Image) -> bool:
+    """Whether it is to be read as a page, and not as one line. Mostly its size alone tells."""
+    return _is_sheet(image) or _shows_lines(image)
+
+
+def _is_sheet(image: Image.Image) -> bool:
+    return max(SHEET_PIXELS, max(image.size) / 2) <= min(image.size)
+
+
+def _shows_lines(image: Image.Image) -> bool:
     if image.height < 100 or image.width > 6 * image.height:
-        return
+        return False
     # Enough rows to tell the lines of a page apart.
     factor = max(1, min(image.height // 700, image.width))
-    ink = _ink(image.convert("L").reduce(factor))
-    # An image of a sheet's size and shape is a page even with two lines, or with its lines upright.
-    sheet = max(SHEET_PIXELS, max(image.size) / 2) <= min(image.size)
-    if _is_page(ink, PAGE_LINES - sheet) or (sheet and _is_page(ink.T, PAGE_LINES)):
+    ink = _ink(as_seen(image).reduce(factor))
+    # A sheet shows a page even with two lines, or with its lines upright.
+    sheet = _is_sheet(image)
+    return _has_bands(ink, PAGE_LINES - sheet) or (sheet and _has_bands(ink.T, PAGE_LINES))
+
+
+def check_not_page(image: Image.Image, name: object) -> None:
+    """Refuse a whole page, which a recogniser would read as one line of rubbish."""
+    if _shows_lines(image):
         raise InputError(
             f"{name}: this looks like a whole page, not one line; {NEEDS_SEGMENTER}, "
             "or give its ALTO or PAGE file"
@@ -203,7 +217,7 @@ def _stroke_edges(ink: "Pixels") -> "Pixels":
     return (dark[:, 1:] & ~dark[:, :-1]).sum(axis=1).astype(np.float32)
 
 
-def _is_page(ink: "Pixels", lines: int) -> bool:
+def _has_bands(ink: "Pixels", lines: int) -> bool:
     rows, columns = ink.shape
     # Sloping lines run into each other over the whole width, and stay apart in a narrow strip.
     bands = max(_count_bands(part) for part in [ink, *np.array_split(ink, 4, axis=1)])

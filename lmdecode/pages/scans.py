@@ -10,7 +10,7 @@ from lmdecode.storage.files import StrPath
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-NEEDS_SEGMENTER = "find the lines with --segmenter DET.onnx (a PaddleOCR text detector) or --segmenter kraken"
+NEEDS_SEGMENTER = "find its lines with `lmdecode transcribe --format alto`"
 
 
 def is_pdf(path: StrPath) -> bool:

@@ -12,6 +12,10 @@ WAV2VEC2 = "facebook/wav2vec2-base-960h"
 SPEECH = GRANITE
 HANDWRITING = "handwriting"
 """The name of the bundled model. Its LMs and weights are the `decoder` folder inside it."""
+PRINT = "PaddlePaddle/PP-OCRv6_small_rec_onnx"
+DETECTOR = "PaddlePaddle/PP-OCRv6_small_det_onnx"
+RAPIDOCR = "rapidocr"
+"""The name of that package's copy of either of the last two. It is used only when it is named."""
 
 ENGLISH_NGRAM = FOLDER / "english" / "english.arpa.xz"
 FRENCH_NGRAM = FOLDER / "french" / "french-chars.arpa.xz"

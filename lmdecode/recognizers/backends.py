@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lmdecode import pretrained
 from lmdecode.errors import InputError, needs_extra
 from lmdecode.recognizers import named
 from lmdecode.recognizers.backend import Backend, ModelFiles
@@ -14,7 +15,8 @@ from lmdecode.recognizers.languages import check_script, checked_code
 from lmdecode.records import Modality
 from lmdecode.storage.files import StrPath, read_json
 from lmdecode.storage.hub import model_files
-from lmdecode.storage.onnx import EXPORTED, SETTINGS, is_onnx
+from lmdecode.storage.onnx import EXPORTED, is_onnx
+from lmdecode.storage.paddle import exported_folder
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 
@@ -41,7 +43,7 @@ def _is_exported(model: ModelFiles) -> bool:
     """An ONNX file, or PaddleOCR's folder with one."""
     if model.path.is_file():
         return is_onnx(model.path)
-    return (model_files(model.source, (EXPORTED, SETTINGS)) / EXPORTED).is_file()
+    return (model.path / EXPORTED).is_file() or (exported_folder(model.source) / EXPORTED).is_file()
 
 
 BACKENDS = (
@@ -78,7 +80,8 @@ def find_backend(model: StrPath) -> tuple[BackendKind, ModelFiles]:
     path = Path(source).expanduser()
     if is_onnx(path) and not path.exists():
         raise InputError(f"{source}: no such file")
-    path = path if path.is_file() else model_files(source)
+    if not path.is_file():
+        path = exported_folder(source) if source == pretrained.PRINT else model_files(source)
     config = read_json(path / "config.json") if (path / "config.json").is_file() else None
     files = ModelFiles(source, path, config if isinstance(config, dict) else {})
     if files.config.get("format") == named.FORMAT:

@@ -16,6 +16,7 @@ from lmdecode.storage import pyctcdecode_folder
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name, model_files
 from lmdecode.storage.onnx import EXPORTED
+from lmdecode.storage.paddle import installed_model
 from lmdecode.text.alphabet import is_special_label
 
 DECODER_FOLDER = "decoder"
@@ -23,8 +24,10 @@ DECODER_FOLDER = "decoder"
 
 
 def model_source(model: StrPath) -> str:
-    """The folder of a bundled model, and any other source as it is. A model on disk wins."""
+    """The place of a bundled model or of RapidOCR's, and any other source as it is. A model on disk wins."""
     on_disk = any((Path(model) / name).is_file() for name in ("config.json", EXPORTED))
+    if model == pretrained.RAPIDOCR and not on_disk:
+        return str(installed_model("rec"))
     bundled = None if on_disk else pretrained.BUNDLED_MODELS.get(str(model))
     return str(bundled or model)
 
@@ -71,8 +74,10 @@ def _hub_name(model: str) -> str:
 
 def _model_folder(model: str) -> Path | None:
     """Saved emissions may name a folder that is gone."""
-    source = model_source(model) if model else ""
-    if source and Path(source).is_dir():
+    if model in ("", pretrained.PRINT, pretrained.RAPIDOCR):
+        return None
+    source = model_source(model)
+    if Path(source).is_dir():
         return Path(source)
     if is_hub_name(source) and _hub_name(source) not in pretrained.DECODERS:
         patterns = ("config.json", f"{DECODER_FOLDER}/*", *pyctcdecode_folder.HUB_PATTERNS)

@@ -3,19 +3,22 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from lmdecode import pretrained
 from lmdecode.collection.store import Collection, is_collection
 from lmdecode.datasets.finding import Sources, as_sources, find_inputs, is_single_file
-from lmdecode.datasets.media import common_modality, find_media
+from lmdecode.datasets.media import common_modality, find_media, item_modality
+from lmdecode.datasets.scans import is_scan, is_whole_page
 from lmdecode.datasets.shards import is_shard_folder
 from lmdecode.emissions.files import EMISSIONS_SUFFIXES
 from lmdecode.errors import InputError
-from lmdecode.pages.page import is_page_file
 from lmdecode.recognizers.backends import model_modality
 from lmdecode.records import Document, Item, Modality, RecognizerInfo
 from lmdecode.storage.files import StrPath
+from lmdecode.storage.paddle import exported_folder
+from lmdecode.transcription.default_models import default_model
 from lmdecode.transcription.network import unread
 from lmdecode.transcription.options import Options, loading
 from lmdecode.transcription.recognizer import Recognizer
@@ -121,11 +124,19 @@ def media_inputs(inputs: Sources, options: Options, skip: StrPath | None = None)
     else:
         segmented = "segmenter" in options
         modality = model_modality(model) if model else "image" if segmented else None  # type: ignore[assignment]
-    items = find_media(sources, modality, skip=skip, channel=options.get("channel"), segmented=segmented)
+    find = partial(find_media, sources, skip=skip, channel=options.get("channel"))
+    items = find(modality, segmented=modality != "audio")
+    if modality is None and "audio" in map(item_modality, items):
+        items = find()  # without the PDFs that lie among recordings
     _check_any_exists(items)
     modality = modality or common_modality(items)
-    pages = segmented or all(item.path and is_page_file(item.path) and not item.line for item in items)
-    options = options | {"model": model or pretrained.DEFAULT_MODELS[modality]}
+    images = items if modality == "image" else []
+    scans = [segmented or is_scan(item) for item in images]
+    pages = segmented or (bool(images) and all(map(is_whole_page, images)))
+    if scans and all(scans) and not (segmented or isinstance(model, Recognizer)):
+        exported_folder(pretrained.DETECTOR)  # without it, nothing could be read
+    model_used = model or default_model(modality, scans=any(scans), segmenter=options.get("segmenter"))
+    options = options | {"model": model_used}
     return Inputs(
         items, options, modality, is_single_file(sources), len(items), pages, default_model=not model
     )

@@ -9,8 +9,8 @@ import numpy as np
 from lmdecode.datasets.excerpts import Cutting, Excerpt
 from lmdecode.datasets.media import cut, item_modality
 from lmdecode.datasets.recordings import seconds
+from lmdecode.datasets.scans import is_whole_page
 from lmdecode.errors import InputError
-from lmdecode.pages.page import is_page_file
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.batching import batches
 from lmdecode.recognizers.long_audio import long_emissions
@@ -45,9 +45,11 @@ def media_batches(documents: Iterable[Document], size: int, *, pages: bool) -> I
     def share(document: Document) -> float:
         if document.error or (item := document.item) is None:
             return 0.0
-        if not item.names_line and (pages or item.page or (item.path and is_page_file(item.path))):
+        if not item.names_line and (pages or item.page):
             return 1 / BATCH_PAGES
         try:
+            if item_modality(item) == "image" and is_whole_page(item):
+                return 1 / BATCH_PAGES
             return seconds(item) / BATCH_SECONDS if item_modality(item) == "audio" else 0.0
         except InputError:  # reported when the file's turn comes
             return 0.0
@@ -69,7 +71,8 @@ class Network:
         return Seams(self.backend)
 
     def batches(self, documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
-        return media_batches(documents, size, pages=self.cutting.segmenter is not None)
+        pages = self.cutting.segmenter is not None and not self.cutting.reads_lines
+        return media_batches(documents, size, pages=pages)
 
     def read(self, batch: Iterable[Document], advance: Advance) -> Iterator[list[Document]]:
         """An item that cannot be read gives a document with the error, and costs the others nothing."""

@@ -73,12 +73,7 @@ class Recognizer:
         cutting = Cutting(backend.modality, backend.resolution, prepare, holds_words=WordTest(backend))
         self.segmented = segmenter is not None
         """Whether it takes each image for a page, and finds its lines."""
-        if segmenter is not None:
-            cutting = with_segmenter(cutting, backend, segmenter, layout, device, threads)
-        elif layout != "auto":
-            raise InputError(
-                f"--layout {layout} orders the lines that a segmenter finds; pass --segmenter too"
-            )
+        cutting = with_segmenter(cutting, backend, segmenter, layout, device, threads)
         self.network = Network(backend, cutting, self.info, device)
 
     @classmethod
@@ -95,9 +90,10 @@ class Recognizer:
         **options: Any,
     ) -> "Recognizer":
         """A Hugging Face CTC model or one from `lmdecode train`, by folder or hub name; "handwriting";
-        or the .onnx file of a PaddleOCR recogniser.
+        or a PaddleOCR recogniser, by its hub name or .onnx file, or "rapidocr" for that package's copy.
 
-        `segmenter` finds the lines of scans: the .onnx file of a PaddleOCR text detector, or "kraken".
+        `segmenter` finds the lines of every image: a PaddleOCR text detector, named likewise, or "kraken".
+        Without it, PP-OCRv6's detector is fetched from the hub for the images that look like pages.
         A detector tells tables from columns of prose, unless `layout` is "rows" or "columns".
         `threads` is for the segmenter and an ONNX model. `language` is a code or an English name; a model
         that cannot have it is refused. `precision` is "float32", "bfloat16" or "int8"; by default a speech
@@ -227,10 +223,11 @@ class Recognizer:
             for place, source in enumerate(as_sources(paths), 1)
         ]
         groups = [[source] for source in sources] if repeats or not sources else [sources]
+        images = self.modality == "image"
         return [
             item
             for group in groups
-            for item in find_media(group, self.modality, channel=channel, segmented=self.segmented)
+            for item in find_media(group, self.modality, channel=channel, segmented=images)
         ]
 
 

@@ -118,7 +118,8 @@ def _check_format(destination: Destination, inputs: Inputs) -> None:
     form = destination.format
     if form.layout and not inputs.pages:
         raise InputError(
-            f"the format {form.name} needs ALTO or PAGE files; give only those, or pass --segmenter"
+            f"the format {form.name} needs whole pages, and some input is not one; give only scans and "
+            "ALTO or PAGE files, or pass --segmenter rapidocr to take every image for a page"
         )
     if form.timed and inputs.modality == "image":
         raise InputError(f"the format {form.name} needs times; for images use text, tsv, jsonl or xml")

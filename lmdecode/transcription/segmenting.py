@@ -1,37 +1,70 @@
 """A segmenter and a recogniser working on one page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lmdecode import pretrained
 from lmdecode.datasets.excerpts import Cutting, Excerpt
 from lmdecode.datasets.scans import line_signal
 from lmdecode.emissions.sparse import SparseEmissions
-from lmdecode.errors import InputError
+from lmdecode.errors import InputError, MissingExtraError
 from lmdecode.pages.layout.columns import Layout
 from lmdecode.pages.layout.lines import turned_over
-from lmdecode.pages.layout.sampling import doubtful_lines, is_more_legible
-from lmdecode.pages.layout.segmenters import find_segmenter
+from lmdecode.pages.layout.sampling import Reader, doubtful_lines, is_more_legible
+from lmdecode.pages.layout.segmenters import Segmenter, check_layout, find_segmenter
+from lmdecode.pages.page import Line
 from lmdecode.recognizers.backend import Backend
 from lmdecode.records import Document, Matrix
 from lmdecode.storage.files import StrPath
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 
 def with_segmenter(
-    cutting: Cutting, backend: Backend, name: StrPath, layout: Layout, device: str, threads: int | None
+    cutting: Cutting, backend: Backend, name: StrPath | None, layout: Layout, device: str, threads: int | None
 ) -> Cutting:
+    """With no name, the default detector is loaded for the first page, and a line image stays a line."""
     if backend.modality != "image":
-        raise InputError("--segmenter finds the lines of a page, but the model reads audio; choose another")
-    segmenter = find_segmenter(name, layout)(device, threads)
+        if name is None and layout == "auto":
+            return cutting
+        flag = "--layout orders" if name is None else "--segmenter finds"
+        raise InputError(f"{flag} the lines of a page, but the model reads audio; choose another")
+    check_layout(layout)
+
+    def load() -> Segmenter:
+        return find_segmenter(name or pretrained.DETECTOR, layout)(device, threads)
+
+    segmenter = _WhenNeeded(load) if name is None else load()
 
     def read(image: Any) -> list[tuple[str, float]]:
         return _best_path(backend.emissions([line_signal(image, cutting)])[0], backend)
 
-    return replace(cutting, segmenter=partial(segmenter.lines, read=read))
+    return replace(cutting, segmenter=partial(segmenter.lines, read=read), reads_lines=name is None)
+
+
+class _WhenNeeded:
+    """A segmenter that is loaded for the first page. If that fails, every page gets the same error."""
+
+    def __init__(self, load: Callable[[], Segmenter]) -> None:
+        self._load = load
+
+    @cached_property
+    def _loaded(self) -> Segmenter | InputError | MissingExtraError:
+        try:
+            return self._load()
+        except (InputError, MissingExtraError) as error:
+            return error
+
+    def lines(self, image: "Image", read: Reader) -> Sequence[Line]:
+        if isinstance(self._loaded, Exception):
+            raise InputError(f"a whole page needs the text detector; {self._loaded}")
+        return self._loaded.lines(image, read)
 
 
 def _best_path(emissions: Matrix | SparseEmissions, backend: Backend) -> list[tuple[str, float]]:

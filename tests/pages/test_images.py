@@ -79,7 +79,7 @@ def test_whole_pages_are_refused(data):
     pages = sorted((data / "pages").rglob("*.jpg"))
     assert len(pages) == 5
     for page in pages:
-        with pytest.raises(InputError, match=r"whole page.*kraken"):
+        with pytest.raises(InputError, match=r"whole page.*--format alto"):
             read_line(page, 42)
 
 

@@ -144,20 +144,6 @@ def test_a_manifest_names_a_line_by_its_polygon(reader, printed, tmp_path):
     assert text_of(reader, tmp_path / "lines.jsonl") == ["page 2"]
 
 
-@pytest.mark.parametrize("name", ["page.png", "sideways.png", "short.png", "book.pdf"])
-def test_a_page_without_a_segmenter_is_told_what_to_pass(cli, rec, printed, tmp_path, name):
-    page = (
-        printed(LEFT[:2]).resize((780, 366))
-        if name == "short.png"
-        else printed(LEFT + RIGHT).resize((780, 800))
-    )
-    (sheet := Image.new("RGB", (800, 1100), "white")).paste(page)
-    sheet.rotate(90 * (name == "sideways.png"), expand=True).save(tmp_path / name)
-    outcome = cli("transcribe", tmp_path / name, "--model", rec)
-    assert (outcome.status, outcome.out) == (2, "")
-    assert "--segmenter DET.onnx" in outcome.err
-
-
 def test_wrong_models_are_named(rec, det, tmp_path):
     (tmp_path / "cut.onnx").write_bytes(b"not a model")
     cases = [

@@ -214,7 +214,6 @@ def test_a_killed_run_resumes_where_it_stopped(cli, line_model, scribble, tmp_pa
         ("clips --model nowhere", "not a model folder"),
         ("clips --model SPEECH --lm gone.arpa", "gone.arpa: no such language model"),
         ("clips --model SPEECH --lm clips/0.wav=much", "must be a number"),
-        ("book/one.png --model LINES", "looks like a whole page"),
         ("saved.npz", "use `lmdecode decode`"),
     ],
 )

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, get_args
 
+from lmdecode import pretrained
 from lmdecode.errors import InputError
 from lmdecode.pages.layout.columns import Layout
 from lmdecode.pages.layout.sampling import Reader
 from lmdecode.pages.page import Line
 from lmdecode.storage.files import StrPath
+from lmdecode.storage.hub import is_hub_name
 from lmdecode.storage.onnx import EXPORTED, is_onnx
+from lmdecode.storage.paddle import exported_folder, installed_model
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,12 +25,14 @@ class Segmenter(Protocol):
         """The lines of a page in reading order. What `read` makes of a few tells which way the page goes."""
 
 
-def find_segmenter(name: StrPath, layout: Layout = "auto") -> Callable[[str, int | None], Segmenter]:
-    """What loads a segmenter, given the device and the threads. A wrong name is refused at once."""
+def check_layout(layout: str) -> None:
     if layout not in get_args(Layout):
         raise InputError(f"--layout is auto, rows or columns, not {layout!r}")
-    path = Path(name).expanduser()
-    path = path / EXPORTED if (path / EXPORTED).is_file() else path
+
+
+def find_segmenter(name: StrPath, layout: Layout = "auto") -> Callable[[str, int | None], Segmenter]:
+    """What loads a segmenter, given the device and the threads. A wrong name is refused at once."""
+    path = _located(name)
     if str(name).lower() == "kraken" or (path.suffix.lower() in _KRAKEN_SUFFIXES and path.is_file()):
         if layout != "auto":
             raise InputError(f"--layout {layout} needs a text detector; kraken orders its lines itself")
@@ -40,6 +45,16 @@ def find_segmenter(name: StrPath, layout: Layout = "auto") -> Callable[[str, int
         return lambda device, threads: Detector(path, device, threads, layout)
     fault = "not a segmenter" if path.exists() or not path.suffix else "no such file"
     raise InputError(
-        f"--segmenter {name}: {fault}; give the .onnx file of a PaddleOCR text detector, the word kraken, "
-        "or one of kraken's segmentation models"
+        f"--segmenter {name}: {fault}; give rapidocr, a PaddleOCR text detector's hub name or .onnx file, "
+        "kraken, or one of kraken's segmentation models"
     )
+
+
+def _located(name: StrPath) -> Path:
+    """The file that a name stands for. One on the hub is fetched."""
+    path = Path(name).expanduser()
+    if is_hub_name(name) and path.suffix.lower() not in (".onnx", *_KRAKEN_SUFFIXES):
+        path = exported_folder(str(name))
+    if (path / EXPORTED).is_file():
+        return path / EXPORTED
+    return installed_model("det") if name == pretrained.RAPIDOCR else path
