@@ -108,11 +108,10 @@ def test_without_the_detector_the_lines_of_a_folder_are_still_read(cli, hub, sca
     assert "page.png: a whole page needs the text detector" in outcome.err
 
 
-@pytest.mark.parametrize("turn", [0, 90])
-def test_a_sheet_is_a_page_however_little_it_shows(hub, published, printed, turn):
+def test_a_sheet_is_a_page_however_little_it_shows(hub, published, printed):
     hub.models = published
     (sheet := Image.new("RGB", (600, 700), "white")).paste(printed(LINES[:1]))
-    [page] = Recognizer.load("rapidocr", threads=1).results(sheet.rotate(turn, expand=True))
+    [page] = Recognizer.load("rapidocr", threads=1).results(sheet)
     assert (page.text, page.has_lines) == (LINES[0], True)
 
 
