@@ -1,12 +1,18 @@
 """CTC beam search that fuses KenLM n-gram models and neural language models."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 from lmdecode.errors import InputError as InputError
 from lmdecode.errors import needs_extra
 
 __version__ = "0.2.0"
+
+if find_spec("lmdecode._core") is None:
+    # Run from the source folder, Python finds this package before the installed one, which has the core.
+    __path__ = extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
     from lmdecode.audio.reading import read_audio as read_audio
