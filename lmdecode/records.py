@@ -223,7 +223,12 @@ class RecognizerInfo:
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """What one input gave: a segment for each utterance or line in order, or an error."""
+    """What one input gave: a segment for each utterance or line in order, or an error.
+
+    >>> [document] = lmdecode.Recognizer.load("handwriting").results("examples/line.png")
+    >>> document.id, document.segments[0].words[2].text
+    ('line', 'village')
+    """
 
     id: str
     segments: list[Segment] = field(default_factory=list)

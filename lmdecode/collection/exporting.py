@@ -28,8 +28,8 @@ def export(
 
     `source` may also be ALTO or PAGE files or folders of those, whose own text is written.
 
-    >>> lmdecode.export("letters.collection", output="pdf/", format="pdf")
-    [PosixPath('pdf/letter1.pdf'), PosixPath('pdf/letter2.pdf')]
+    >>> [path.name for path in lmdecode.export("notes.collection", output="text/", format="text")]
+    ['line.txt']
     """
     sources = as_sources(source)
     with ExitStack() as stack:

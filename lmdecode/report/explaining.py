@@ -59,7 +59,12 @@ def explain(
     references: StrPath | None = None,
     **options: Unpack[Options],
 ) -> Report:
-    """What `lmdecode explain` does: make a report, and write its page to any `output`. Flags are keywords."""
+    """What `lmdecode explain` does: make a report, and write its page to any `output`. Flags are keywords.
+
+    >>> report = lmdecode.explain("notes.collection", output="report.html")
+    >>> len(report.items)
+    1
+    """
     if options.get("greedy"):
         raise InputError("explain compares the greedy text with the search's; leave out --greedy")
     if output and (Path(output).is_dir() or Path(output).suffix.lower() not in (".html", ".htm")):

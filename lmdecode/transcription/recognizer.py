@@ -45,6 +45,10 @@ class Recognizer:
     """A CTC model with the readers of its inputs. Open one with `Recognizer.load`.
 
     Its methods take `paths`: a file, folder, manifest or object in memory, or a list of those.
+
+    >>> recognizer = lmdecode.Recognizer.load("handwriting")
+    >>> recognizer.transcribe("examples/line.png")[0].text
+    'Le petit village est situé au bord de la rivière'
     """
 
     def __init__(

@@ -43,9 +43,9 @@ def transcribe(
     Returns the documents that it wrote, without their emissions. An input that cannot be read is logged and
     the others go on; InputError is raised at the end.
 
-    >>> [page] = lmdecode.transcribe("scan.xml", lm="french", output="letters.collection")
-    >>> page.segments[0].text
-    'Mon cher ami,'
+    >>> [line] = lmdecode.transcribe("examples/line.png", output="notes.collection")
+    >>> line.text
+    'Le petit village est situé au bord de la rivière'
     """
     found = media_inputs(inputs, checked(options, TranscribeOptions), output)
     return list(run(inputs, found, output, format, resume, emissions, ray))
@@ -61,8 +61,9 @@ def decode(
 ) -> list[Document]:
     """Write the text of saved emissions or of a collection, as `lmdecode decode` does, and return it.
 
-    >>> [document.text for document in lmdecode.decode("dev.npz", labels="vocab.json", lm="english")]
-    ['GOOD DAY', 'THANK YOU']
+    >>> [line] = lmdecode.decode("notes.collection", lm="french", output="french.txt")
+    >>> line.text
+    'Le petit village est situé au bord de la rivière'
     """
     return list(run(inputs, saved_inputs(inputs, checked(options, DecodeOptions)), output, format, resume))
 

@@ -25,6 +25,9 @@ def score_files(
 
     A collection gives its ground truth as `references`, and the machine's reading as `hypotheses`. By itself
     it gives both.
+
+    >>> lmdecode.score_files("examples/line.tsv", "notes.collection").by_metric["cer"].edits.rate
+    0.0
     """
     if hypotheses is None and not is_collection(references):
         raise InputError(f"{references}: name the results to score after it; only a collection holds both")
