@@ -18,7 +18,9 @@ def adapt_command(
     output: Annotated[Path, Option("--output", "-o", help="The model folder to write.", metavar="MODEL")],
     known: Annotated[
         list[Path] | None,
-        Argument(help="Corrected ALTO or PAGE files, manifests with text, or a report's corrections."),
+        Argument(
+            help="A proofread collection, ALTO or PAGE files, manifests with text, or a report's corrections."
+        ),
     ] = None,
     unlabelled: Annotated[
         list[Path] | None,

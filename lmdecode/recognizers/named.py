@@ -13,13 +13,13 @@ FORMAT, VERSION = "lmdecode-named-recognizer", 1
 
 
 def write_name(folder: Path, source: str, options: Mapping[str, str], info: RecognizerInfo) -> None:
-    """`source` is a hub name or an absolute path, and `options` are its keywords for `Recognizer.load`."""
+    """`source` is a hub name or a path from the folder. `options` are its keywords for `Recognizer.load`."""
     named = {"recognizer": source, "options": dict(options), "labels": info.labels, "blank": info.blank}
     write_json(folder / CONFIG, {"format": FORMAT, "version": VERSION, **named})
 
 
 def read_name(folder: Path) -> tuple[str, dict[str, Any]]:
-    """The source and the options. A relative path that a user wrote in is taken from the folder."""
+    """The source and the options. A relative path is taken from the folder."""
     config = read_versioned(folder / CONFIG, FORMAT, VERSION)
     source, options = config.get("recognizer"), config.get("options", {})
     if not (isinstance(source, str) and source and isinstance(options, dict)):
@@ -28,9 +28,12 @@ def read_name(folder: Path) -> tuple[str, dict[str, Any]]:
         )
     if (folder / source).resolve() == folder.resolve():
         raise InputError(f"{folder / CONFIG}: names its own folder as the recogniser")
-    if Path(source).is_absolute() and not Path(source).exists():
+    is_path = Path(source).is_absolute() or source.startswith("..") or Path(source).suffix == ".onnx"
+    if is_path and not (folder / source).exists():
         raise InputError(
             f"{folder}: is for the recogniser {source}, which is not there; "
             f'put its new place in {CONFIG}, as "recognizer"'
         )
+    if isinstance(dictionary := options.get("dictionary"), str):
+        options = options | {"dictionary": str(folder / dictionary)}
     return str(folder / source) if (folder / source).exists() else source, options

@@ -13,8 +13,8 @@ from lmdecode.text.transcript import Alternative, Span, Transcript
 
 _UNLISTED = 0.25
 """Of the chance that a reading is wrong, the share of another machine's word that the search never had."""
-_TRUTH_IS_WRONG = 0.5
-"""The chance that ground truth is wrong where a sure reading differs from it."""
+_DOUBT_OF_TRUTH = 0.5
+"""Ground truth is doubted this much where a sure reading differs from it, to have the word marked."""
 
 
 def own_text(document: Document, index: int) -> KnownText | None:
@@ -74,10 +74,10 @@ def _disputed(
     text: str, read: Sequence[Span], before: int, after: int, is_truth: bool
 ) -> tuple[tuple[Alternative, ...], float]:
     """The alternatives and the confidence of a word that was read otherwise."""
-    sureness = math.prod(word.confidence or 0 for word in read) if read else _TRUTH_IS_WRONG
+    sureness = math.prod(word.confidence or 0 for word in read) if read else _DOUBT_OF_TRUTH
     reading = Alternative(join_words(word.text for word in read), sureness, before, after)
     listed = read[0].alternatives if len(read) == 1 and not before and not after else ()
     others = [each for each in listed if not each.before and not each.after]
     own = next((each.probability for each in others if each.text == text), _UNLISTED * (1 - sureness))
     rivals = (reading, *(each for each in others if each.text != text))
-    return rivals, 1 - _TRUTH_IS_WRONG * sureness if is_truth else own
+    return rivals, 1 - _DOUBT_OF_TRUTH * sureness if is_truth else own

@@ -24,6 +24,7 @@ Unit = Literal["word", "char"]
 Text = StrPath | list[str]
 """A file, or its lines."""
 ORDERS: dict[Unit, int] = {"word": 4, "char": 8}
+WHAT_IT_HOLDS = "an n-gram of your text, from which its words and phrases can be recovered"
 KNOWN_SHARE: dict[Unit, float] = {"word": 0.6, "char": 0.9}
 """A general LM that knows less of a text than this is of another language or script."""
 SAMPLE_LINES = 2000

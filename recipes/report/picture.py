@@ -1,6 +1,8 @@
 """The picture of the report in the documentation."""
 
 import argparse
+import re
+import shutil
 from pathlib import Path
 
 from PIL import Image
@@ -40,7 +42,11 @@ def main() -> None:
     parser.add_argument("--picture", type=Path, default=Path("docs/report.png"))
     arguments = parser.parse_args()
     html, shot = (arguments.work.resolve() / name for name in ("report.html", "shot.png"))
-    report = lmdecode.explain(arguments.data / PAGE, output=html)
+    # The page shows a file's own text, so the picture is of a copy that has none.
+    source, bare = lmdecode.read_page(arguments.data / PAGE), html.with_name(Path(PAGE).name)
+    lmdecode.write_text(bare, re.sub(r'CONTENT="[^"]*"', 'CONTENT=""', source.xml.decode()))
+    shutil.copyfile(source.find_image(), bare.with_name(source.find_image().name))
+    report = lmdecode.explain(bare, references=source.path, output=html)
     line, word, rank = mendable(report)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": 1600})

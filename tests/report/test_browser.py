@@ -18,7 +18,7 @@ from lmdecode.report.analysis import Explainer
 from lmdecode.report.page import render_page
 from lmdecode.report.summary import summarize
 from lmdecode.transcription.transcriber import Transcriber
-from tests.decoding.toys import LABELS, frames
+from tests.decoding.toys import LABELS, frames, unigrams
 from tests.segments import segment
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -297,3 +297,85 @@ def test_work_does_not_pass_to_other_speech_with_the_same_id(tmp_path, visit):
         assert page.locator(".accepted").count() == accepted
     page.set_input_files("#load", file)
     page.get_by_text("Loaded 0 lines, and left out 1").wait_for()
+
+
+def test_alternatives_are_taken_by_their_keys_and_taken_back_whole(toy, visit):
+    page = visit(toy)
+    word = page.locator(".words").first.locator(".word").nth(2)
+    word.click()
+    assert page.inner_text(".choice kbd") == "Alt 1"
+    press(page, "Alt+1")
+    assert shown(page)[0] == "b c ab ∅"
+    word.click()
+    page.get_by_text("as read").click()
+    assert shown(page)[0] == "b c a b"
+
+
+def test_typing_is_kept_at_once_and_an_older_file_leaves_it(toy, visit, tmp_path):
+    page = visit(toy)
+    page.click("#start")
+    page.keyboard.type("old")
+    other = page.context.new_page()
+    other.goto(toy.as_uri())
+    assert shown(other)[0] == "old c a b"
+    other.close()
+    file = saved(page, "#save-corrections", tmp_path / "old.jsonl")
+    assert rows_of(file)[0]["text"] == "old c a b"
+    page.fill("#entry", "new")
+    page.set_input_files("#load", file)
+    page.get_by_text("Kept the newer work on 1 line").wait_for()
+    assert shown(page)[0] == "new c a b"
+
+
+def test_whole_words_are_found_beside_punctuation_and_a_reload_keeps_the_place(toy, visit):
+    page = visit(toy)
+    page.locator("article").nth(2).get_by_text("Retype").click()
+    page.fill("#entry", "(l'ami), amie")
+    for query, found in (('"ami"', ["sure"]), ('"am"', []), ("“L’ami”", ["sure"])):
+        page.fill("#query", query)
+        assert ids(page) == found
+    page.locator(".words .word").last.click()
+    page.reload()
+    assert ids(page) == ["sure"] and page.input_value("#query") == "“L’ami”"
+    assert page.locator(".words .word").last.evaluate("word => word.matches('.here')")
+
+
+def test_each_lm_is_judged_against_the_stage_before_it(tmp_path, visit):
+    first = unigrams(tmp_path / "first.arpa", {"ab": -1, "ac": -3, "b": -1, "c": -1})
+    second = unigrams(tmp_path / "second.arpa", {"ab": -7, "ac": -1, "b": -1, "c": -4})
+    np.savez(tmp_path / "set.npz", undone=frames("a; c.6/b.4"), helped=frames("c.6/b.4"))
+    (tmp_path / "texts.tsv").write_text("id\ttext\nundone\tab\nhelped\tb\n")
+    options = {"references": tmp_path / "texts.tsv", "output": tmp_path / "report.html"}
+    explain(tmp_path / "set.npz", decoder=Decoder(LABELS, {first: 0.5, second: 0.5}), **options)
+    page = visit(tmp_path / "report.html", "#show=broken")
+    assert ids(page) == ["undone"] and "✗ worse (second.arpa)" in page.inner_text("article")
+    page.select_option("#show", "fixed")
+    assert ids(page) == ["helped"]
+    page.select_option("#lm", label="first.arpa")
+    assert ids(page) == ["undone"]
+
+
+def test_a_phone_keeps_the_buttons_in_view_and_enlarges_to_the_line(handwriting, visit):
+    page = visit(handwriting / "report.html", "#order=input", viewport={"width": 360, "height": 740})
+    page.locator("article").nth(9).locator(".word").first.click()
+    page.get_by_text("Enlarge the page").click()
+    for part in ("#undo", "#save-corrections", ".sheet polygon"):
+        box = page.locator(part).bounding_box()
+        assert 0 <= box["x"] < 360 and 0 <= box["y"] < box["y"] + box["height"] <= 740
+
+
+def test_another_keeper_gets_the_work(tmp_path, visit):
+    toy_report(tmp_path)
+    report = explain(tmp_path / "toy.npz", decoder=Decoder(LABELS))
+    keeper = """const keeper = { warning: "Offline.", watch() {},
+      load: async () => [{ id: "one", text: "c kept", read: "c a", confirmed: [[2, 6]] }],
+      async save(rows) { window.last = rows[0].text; if (window.fails) throw new Error(); } };"""
+    content = render_page("x", report.explainer, report.items, report.summary, {}, keeper=keeper)
+    (tmp_path / "report.html").write_text(content, "utf-8")
+    page = visit(tmp_path / "report.html")
+    page.get_by_text("kept", exact=True).click()
+    page.keyboard.type("x")
+    assert page.evaluate("last") == "c x" and not page.evaluate("localStorage.length")
+    page.evaluate("window.fails = true")
+    press(page, "Escape")
+    assert page.evaluate("last") == "c kept" and "Offline." in page.inner_text("#notice")

@@ -1,10 +1,16 @@
 import json
+import re
+import shutil
+from itertools import product
 
+import numpy as np
 import pytest
 
-from lmdecode import InputError, correct
+from lmdecode import Decoder, InputError, correct, decode, explain
 from lmdecode.pages.page import read_page
 from lmdecode.pages.xml.parsing import line_words, parse_page
+from lmdecode.text.known import KnownText, Status
+from tests.decoding.toys import LABELS, frames
 
 ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v4#"><Layout><Page WIDTH="400" HEIGHT="200">
 <TextLine ID="one" HPOS="0" VPOS="0" WIDTH="400" HEIGHT="40">
@@ -199,3 +205,152 @@ def test_stretches_of_one_recording_share_its_subtitles(saved, tmp_path):
     ]
     assert correct(saved(*rows), tmp_path) == paths
     assert all(path.read_text().count("knight") == 2 for path in paths)
+
+
+def newer(row, *earlier, time="2999-01-01T00:00:00Z", **keys):
+    """A row of version 2."""
+    states = [{"text": text, "accepted": False} for text in earlier]
+    return row | {"version": 2, "accepted": False, "earlier": states, "time": time} | keys
+
+
+def test_the_machines_other_words_stay_out_of_a_file_with_its_own_text(saved, tmp_path):
+    path = put(tmp_path / "p.xml", ALTO.replace("sur la table", "1866-62-Plantier (mgr) -"))
+    row = {
+        "line": "two",
+        "read": "1866-62. Mantier (Res) e",
+        "text": "1866-62. Mantier (Mgr) e",
+        "accepted": False,
+    }
+    correct(saved(row), path)
+    assert texts(path)[1] == "1866-62-Plantier (Mgr) -"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "content", "row"), [("p.xml", ALTO, LINE), ("p.srt", SRT, SECOND)], ids=["alto", "srt"]
+)
+def test_a_correction_is_changed_again_and_taken_back(saved, tmp_path, name, content, row, version):
+    path, (first, *middle, last), earlier = put(tmp_path / name, content), row["read"].split(), []
+    for words in (["A", *middle, "B", "C"], [first, *middle, "D"], [first, *middle, last]):
+        own = row | {"text": " ".join(words), "accepted": False}
+        status = "machine" if own["text"] == row["read"] else "edited"
+        correct(saved(newer(own, *earlier, status=status) if version == 2 else own), path)
+        earlier.append(own["text"])
+        held = texts(path)[0] if name == "p.xml" else re.sub(r"\n\n3\n.*\n", " ", path.read_text())
+        assert held.strip().endswith(own["text"])
+    assert version == 1 or re.sub("<Description>.*</Description>", "", path.read_text()) == content
+
+
+def test_a_confirmed_word_reaches_the_file_and_ground_truth_stays_so(saved, tmp_path):
+    path = put(tmp_path / "p.xml", ALTO)
+    kept = newer(LINE | {"read": "le petitchat dort", "text": "le petitchat dort"}, confirmed=[[13, 17]])
+    truth = newer(
+        {"id": "p#2", "line": "two", "read": "sur la table", "text": "sur table"}, status="reference"
+    )
+    correct(saved(kept, truth), path)
+    edited, reference = read_page(path).lines
+    assert edited.known == KnownText("le petitchat dort", Status.EDITED, (2,))
+    assert reference.reference == "sur table" and reference.known.proofread
+    assert path.read_text().count('CS="true"') == 1
+
+
+def test_an_older_file_does_not_undo_newer_work(saved, tmp_path, cli):
+    path = put(tmp_path / "p.xml", ALTO)
+    correct(saved(newer(LINE | {"text": "le petitchat dort"})), path)
+    old = newer(LINE | {"text": "le petitchat part"}, time="2001-01-01T00:00:00Z")
+    assert "had newer corrections, which stay" in cli("correct", saved(old), path).err
+    correct(saved(old | {"text": "un petitchat dart"}), path)
+    assert texts(path)[0] == "un petitchat dort"
+
+
+@pytest.mark.parametrize("written", ["pages/p.xml", "project/pages/p.xml", "{}/project/pages/p.xml"])
+def test_in_a_copy_the_copy_is_corrected(saved, tmp_path, monkeypatch, written):
+    original, copy = (put(tmp_path / name / "project/pages/p.xml", ALTO) for name in (".", "copy"))
+    monkeypatch.chdir(copy.parents[1])
+    file = shutil.move(saved(LINE | {"text": "le chat", "path": written.format(tmp_path)}), ".")
+    correct(file)
+    assert (texts(copy)[0], original.read_text()) == ("le chat", ALTO)
+
+
+def test_another_books_page_of_the_same_name_is_left_alone(saved, tmp_path):
+    path = put(tmp_path / "other" / "p.xml", ALTO)
+    put(tmp_path / "other" / "p.png", "another scan")
+    rows = [
+        {"read": "Minutes of the council", "text": "Minutes of this council"},
+        {"text": "le chat", "fingerprint": "0"},
+    ]
+    for row in rows:
+        with pytest.raises(InputError, match="none of its lines"):
+            correct(saved(LINE | row | {"path": "book/p.xml"}), path)
+    assert path.read_text() == ALTO
+
+
+def test_an_added_word_goes_into_the_cue_where_it_was_typed(saved, tmp_path):
+    text = "the night drew his sword up then and road on"
+    for confirmed, wanted in (
+        ([[19, 27], [28, 36]], ("sword up</i>", "\nthen and")),
+        ([], ("sword</i>", "\nup then and")),
+    ):
+        correct(
+            saved(newer(FIRST | {"text": text}, confirmed=confirmed)), path := put(tmp_path / "p.srt", SRT)
+        )
+        assert all(part in path.read_text() for part in wanted)
+
+
+def test_channels_keep_their_names_and_their_own_words(saved, tmp_path):
+    cues = [
+        (1, 3, "[channel 0] so"),
+        (2, 4, "[channel 1] yes yes"),
+        (3, 5, "good mourning"),
+        (4, 6, "bye now"),
+    ]
+
+    def srt(cues):
+        return "".join(
+            f"{n}\n00:00:0{a},000 --> 00:00:0{b},000\n{text}\n\n" for n, (a, b, text) in enumerate(cues, 1)
+        )
+
+    path = put(tmp_path / "p.srt", srt(cues))
+    left = {"read": "so good mourning", "text": "good morning", "offset": 0.9, "duration": 4.2, "channel": 0}
+    right = {
+        "id": "p#2",
+        "read": "yes yes bye now",
+        "text": "yes bye",
+        "offset": 1.9,
+        "duration": 4.2,
+        "channel": 1,
+    }
+    correct(saved(left, right), path)
+    assert path.read_text() == srt(
+        [(2, 4, "[channel 1] yes"), (3, 5, "[channel 0] good morning"), (4, 6, "bye")]
+    )
+
+
+def test_pages_that_were_checked_elsewhere_are_accepted(tmp_path, cli):
+    path = put(tmp_path / "pages" / "p.xml", ALTO)
+    put(tmp_path / "pages" / "mets.xml", "<mets/>")
+    assert cli("correct", "--accept", path.parent).out == f"{path}\n"
+    assert [line.status for line in read_page(path).lines] == [Status.ACCEPTED, Status.REFERENCE]
+
+
+def test_the_parts_of_a_long_utterance_go_into_its_collection(saved, tmp_path):
+    words = ["".join(letters) for letters in product("abc", repeat=5)][:130]
+    np.save(tmp_path / "talk.npy", frames("; ␣; ".join("; _; ".join(word) for word in words)))
+    path, decoder = tmp_path / "talk.collection", Decoder(LABELS)
+    decode(tmp_path / "talk.npy", decoder=decoder, output=path)
+    parts = explain(path, decoder=decoder).items
+    texts = [parts[0].shown.text + " added", "first " + parts[1].shown.text.partition(" ")[2]]
+    rows = [
+        newer(
+            {"id": part.utterance.id, "document": "talk", "read": part.shown.text, "text": text},
+            frames=part.frames,
+        )
+        | {"accepted": True}
+        for part, text in zip(parts, texts, strict=False)
+    ]
+    assert correct(saved(*rows), path) == [path] and correct(saved(*rows), path) == []
+    again = explain(path, decoder=decoder).items
+    assert " ".join(part.shown.text for part in again) == " ".join(
+        texts + [part.shown.text for part in parts[2:]]
+    )
+    assert all(part.utterance.reference is None for part in again)

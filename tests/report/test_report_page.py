@@ -9,9 +9,9 @@ import lxml.html
 import numpy as np
 import pytest
 import soundfile
-from PIL import Image
+from PIL import ExifTags, Image
 
-from lmdecode.records import Document, Item
+from lmdecode.records import Document, Item, Place, Segment
 from lmdecode.report.media import loaders
 from tests.segments import segment
 
@@ -56,3 +56,23 @@ def test_audio_is_compressed(tmp_path):
     url = loaders([Item("a", tmp_path / "a.wav")], [document])["a"]()
     assert url.startswith("data:audio/ogg;") and len(url) < 20_000
     assert soundfile.info(content(url)).duration == pytest.approx(1, abs=0.05)
+
+
+def test_media_lose_their_tags(tmp_path):
+    import av
+
+    with av.open(tmp_path / "a.opus", "w") as file:
+        file.metadata["artist"] = "SECRET"
+        stream = file.add_stream("libopus", 16_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 16_000), np.float32), "flt", "mono")
+        frame.sample_rate = 16_000
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    tags = Image.Exif()
+    tags[ExifTags.Base.Artist] = "SECRET"
+    Image.new("L", (200, 32)).save(tmp_path / "b.webp", exif=tags, xmp=b"SECRET")
+    for name, unit in (("a.opus", "seconds"), ("b.webp", "pixels")):
+        assert b"SECRET" in (tmp_path / name).read_bytes()
+        document = Document(
+            "a", [Segment(Place("a"), unit=unit, frame_size=0.02, emissions=np.zeros((50, 2)))]
+        )
+        assert b"SECRET" not in content(loaders([Item("a", tmp_path / name)], [document])["a"]()).read()

@@ -96,6 +96,20 @@ def test_known_pages_give_a_model_that_reads_a_new_letter(cli, start, known, unl
     assert "already adapted" in again.err and again.out == result.out and contents(output) == written
 
 
+def test_an_adapted_model_is_not_measured_on_what_it_has_learnt(start, known, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(steps, "KNOWN", steps.Regime(0.3, 1e-4))
+    monkeypatch.setattr(steps, "tune", lambda decoder, *_, **__: decoder)
+    adapt(known, start_from=start, output=tmp_path / "first", **QUICK)
+    assert str(known.parent) not in (tmp_path / "first/adaptation.json").read_text()
+    copy = shutil.copytree(known.parent, tmp_path / "copy") / known.name
+    record = adapt(copy, start_from=tmp_path / "first", output=tmp_path / "second", **QUICK)
+    assert not record.held_out and {step.error_rate for step in record.steps} == {None}
+    assert "may have learnt all of these pages" in caplog.text
+    new = collection(tmp_path, "new", [f"{text} hat eth tea" for text in random_texts(12, 8)])
+    record = adapt([known, new], start_from=tmp_path / "second", output=tmp_path / "third", **QUICK)
+    assert sorted(record.held_out) == ["new0", "new1"]
+
+
 def test_a_killed_run_leaves_the_older_model_whole_and_resumes(start, known, tmp_path, caplog):
     (text := tmp_path / "text.txt").write_text("hat eth\n")
     adapt(text=text, start_from=start, output=(output := tmp_path / "mine"), **QUICK)
@@ -186,8 +200,8 @@ def test_an_onnx_recogniser_is_named_and_gets_an_lm(cli, tmp_path):
     (model,) = Path(rapidocr.__file__).parent.glob("models/*rec*.onnx")
     (text := tmp_path / "text.txt").write_text("河边的房子\n" * 20)
     assert cli("adapt", "--text", text, "--from", model, "-o", tmp_path / "mine").status == 0
-    assert json.loads((tmp_path / "mine/config.json").read_text())["recognizer"] == str(model)
-    assert not list((tmp_path / "mine").rglob("*.onnx"))
+    assert json.loads((tmp_path / "mine/config.json").read_text())["recognizer"] == f"recognizer/{model.name}"
+    assert str(model.parent) not in (tmp_path / "mine/config.json").read_text()
     draw("the hat").save(line := tmp_path / "line.png")
     result = cli("transcribe", line, "--model", tmp_path / "mine")
     assert result.out == "the hat\n" and "collection-chars.bin" in result.err

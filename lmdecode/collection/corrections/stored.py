@@ -1,6 +1,7 @@
 """Corrections in a collection."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lmdecode.collection.corrections.merging import Standing, is_alike, locate, merged
@@ -8,7 +9,7 @@ from lmdecode.collection.corrections.outcome import Outcome
 from lmdecode.collection.corrections.places import best_share, line_at, time_share
 from lmdecode.collection.corrections.rows import Correction
 from lmdecode.collection.store import Collection
-from lmdecode.records import Document, Segment
+from lmdecode.records import Segment
 from lmdecode.text.known import KnownText, Status
 from lmdecode.text.scripts import join_words, words_of
 
@@ -18,30 +19,37 @@ _SLACK = 12
 
 def correct_collection(collection: Collection, rows: Iterable[Correction]) -> Outcome:
     """Record the corrections, all or none."""
-    outcome, names = Outcome(), set(collection.names())
+    outcome, by_document = Outcome(), defaultdict(list)
+    for row in rows:
+        by_document[row.document].append(row)
     with collection.transaction():
-        for row in rows:
-            if row.document not in names:
-                continue
-            document = collection.document(row.document)
-            segment = _segment_of(row, document)
-            if segment is None or (part := _part_of(row, segment)) is None:
-                continue
-            old, scan = shown_text(segment), collection.source_fingerprint(row.document)
-            own = old.part(part)
-            if not (row.fingerprint == scan if row.fingerprint and scan else is_alike(row, own.text)):
-                continue
-            first = shown_text(replace(segment, correction=None))
-            changed = collection.corrected_at(segment.place) if own.proofread else None
-            if (new := merged(row, Standing(own, first.text, changed))) is None:
-                outcome.overtaken.append(row)
-                continue
-            outcome.placed.append(row)
-            known = new.known if own is old else _joined(old, part, new.known)
-            if known != old:
-                is_undone = known == first or known.status is Status.MACHINE
-                collection.correct(segment.place, None if is_undone and not first.proofread else known)
+        for name in filter(by_document.__contains__, collection.names()):
+            segments = collection.document(name).segments
+            for row in by_document[name]:
+                if (index := _segment_at(row, segments)) is not None:
+                    segments[index] = _corrected(collection, segments[index], row, outcome)
     return outcome
+
+
+def _corrected(collection: Collection, segment: Segment, row: Correction, outcome: Outcome) -> Segment:
+    if (part := _part_of(row, segment)) is None:
+        return segment
+    old, first = shown_text(segment), shown_text(replace(segment, correction=None))
+    own, source = old.part(part), collection.source_fingerprint(row.document)
+    if not (row.fingerprint == source if row.fingerprint and source else is_alike(row, own.text)):
+        return segment
+    changed = collection.corrected_at(segment.place) if own.proofread else None
+    if (new := merged(row, Standing(own, first.text, changed))) is None:
+        outcome.overtaken.append(row)
+        return segment
+    outcome.placed.append(row)
+    known = new.known if own is old else _joined(old, part, new.known)
+    is_undone = known == first or (known.status is Status.MACHINE and first.status is Status.MACHINE)
+    correction = None if is_undone else known
+    if known == old or correction == segment.correction:
+        return segment
+    collection.correct(segment.place, correction)
+    return replace(segment, correction=correction)
 
 
 def shown_text(segment: Segment) -> KnownText:
@@ -50,8 +58,8 @@ def shown_text(segment: Segment) -> KnownText:
     return known if known and known.status is not Status.MACHINE else KnownText(segment.text, Status.MACHINE)
 
 
-def _segment_of(row: Correction, document: Document) -> Segment | None:
-    places = [segment.place for segment in document.segments]
+def _segment_at(row: Correction, segments: Sequence[Segment]) -> int | None:
+    places = [segment.place for segment in segments]
     name = row.id.rpartition("#")[0] if row.frames else row.id
     index = next((at for at, place in enumerate(places) if place.id == name), None)
     if row.box and any(place.polygon is not None for place in places):
@@ -61,7 +69,7 @@ def _segment_of(row: Correction, document: Document) -> Segment | None:
     elif row.end < float("inf") and not row.frames and all(place.end is not None for place in places):
         shares = [time_share(row, own.start, own.end or 0) * (own.channel == row.channel) for own in places]
         index = best_share(shares, index)
-    return None if index is None else document.segments[index]
+    return index
 
 
 def _part_of(row: Correction, segment: Segment) -> range | None:

@@ -62,8 +62,10 @@ function wordForm(line, word, finish) {
   };
 
   const read = line.pieces[word].trim();
+  const isPersons = line.status === "reference" || line.status === "accepted" || line.confirmed.includes(word);
+  const odds = isPersons ? "" : ` · ${percent(line.confidences[word])} likely to be right`;
   const label = read
-    ? [detailsOf(line).reading === undefined ? "Read as " : "The file has ", element("b", "", element("bdi", "", read)), ` · ${percent(line.confidences[word])} likely to be right`]
+    ? [detailsOf(line).reading === undefined && !isPersons ? "Read as " : "The file has ", element("b", "", element("bdi", "", read)), odds]
     : ["Nothing was read here"];
   const hear = element("button", { type: "button", onclick: () => play(line, word) }, "Hear it");
   const key = (name) => element("kbd", "", name);

@@ -10,9 +10,12 @@ let cursor = null; // {line, word}
 const isDoubtful = (line, word) => line.confidences[word] < limit && isOpen(line, word);
 const cardOf = (line) => byId(`line${line.index}`);
 
+// In ground truth, a confidence only marks the words that were read otherwise. No error is expected there.
+const errorIn = (line, word) => (line.status !== "reference" && isOpen(line, word) ? 1 - line.confidences[word] : 0);
+
 function errorsLeft(line) {
   if (!line.work && line.status === "machine") return line.keys.expected;
-  return sum(line.confidences.map((confidence, word) => (isOpen(line, word) ? 1 - confidence : 0)));
+  return sum(line.confidences.map((_, word) => errorIn(line, word)));
 }
 
 function wordView(line, word) {
@@ -22,7 +25,7 @@ function wordView(line, word) {
   let [kind, state] = ["", ""];
   if (corrected) [kind, state] = ["checked corrected", "corrected"];
   else if (isChecked(line, word)) [kind, state] = ["checked", "checked"];
-  else if (isDoubtful(line, word)) [kind, state] = [confidence < UNLIKELY ? "doubtful unlikely" : "doubtful", `doubtful, ${percent(confidence)} sure`];
+  else if (isDoubtful(line, word)) [kind, state] = [confidence < UNLIKELY ? "doubtful unlikely" : "doubtful", line.status === "reference" ? "read otherwise" : `doubtful, ${percent(confidence)} sure`];
   const current = cursor?.line === line ? cursor.word : null;
   const text = piece.trim() || NOTHING;
   const attributes = {
@@ -45,7 +48,8 @@ function paint(line) {
   const accept = card.querySelector(".accept");
   accept.setAttribute("aria-pressed", accepted);
   accept.textContent = accepted ? "✓ Accepted" : "Accept line";
-  card.querySelector(".expected").textContent = accepted ? "" : `${errorsLeft(line).toFixed(1)} errors expected`;
+  card.querySelector(".expected").textContent =
+    accepted ? "" : line.status === "reference" ? "ground truth" : `${errorsLeft(line).toFixed(1)} errors expected`;
   const trace = card.querySelector(".trace");
   if (trace) markWords(trace, line, (word) => isDoubtful(line, word), cursor?.line === line ? cursor.word : null);
 }
@@ -60,7 +64,6 @@ function cardView(line) {
   const head = element("div", "head",
     element("h3", "", element("bdi", "", report.documents[line.group] ?? line.id), line.group < 0 ? "" : `, line ${line.number}`),
     offset === undefined ? null : element("span", "dim when", `${clock(offset)} to ${clock(offset + duration)}`),
-    line.status === "reference" ? element("span", "dim", "ground truth") : null,
     element("span", "dim expected"), buttons);
   const words = element("p", { class: "words", dir: report.direction, onkeydown: (event) => onLineKey(event, line) });
   return element("article", { id: `line${line.index}`, "data-id": line.id },
@@ -161,7 +164,7 @@ function showProgress() {
   const wanted = Math.max(Math.floor(Number(byId("ahead").value)) || 1, 1);
   let [words, errors] = [0, 0];
   for (const { line, word } of doubtfulWords()) {
-    errors += 1 - line.confidences[word];
+    errors += errorIn(line, word);
     if (++words === wanted) break;
   }
   const left = `${figure(sum(chosen.map(errorsLeft)))} errors expected`;

@@ -7,7 +7,7 @@ import random
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from lmdecode.datasets.excerpts import place_of
 from lmdecode.datasets.finding import as_sources
 from lmdecode.datasets.media import common_modality, find_media
 from lmdecode.errors import InputError
-from lmdecode.recognizers.backends import model_modality
+from lmdecode.recognizers.backends import find_backend, model_modality
 from lmdecode.records import Item, Modality
 from lmdecode.storage.files import StrPath, atomic_folder, check_folder, hidden_beside
 from lmdecode.storage.locks import locked
@@ -28,13 +28,17 @@ from lmdecode.training.adaptation.collection import (
     LEAST_LINES,
     hold_out,
     identity_of,
-    known_lines,
+    page_of,
+    shuffled,
+    sorted_lines,
 )
-from lmdecode.training.adaptation.language import first_lines
+from lmdecode.training.adaptation.language import first_lines, lm_name
+from lmdecode.training.adaptation.learnt import learnt_by, marks_of
 from lmdecode.training.adaptation.reading import Line, read_known, read_unlabelled
 from lmdecode.training.adaptation.record import RECORD, Adaptation, Journal, Step
 from lmdecode.training.adaptation.steps import Adapter, Collection
-from lmdecode.training.adaptation.system import Start
+from lmdecode.training.adaptation.system import Start, System
+from lmdecode.training.domain_lm import ORDERS, WHAT_IT_HOLDS
 
 logger = logging.getLogger(__name__)
 
@@ -92,10 +96,13 @@ def adapt(
         raise InputError(f"{output}: is the model to adapt; give a new folder, so that the original stays")
     check_folder(output, RECORD)
 
-    lines = known_lines(given) if given else []
+    lines, unchecked = sorted_lines(given)
+    asked_for_more, more = bool(_listed(unlabelled)), [*more, *unchecked]
     if 0 < len(lines) < LEAST_LINES:
         _too_few(f"{given[0].name}: only {len(lines)} lines or utterances have a text", bool(more or texts))
-    train, held = hold_out(lines, seed) if len(lines) >= LEAST_LINES else (lines, [])
+    files = find_backend(model)[1]
+    marks, learnt = marks_of(lines), learnt_by(files.named_by or files.path)
+    train, held = _split(lines, [learnt is None or mark in learnt for mark in marks], model, seed)
     options = {"dictionary": dictionary and str(Path(dictionary).absolute()), "language": language}
     settings = (str(model), minutes, str(segmenter), options, greedy_labels, seed)
     identity = _identity(settings, lines, more, [*texts, Path(model), Path(model, WEIGHTS)])
@@ -117,13 +124,19 @@ def adapt(
             report("loading the recogniser")
             start = Start.load(model, device, segmenter, options)
             collection = _read(start, train, held, more, texts, journal, seed, report)
+            _check_unlabelled(collection, more, asked_for_more)
+            journal.note("unlabelled lines", len(collection.unlabelled))
             adapter = Adapter(start, collection, journal, seed, greedy_labels, report, on_step)
-            record = adapter.run()
+            sources = [
+                Path(each) for each in _listed(known) + _listed(unlabelled) if isinstance(each, str | Path)
+            ]
+            record = adapter.run().shareable(sources)
             with atomic_folder(folder, RECORD) as staged:
                 start.save(adapter.best, staged)
-                record.save(staged, identity)
+                record.save(staged, identity, None if learnt is None else {*learnt, *marks})
             if not start.is_ours:
                 (folder / WEIGHTS).unlink(missing_ok=True)
+            _say_what_it_holds(output, start, adapter.best)
         shutil.rmtree(work, ignore_errors=True)
     return record
 
@@ -142,9 +155,36 @@ def _found(
     )
     for path in dict.fromkeys(map(Path, filter(is_collection, known + unlabelled))):
         is_known = path in map(Path, filter(is_collection, known))
-        for line in line_items(path):
+        lines = line_items(path)
+        if is_known and lines and not any(line.text for line in lines):
+            raise InputError(
+                f"{path}: has no accepted line to learn from; proofread some, or give it after --unlabelled"
+            )
+        for line in lines:
             (given if is_known and line.text else more).append(line)
     return given, more
+
+
+def _split(
+    lines: list[Item], is_learnt: Sequence[bool], model: StrPath, seed: int
+) -> tuple[list[Item], list[Item]]:
+    if len(lines) < LEAST_LINES:
+        return lines, []
+    train, held = hold_out(lines, seed, {page_of(line) for line in compress(lines, is_learnt)})
+    if not held:
+        logger.warning(
+            "%s may have learnt all of these pages, so going on without an error rate; "
+            "for one, correct a new page or leave out --from",
+            model,
+        )
+    return train, held
+
+
+def _say_what_it_holds(output: StrPath, start: Start, system: System) -> None:
+    parts = ["the network"] if start.is_ours else ["a copy of the recogniser"] if start.is_copied else []
+    if any(name in system.decoder.lms for name in map(lm_name, ORDERS)):
+        parts.append(WHAT_IT_HOLDS)
+    logger.info("%s holds %s", output, "; ".join([*parts, "the names of some pages; and no image or sound"]))
 
 
 def _too_few(found: str, can_go_on: bool) -> None:
@@ -194,20 +234,26 @@ def _read(
 
     known_places = {identity_of(place_of(item)) for item in train + held}
     pool: list[Line] = []
-    shuffled = [replace(item, text=None) for item in random.Random(seed).sample(unlabelled, len(unlabelled))]
+    items = [replace(item, text=None) for item in shuffled(unlabelled, seed)]
     deadline = journal.spent + READING_SHARES[trains] * journal.left
     limit = journal.notes.get("unlabelled lines", MOST_UNLABELLED[trains])
-    for line in counted(read_unlabelled(recognizer, shuffled, images=trains), "unlabelled lines"):
+    for line in counted(read_unlabelled(recognizer, items, images=trains), "unlabelled lines"):
         late = "unlabelled lines" not in journal.notes and journal.spent > deadline
         if len(pool) >= limit or (late and len(pool) >= 5 * LEAST_LINES):
             logger.info("read %s unlabelled lines, which is all that fits the budget", f"{len(pool):,}")
             break
         if line.place not in known_places:
+            known_places.add(line.place)
             pool.append(line)
-    if unlabelled and len(pool) < LEAST_LINES:
-        found = f"{unlabelled[0].name}: the unlabelled inputs hold only {len(pool)} new lines or utterances"
-        if not (held or texts):
-            raise InputError(f"{found}, and it takes {LEAST_LINES}, about a page, to learn from; give more")
-        logger.warning("%s, too few to learn from; it takes %d", found, LEAST_LINES)
-    journal.note("unlabelled lines", len(pool))
     return Collection(train_lines, [item.text or "" for item in train], held_lines, pool, texts)
+
+
+def _check_unlabelled(collection: Collection, items: Sequence[Item], asked_for: bool) -> None:
+    """The few unchecked lines among known pages are nothing to warn of."""
+    if not items or (count := len(collection.unlabelled)) >= LEAST_LINES:
+        return
+    found = f"{items[0].name}: the unlabelled inputs hold only {count} new lines or utterances"
+    if not (collection.held or collection.texts or len(collection.train_texts) >= LEAST_LINES):
+        raise InputError(f"{found}, and it takes {LEAST_LINES}, about a page, to learn from; give more")
+    if asked_for:
+        logger.warning("%s, too few to learn from; it takes %d", found, LEAST_LINES)

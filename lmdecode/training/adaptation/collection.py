@@ -4,7 +4,7 @@ import logging
 import random
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from lmdecode.errors import InputError
@@ -13,6 +13,7 @@ from lmdecode.pages.xml.parsing import LINE_MARK
 from lmdecode.progress import some
 from lmdecode.records import Item, Place
 from lmdecode.text.error_rates import comparable
+from lmdecode.text.known import ONLY_MACHINE_TEXT
 
 logger = logging.getLogger(__name__)
 
@@ -24,25 +25,41 @@ RUN_LINES = 5
 """Where whole pages cannot be held out, runs of this many lines are."""
 
 
-def known_lines(items: Sequence[Item]) -> list[Item]:
-    """An item for each line or recording that has a text."""
-    lines = [replace(line, text=comparable(line.text or "")) for item in items for line in _lines_of(item)]
+def sorted_lines(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
+    """The lines and recordings that have ground truth, and the lines of pages that have a machine's text."""
+    found = [pair for item in items for pair in _lines_of(item)]
+    lines = [
+        replace(line, text=comparable(line.text or "")) for line, is_machines in found if not is_machines
+    ]
+    unchecked = [line for line, is_machines in found if is_machines]
+    known = [line for line in lines if line.text]
+    if items and not known:
+        raise InputError(
+            f"{items[0].name}: {ONLY_MACHINE_TEXT}"
+            if unchecked
+            else f"{items[0].name}: has no transcription, nor has any other known input; "
+            "give pages or recordings without their text after --unlabelled"
+        )
     if empty := [line.id for line in lines if not line.text]:
-        if len(empty) == len(lines):
-            raise InputError(
-                f"{items[0].name}: has no transcription, nor has any other known input; "
-                "give pages or recordings without their text after --unlabelled"
-            )
         logger.info("no text for %s; they are left out", some(empty))
-    return [line for line in lines if line.text]
+    return known, unchecked
 
 
-def _lines_of(item: Item) -> Iterator[Item]:
+def _lines_of(item: Item) -> Iterator[tuple[Item, bool]]:
     if item.path is None or not is_page_file(item.path) or item.line:
-        yield item
+        yield item, False
         return
     for line in read_page(item.path).lines:
-        yield Item(item.id + LINE_MARK + line.id, item.path, line.reference, line=line.id)
+        own = Item(item.id + LINE_MARK + line.id, item.path, line.reference, line=line.id)
+        yield own, bool(line.text) and line.reference is None
+
+
+def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
+    """In random order, but for the lines of one page, which stay together so that its scan is opened once."""
+    groups: dict[Hashable, list[Item]] = defaultdict(list)
+    for index, item in enumerate(items):
+        groups[(item.path, item.page) if item.names_line else index].append(item)
+    return [item for group in random.Random(seed).sample([*groups.values()], len(groups)) for item in group]
 
 
 def page_of(item: Item) -> str:
@@ -70,16 +87,22 @@ def identity_of(place: Place) -> Hashable:
     )
 
 
-def hold_out(lines: Sequence[Item], seed: int) -> tuple[list[Item], list[Item]]:
-    """The lines to train on, and those to judge by: whole pages, unless that leaves too few of either."""
+def hold_out(lines: Sequence[Item], seed: int, learnt: Container[str] = ()) -> tuple[list[Item], list[Item]]:
+    """The lines to train on, and those to judge by: whole pages, unless that leaves too few of either.
+
+    No line of the `learnt` pages is held out. If too few others are left, none is.
+    """
+    new = [index for index, line in enumerate(lines) if page_of(line) not in learnt]
     pages = defaultdict(list)
-    for index, line in enumerate(lines):
-        pages[page_of(line)].append(index)
-    runs = [list(range(len(lines)))[first : first + RUN_LINES] for first in range(0, len(lines), RUN_LINES)]
+    for index in new:
+        pages[page_of(lines[index])].append(index)
     held = _draw(list(pages.values()), len(lines), seed)
-    if len(held) < LEAST_HELD_OUT:
+    if len(held) < LEAST_HELD_OUT <= len(new):
         logger.info("too few pages to hold out whole ones; holding out runs of lines")
-        held = _draw(runs, len(lines), seed)
+        held = _draw(
+            [new[first : first + RUN_LINES] for first in range(0, len(new), RUN_LINES)], len(lines), seed
+        )
+    held = held if len(new) >= LEAST_HELD_OUT else set()
     return [line for i, line in enumerate(lines) if i not in held], [lines[i] for i in sorted(held)]
 
 

@@ -3,10 +3,12 @@
 import logging
 import shutil
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lmdecode.datasets.shared_paths import shareable_path
 from lmdecode.errors import InputError
 from lmdecode.storage.files import read_versioned, write_json
 
@@ -47,10 +49,19 @@ class Adaptation:
     pages_to_correct: list[PageToCorrect]
     """Unlabelled ones, with the most expected errors first."""
 
-    def save(self, folder: Path, identity: str) -> None:
-        write_json(
-            folder / RECORD, {"format": FORMAT, "version": VERSION, "identity": identity, **asdict(self)}
-        )
+    def save(self, folder: Path, identity: str, learnt: Collection[str] | None) -> None:
+        """`learnt` is what `learnt_by` will give."""
+        content = {"identity": identity, **asdict(self), "learnt": None if learnt is None else sorted(learnt)}
+        write_json(folder / RECORD, {"format": FORMAT, "version": VERSION, **content})
+
+    def shareable(self, given: Sequence[Path]) -> "Adaptation":
+        """With its pages named without the folders above the `given` inputs."""
+
+        def short(page: str) -> str:
+            return shareable_path(Path(page), None, given) if Path(page).is_absolute() else page
+
+        pages = [replace(page, page=short(page.page)) for page in self.pages_to_correct]
+        return replace(self, held_out=list(map(short, self.held_out)), pages_to_correct=pages)
 
     @classmethod
     def finished(cls, folder: Path, identity: str) -> "Adaptation | None":

@@ -1,5 +1,6 @@
 """A recogniser with its decoder, as adapting starts from one and saves one."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +14,15 @@ from lmdecode.recognizers import bilstm
 from lmdecode.recognizers.backends import find_backend
 from lmdecode.recognizers.defaults import DECODER_FOLDER
 from lmdecode.recognizers.named import write_name
-from lmdecode.storage.files import StrPath
+from lmdecode.storage.files import StrPath, relative_path
 from lmdecode.storage.hub import is_hub_name
+from lmdecode.storage.onnx import SETTINGS
 from lmdecode.text.transcript import Transcript
 from lmdecode.training.adaptation.reading import Line
 from lmdecode.transcription.recognizer import Recognizer
 
 _CHUNK = 256
+_COPIES = "recognizer"
 
 
 class System(NamedTuple):
@@ -73,14 +76,35 @@ class Start:
         texts = (self.system.decoder.greedy(matrix).text for matrix in self.system.emissions(lines))
         return list(filter(None, texts))
 
+    @property
+    def is_copied(self) -> bool:
+        """A recogniser that is one file goes into the folder, which can then be moved and passed on."""
+        return not self.is_ours and Path(self.source).is_file()
+
     def save(self, system: System, folder: Path) -> None:
+        """No absolute path is written into the folder."""
         if self.is_ours:
             system.backend.save(folder)
         else:
-            write_name(folder, self.source, self.options, self.recognizer.info)
+            source, options = Path(self.source), dict(self.options)
+            if self.is_copied:
+                name = _copied(source, folder)
+                for settings in filter(Path.is_file, [source.with_name(SETTINGS)]):
+                    _copied(settings, folder)
+            else:
+                name = relative_path(source, folder) if source.is_absolute() else self.source
+            if "dictionary" in options:
+                options["dictionary"] = _copied(Path(options["dictionary"]), folder)
+            write_name(folder, name, options, self.recognizer.info)
         system.decoder.save(folder / DECODER_FOLDER)
 
     def saved(self, folder: Path) -> System:
         device = self.recognizer.device
         backend = bilstm.load_backend(folder, device) if self.trains else self.recognizer.backend
         return System(backend, Decoder.load(folder / DECODER_FOLDER, device=device))
+
+
+def _copied(path: Path, folder: Path) -> str:
+    (folder / _COPIES).mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(path, folder / _COPIES / path.name)
+    return f"{_COPIES}/{path.name}"
