@@ -78,7 +78,8 @@ class Lmdecode(System):
         return {name: round(value, 2) for name, value in found.items()} | self.start
 
     def decoder(self, settings: Settings) -> Decoder:
-        options = dict(settings)
+        """A pruning option that is None keeps its default."""
+        options = {name: value for name, value in settings.items() if value is not None}
         return self.untuned.replace(lm={self.lm: options.pop("weight", None)}, **options)
 
     @cached_property

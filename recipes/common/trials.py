@@ -50,7 +50,7 @@ def race(builds: Sequence[Callable[[], DecodeAll]], split: Split, metric: Metric
 
 
 def describe(settings: Settings) -> str:
-    return ", ".join(f"{name} {value}" for name, value in settings.items())
+    return ", ".join(f"{name} {value}" for name, value in settings.items() if value is not None)
 
 
 class Trials:
@@ -112,7 +112,8 @@ class Trials:
                 break
             settings = fastest
         tried = [self._kept["start"] | json.loads(key) for key in self._kept["runs"]]
-        return min((s for s in tried if self(s).error <= limit), key=lambda s: self(s).seconds)
+        passing = [s for s in tried if None not in s.values() and self(s).error <= limit]
+        return min(passing, key=lambda s: self(s).seconds)
 
     def _moved(self, settings: Settings | None, name: str, direction: int) -> Settings | None:
         if settings is None:

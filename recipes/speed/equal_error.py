@@ -1,4 +1,4 @@
-"""Speed at equal error: the peer near its best error rate, and lmdecode a little below that."""
+"""Speed at equal error: the peer near its best error rate, and lmdecode at that rate and a little below."""
 
 from functools import partial
 from typing import NamedTuple
@@ -7,8 +7,8 @@ from recipes.common.systems import DecodeAll, Lmdecode, Settings, System, one_by
 from recipes.common.trials import Trials, describe, race
 
 MARGIN = 0.1
-"""On dev the peer may be this many points above its best. lmdecode must be as far below it, so that chance
-leaves it no worse on test."""
+"""On dev the peer may be this many points above its best. lmdecode's fastest choice must be as far below it,
+so that chance leaves it no worse on test."""
 RUNS = 3
 
 
@@ -35,13 +35,27 @@ def _single_calls(system: System, settings: Settings) -> DecodeAll:
     return one_by_one(system.build(settings))
 
 
+def _further_rows(ours: Choice, peer: Choice) -> list[tuple[Choice, str, Settings]]:
+    """lmdecode with no more errors on dev than the peer's fastest choice, and with its default pruning."""
+    if not (ours.fast and peer.fast):
+        return []
+    matched = ours.trials.fastest_within(peer.trials(peer.fast).error) or ours.fast
+    default = ours.fast | dict.fromkeys(ours.system.ladders)
+    return [(ours, "at the peer's dev error", matched), (ours, "default pruning", default)]
+
+
 def print_equal_error(choices: list[Choice]) -> None:
     task = choices[0].system.task
     rows = [(choice, "most accurate", choice.accurate) for choice in choices]
     rows += [(choice, "fastest", choice.fast) for choice in choices if choice.fast]
+    rows += _further_rows(*choices)
     builds = [partial(_single_calls, choice.system, settings) for choice, _, settings in rows]
     # A peer without a call for batches is not run twice.
-    batched = [row for row in rows[2:] if type(row[0].system).build_batch is not System.build_batch]
+    batched = [
+        (choice, kind, settings)
+        for choice, kind, settings in rows
+        if kind == "fastest" and type(choice.system).build_batch is not System.build_batch
+    ]
     builds += [partial(choice.system.build_batch, settings) for choice, _, settings in batched]
     rows += [(choice, "fastest, one batch", settings) for choice, _, settings in batched]
     results = race(builds[:2], task.test, task.metric, 1) + race(builds[2:], task.test, task.metric, RUNS)
@@ -53,9 +67,12 @@ def print_equal_error(choices: list[Choice]) -> None:
     if not choices[0].fast:
         print(f"\nNo setting of lmdecode was {MARGIN} points below the peer's best on dev.\n")
         return
-    ours, theirs, our_batch, their_batch = [*results[2:], results[3]][:4]
-    print(
-        f"\nAt a test {metric} of {ours.error:.2f} against {theirs.error:.2f}, lmdecode is "
-        f"{theirs.seconds / ours.seconds:.1f} times as fast, and "
-        f"{their_batch.seconds / our_batch.seconds:.1f} times in a batch.\n"
-    )
+    ours = [
+        (kind, result)
+        for (choice, kind, _), result in zip(rows, results, strict=True)
+        if choice is choices[0]
+    ]
+    theirs = results[3]
+    print(f"\nThe peer's fastest choice has a test {metric} of {theirs.error:.2f}.")
+    for kind, (error, seconds) in ours[1:]:
+        print(f"- lmdecode, {kind}: {theirs.seconds / seconds:.1f} times as fast, at {error:.2f}")
