@@ -50,8 +50,9 @@ class HotwordCompiler:
     def __init__(
         self, alphabet: Alphabet, to_frame_order: Callable[[str], str], neural_weight: float = 0.0
     ) -> None:
-        # A neural LM charges for every piece of a rare name, and sets no limit as an n-gram does.
-        self._scale = 1 + _NEURAL_SHARE * neural_weight
+        # A neural LM judges a word only once it has ended, so a hotword needs more help to get that far. That
+        # help is lent and taken back: as part of the weight, it would write hotwords that were never said.
+        self._lending = 1 + _NEURAL_SHARE * neural_weight
         self._alphabet = alphabet
         self._to_frame_order = to_frame_order
         self._recent: list[tuple[Any, CompiledHotwords]] = []
@@ -107,7 +108,7 @@ class HotwordCompiler:
 
         def automaton(texts: list[str]) -> _core.Scorer:
             spellings = [code_points(self._speller.key(text).translate(table)) for text in texts]
-            return _core.Hotwords(utf32(patterns), list(patterns.values()), spellings)
+            return _core.Hotwords(utf32(patterns), list(patterns.values()), spellings, self._lending)
 
         favoured = (self._to_frame_order(phrase) for phrase, weight in weights.items() if weight > 0)
         writer = HotwordWriter(favoured, self._speller, case_of(self._alphabet.characters))
@@ -115,7 +116,7 @@ class HotwordCompiler:
 
     def _weight(self, phrase: str, given: float | None) -> float:
         if given is None:
-            return self._scale * default_weight(phrase)
+            return default_weight(phrase)
         if not (isinstance(given, Real) and math.fabs(given) <= MAX_WEIGHT):
             raise InputError(f"the hotword {phrase!r} has the weight {given!r}; give ±{MAX_WEIGHT:g} at most")
         return float(given)

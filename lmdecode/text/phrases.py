@@ -8,7 +8,8 @@ from lmdecode.text.numbers import is_spoken, spoken_forms
 _INNER_MARK = regex.compile(r"(?<=\p{L})[\p{P}--[&@#%]](?=[\p{L}\d])|(?<=\d)-(?=\p{L})", regex.VERSION1)
 _HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _LETTER_AND_DIGIT = regex.compile(r"(?<=\p{Cased})(?=\d)|(?<=\d)(?=\p{Cased})")
-_INITIALS = regex.compile(r"\b\p{Lu}{2,5}\b")
+_MOST_INITIALS = 5
+_INITIALS = regex.compile(rf"\b\p{{Lu}}{{2,{_MOST_INITIALS}}}\b")
 _DOT = regex.compile(r"\.(?=\p{L}{2})")
 
 
@@ -18,8 +19,10 @@ def phrase_forms(phrase: str) -> list[str]:
     "COVID-19" gives "COVID 19", "COVID19" and "COVID nineteen"; "TeamViewer" gives "Team Viewer"; "ABB" gives
     "A B B"; and "Node.js" gives "Node dot js".
     """
-    if phrase.isalpha() and (phrase.islower() or phrase.istitle() or (phrase.isupper() and len(phrase) > 5)):
+    if phrase.isalpha() and (phrase.islower() or phrase.istitle()):
         return [phrase]
+    if phrase.isalpha() and phrase.isupper():
+        return [phrase, " ".join(phrase)] if len(phrase) <= _MOST_INITIALS else [phrase]
     apart = _INNER_MARK.sub(" ", phrase)
     forms = [phrase, apart, _INNER_MARK.sub("", phrase), _LETTER_AND_DIGIT.sub(" ", apart)]
     forms.append(_DOT.sub(" dot ", phrase).strip())

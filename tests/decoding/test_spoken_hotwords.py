@@ -60,20 +60,22 @@ def test_the_default_weight_grows_with_the_phrase_on_subwords_too():
     assert decoder.decode(emissions, hotwords=["ab"]).score == pytest.approx(plain + 6)
 
 
-def test_the_default_weight_grows_beside_a_neural_lm():
-    class Doubter:
-        unit = "word"
+def test_a_hotword_outlives_pruning_until_a_neural_lm_has_seen_it_but_earns_no_more():
+    class Admirer:
+        unit, cost = "word", "high"
 
         def start(self, context):
             return 0
 
         def score(self, states, units):
-            return [-9.0 * (unit.lower() == "abb") for unit in units], states
+            return [-30.0 * (unit.lower() != "abb") for unit in units], states
 
         def finish(self, states):
             return [0.0] * len(states)
 
-    decoder = Decoder(LABELS, {Doubter(): 1}, word_bonus=0, token_bonus=0)
-    emissions = misheard("ABD", "ABB")
-    assert decoder.decode(emissions, hotwords={"ABB": 6}).text == "ABD"
-    assert decoder.decode(emissions, hotwords=["ABB"]).text == "ABB"
+    decoder = Decoder(LABELS, {Admirer(): 1}, word_bonus=0, token_bonus=0, beam_threshold=1)
+    emissions = frames("A; B; _; D.999/B.001; ␣; A" + "; _" * 30, LABELS)
+    assert decoder.decode(emissions).text == "ABD A"
+    result = decoder.decode(emissions, hotwords={"ABB": 5})
+    assert result.text == "ABB A"
+    assert result.score == pytest.approx(sum(result.scores.values()) + 5, abs=1e-3)

@@ -57,8 +57,8 @@ void bind_scorers(nb::module_& module) {
   });
   nb::class_<Hotwords, Scorer>(module, "Hotwords")
       .def("__init__", [](Hotwords* self, const nb::bytes& phrases, const std::vector<float>& weights,
-                          Spellings spellings) {
-        new (self) Hotwords(code_points(phrases), weights, std::move(spellings));
+                          Spellings spellings, float lending) {
+        new (self) Hotwords(code_points(phrases), weights, std::move(spellings), lending);
       });
 }
 

@@ -3,10 +3,19 @@
 #include <algorithm>
 #include <bitset>
 
-namespace lmdecode::search {
+#include "search/numbers.h"
 
-Hotwords::Hotwords(std::u32string_view text, const std::vector<float>& weights, Spellings spellings)
-    : nodes_(1), spellings_(std::move(spellings)) {
+namespace lmdecode::search {
+namespace {
+
+// About half a second of speech, in which a delayed LM has been asked about the phrase.
+constexpr uint16_t kLoanSymbols = 8;
+
+}  // namespace
+
+Hotwords::Hotwords(std::u32string_view text, const std::vector<float>& weights, Spellings spellings,
+                   float lending)
+    : nodes_(1), spellings_(std::move(spellings)), lending_(lending) {
   size_ = sizeof(State);
   struct Phrase {
     std::u32string_view text;
@@ -41,7 +50,8 @@ Hotwords::Hotwords(std::u32string_view text, const std::vector<float>& weights, 
       phrase.node = static_cast<uint32_t>(nodes_.size() - 1);
       Node& node = nodes_[phrase.node];
       const size_t lead = phrase.text[0] == U' ';
-      const float share = phrase.weight / static_cast<float>(std::max<size_t>(phrase.text.size() - lead, 1));
+      const float share =
+          lending * phrase.weight / static_cast<float>(std::max<size_t>(phrase.text.size() - lead, 1));
       close_headroom_ = std::max(close_headroom_, share);
       if (depth + 1 == phrase.text.size()) {
         node.reward = phrase.weight;
@@ -80,13 +90,20 @@ uint32_t Hotwords::follow(uint32_t from, uint32_t key) const {
 
 float Hotwords::step(State& state, Symbol symbol) const {
   if (symbol == kBreak && !state.in_word) return 0;
-  const float promise = nodes_[state.node].promise;
-  state = {follow(state.node, key_of(symbol)), symbol != kBreak};
-  return nodes_[state.node].reward + nodes_[state.node].promise - promise;
+  const float before = promised(&state);
+  state.node = follow(state.node, key_of(symbol));
+  state.in_word = symbol != kBreak;
+  const float reward = nodes_[state.node].reward;
+  if (reward > 0 && lending_ > 1) {
+    state.loan = (lending_ - 1) * reward, state.left = kLoanSymbols;
+  } else if (state.left && --state.left == 0) {
+    state.loan = 0;
+  }
+  return reward + promised(&state) - before;
 }
 
 void Hotwords::start(void* state, const Symbols&, bool) const {
-  *static_cast<State*>(state) = {follow(0, key_of(kBreak)), false};
+  *static_cast<State*>(state) = {follow(0, key_of(kBreak))};
 }
 
 float Hotwords::append(void* state, Label label) const {
@@ -100,13 +117,14 @@ float Hotwords::close(void* state, bool) const { return step(*static_cast<State*
 float Hotwords::finish(void* state, bool) const {
   const float gain = close(state, false);
   const float promise = promised(state);
-  static_cast<State*>(state)->node = 0;
+  *static_cast<State*>(state) = {};
   return gain - promise;
 }
 
 uint64_t Hotwords::signature(const void* memory) const {
   const State& state = *static_cast<const State*>(memory);
-  return uint64_t{state.node} << 32 | state.in_word;
+  return (uint64_t{state.node} << 32 | state.left << 1 | state.in_word) +
+         mix(ngram::load<uint32_t>(&state.loan), 0);
 }
 
 }  // namespace lmdecode::search

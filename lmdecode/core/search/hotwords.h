@@ -11,11 +11,14 @@ namespace lmdecode::search {
 // it stays in the beam; the promise is taken back if the text turns elsewhere.
 class Hotwords final : public Scorer {
  public:
-  // `phrases` has one for each weight, each followed by a zero. In them a space is a word boundary.
-  Hotwords(std::u32string_view phrases, const std::vector<float>& weights, Spellings spellings);
+  // `phrases` has one for each weight, each followed by a zero. In them a space is a word boundary. The
+  // promise grows to `lending` times the weight, and the excess stays for a few symbols after the phrase.
+  Hotwords(std::u32string_view phrases, const std::vector<float>& weights, Spellings spellings,
+           float lending = 1);
 
-  float promised(const void* state) const override {
-    return nodes_[static_cast<const State*>(state)->node].promise;
+  float promised(const void* memory) const override {
+    const State& state = *static_cast<const State*>(memory);
+    return nodes_[state.node].promise + state.loan;
   }
 
   void start(void* state, const Symbols& context, bool begins_sentence) const override;
@@ -26,7 +29,10 @@ class Hotwords final : public Scorer {
 
  private:
   struct State {
-    uint32_t node, in_word;
+    uint32_t node = 0;
+    float loan = 0;     // what the last complete phrase was promised beyond its weight
+    uint16_t left = 0;  // the symbols until that is taken back
+    bool in_word = false;
   };
   // Nodes lie in order of depth, so the few that most text visits stay in the cache. A node's children lie
   // together, in order of their keys.
@@ -45,6 +51,7 @@ class Hotwords final : public Scorer {
 
   std::vector<Node> nodes_;
   Spellings spellings_;
+  float lending_;
 };
 
 }  // namespace lmdecode::search
