@@ -9,13 +9,14 @@ from typer import Argument, Option
 
 from lmdecode.cli.options import DECODING, EMISSIONS, RUN, with_flags
 from lmdecode.errors import InputError
-from lmdecode.storage.files import read_lines, write_text
+from lmdecode.storage.files import read_lines, reading, write_text
 
 if TYPE_CHECKING:
     from lmdecode.collection.search.searching import Answer
 
-_PAGE_SUFFIXES = (".html", ".htm")
-_FORMATS = ("text", "jsonl")
+# What a file of hits has within its first bytes, by its suffix.
+_MARKS = {".html": b"<title>Search of ", ".htm": b"<title>Search of ", ".jsonl": b'{"query": '}
+_MARK_BYTES = 1000
 
 logger = logging.getLogger(__name__)
 
@@ -32,14 +33,14 @@ def search_command(
     top: Annotated[int, Option(help="The most hits for each query.", metavar="N", min=1)] = 100,
     min_probability: Annotated[
         float, Option(help="Leave out the hits that are less likely.", metavar="P")
-    ] = 0.3,
-    format: Annotated[str | None, Option(help="text or jsonl.  [default: by the output's suffix]")] = None,
+    ] = 0.5,
+    format: Annotated[str, Option(help="How hits are printed: text or jsonl.")] = "text",
     output: Annotated[
         Path | None,
         Option(
             "--output",
             "-o",
-            help="A page with each hit cut out or playable, or a text or JSONL file.",
+            help="Also write a page with each hit cut out or playable, or a .jsonl file.",
             metavar="hits.html",
         ),
     ] = None,
@@ -52,38 +53,45 @@ def search_command(
     from lmdecode.report.hits.terminal import answer_text
     from lmdecode.transcription.searching import source_answers
 
-    suffix = output.suffix.lower() if output else ""
-    format = (format or ("jsonl" if suffix == ".jsonl" else "text")).lower()
-    if format not in _FORMATS:
+    if format.lower() not in ("text", "jsonl"):
         raise InputError(
-            f"--format {format}: hits are written as text or jsonl; for a page, pass -o hits.html"
+            f"--format {format}: hits are printed as text or jsonl; for a page, pass -o hits.html"
         )
-    if output and (output.is_dir() or suffix not in (*_PAGE_SUFFIXES, ".jsonl", ".txt")):
-        raise InputError(f"{output}: hits go into one file; give a name that ends in .html, .jsonl or .txt")
-    listed = [line.strip() for line in read_lines(queries) if line.strip()] if queries else []
-    asked = [*(query or []), *listed]
+    if output:
+        _check_output(output)
+    asked = [*(query or []), *(filter(None, map(str.strip, read_lines(queries))) if queries else [])]
     if queries and not asked:
         raise InputError(f"{queries}: is empty; give a word or a phrase on each line")
-
-    def shown(answer: "Answer") -> Any:
-        text = answer_text(answer, named=source.is_dir())
-        return "".join(map(json_line, answer.hits)) if format == "jsonl" else text
 
     kept = []
     console = Console(soft_wrap=True)
     for answer in source_answers(source, asked, top=top, min_probability=min_probability, **options):
+        if format.lower() == "jsonl":
+            sys.stdout.writelines(map(json_line, answer.hits))
+        else:
+            console.print(answer_text(answer, named=source.is_dir()), end="")
         _advise(answer)
         if output:
             kept.append(answer)
-        if not output or suffix in _PAGE_SUFFIXES:
-            sys.stdout.write(shown(answer)) if format == "jsonl" else console.print(shown(answer), end="")
-    if output and suffix in _PAGE_SUFFIXES:
+    if output and output.suffix.lower() == ".jsonl":
+        write_text(output, "".join(json_line(hit) for answer in kept for hit in answer.hits))
+    elif output:
         from lmdecode.report.hits.page import render_hits
 
-        write_text(output, render_hits(source.name, kept, named=source.is_dir()))
+        write_text(output, render_hits(source.resolve().name, kept, named=source.is_dir()))
         logger.info("wrote %s; open it in a browser to see or hear the hits", output)
-    elif output:
-        write_text(output, "".join(str(shown(answer)) for answer in kept))
+
+
+def _check_output(output: Path) -> None:
+    """Only the hits of an earlier search are replaced."""
+    if output.is_dir() or (mark := _MARKS.get(output.suffix.lower())) is None:
+        raise InputError(f"{output}: hits go into one file; give a name that ends in .html or .jsonl")
+    if output.is_file():
+        with reading(output), output.open("rb") as file:
+            if (start := file.read(_MARK_BYTES)) and mark not in start:
+                raise InputError(
+                    f"{output}: holds something other than hits; give another name, or remove it"
+                )
 
 
 def _advise(answer: "Answer") -> None:

@@ -49,9 +49,9 @@ def search(
     `source` is a collection, a folder or list of them, or whatever `decode` takes. Returns the hits of each
     query in turn, the likeliest first: at most `top` of them, or with None all that reach `min_probability`.
 
-    >>> [hit] = lmdecode.search("letters.collection", ["Veuillot"], top=1)
+    >>> [hit] = lmdecode.search("letters.collection", ["Sylvinet"], top=1)
     >>> hit.id, round(hit.probability, 2), hit.text
-    ('page3#line_12', 0.93, 'que M. Venillot a bien voulu')
+    ('01#line_12', 0.98, "Capet, Joser, Pensonnet, s'y brinet. Il")
     """
     found = source_answers(
         source, queries, top=top, min_probability=min_probability, threads=threads, **options

@@ -44,6 +44,14 @@ def test_json_lines_from_a_file_of_queries(cli, letters, tmp_path):
     assert (tmp_path / "hits.jsonl").read_text("utf-8") == out
 
 
+def test_only_earlier_hits_are_replaced(cli, letters, tmp_path):
+    (tmp_path / "corrections.jsonl").write_text('{"id": "p#0"}')
+    assert cli("search", letters, "cher", "-o", tmp_path / "corrections.jsonl").status == 2
+    assert (tmp_path / "corrections.jsonl").read_text() == '{"id": "p#0"}'
+    for name in ["hits.html", "hits.jsonl"] * 2:
+        assert cli("search", letters, "cher", "-o", tmp_path / name).status == 0
+
+
 def test_it_says_how_to_see_more(cli, letters):
     assert "raise --top" in cli("search", letters, "Veuillot", "--top", 1).err
     advice = cli("search", letters, "Venillot", "--min-probability", 0.999).err

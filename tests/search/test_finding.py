@@ -6,10 +6,9 @@ import pytest
 
 from lmdecode import InputError, KnownText, Place, search
 from lmdecode.collection.store import Collection
-from lmdecode.emissions.packing import pack
 from lmdecode.text.direction import to_frame_order
 from lmdecode.text.known import Status
-from tests.search.toys import LATIN, collect, document, found, written
+from tests.search.toys import collect, document, found
 
 MISREAD = [*"M. Ve", {"n": 0.7, "u": 0.3}, *"illo", {"l": 0.6, "t": 0.4}, *" dit"]
 SPOKEN = ["", " ", *string.ascii_uppercase, "'"]
@@ -57,6 +56,7 @@ def test_case_accents_and_punctuation_are_folded(page, query, line):
         ("maison", "la raison"),
         ("maison", "les maisons"),
         ("son", "la maison"),
+        ("administration", "les administrations"),
         ("1905", "en 1906"),
         ("le petit chat", "le petit chien"),
         ("son*", "la maison"),
@@ -78,6 +78,11 @@ def test_a_word_or_a_phrase_runs_on_into_the_next_line(page):
         ("p#1", "gration"),
     ]
     assert [part.text[slice(*part.span)] for part in phrase.parts] == ["de la", "poudre"]
+
+
+def test_a_word_at_the_end_of_a_line_is_one_hit(page):
+    source = page([[*"la Fadett", {"e": 0.6, "": 0.4}], "e la"])
+    assert [hit.continuation for hit in search(source, "Fadette", min_probability=0.001)] == [None]
 
 
 def test_only_a_hyphenated_word_runs_on_into_the_next_document(tmp_path):
@@ -170,19 +175,6 @@ def test_documents_of_different_recognisers_are_searched_together(tmp_path):
     greek = document("g", ["ο Σωκράτης"], ["", " ", *"οΣωκράτης"])
     source = collect(tmp_path / "c.collection", document("p", ["Socrate"]), greek)
     assert [hit.id for hit in search(source, ["ΣΩΚΡΑΤΗΣ", "socrate"])] == ["g#0", "p#0"]
-
-
-def test_a_second_recogniser_of_a_line_confirms_or_contradicts_the_first(page):
-    source = page([MISREAD, MISREAD, "M. Veuillot dit"])
-    with Collection(source) as collection:
-        second = collection.interned("recognizers", "info", {"labels": LATIN, "blank": 0, "images": True})
-        for segment, text in enumerate(["M. Veuillot dit", "M. Mercadal dit", "M. Veuillot dit"], 1):
-            collection.insert(
-                "emissions", {"segment": segment, "recognizer": second, "packed": pack(written(text), 0)}
-            )
-    hits = search(source, "Veuillot", min_probability=0.01)
-    assert [hit.id for hit in hits] == ["p#2", "p#0", "p#1"]
-    assert hits[1].probability > 0.9 > 0.3 > hits[2].probability
 
 
 def correct(source, line, text, status=Status.ACCEPTED, confirmed=()):

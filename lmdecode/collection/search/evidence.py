@@ -16,60 +16,55 @@ MATCH = np.dtype(
         ("start", "f4"),  # as in a spot
         ("end", "f4"),
         ("logit", "f8"),
-        ("recognizer", "i4"),
-        ("readers", "i4"),  # how many recognisers read the segment
     ]
 )
 Matches = npt.NDArray[np.void]
 
-SPOT_WEIGHTS = (0.79, 1.45, -1.17, -0.74, -2.65)
+SPOT_WEIGHTS = (1.25, 1.6, -1.16, -3.11, -0.37, -0.7)
 """For `spot_features`."""
-MATCH_WEIGHTS = {"one": (-0.7, 1.1, 1.6), "several": (0.0, 1.5, 1.6)}
-"""For `match_features`, by how many recognisers read the line."""
+MATCH_WEIGHTS = (-0.47, 1.04, 1.32)
+"""For `match_features`."""
 HIGHEST = 0.999
 """Only a person's text is certain."""
 
 # Many paths add up, so a spot may score above the best path. More than this many nats of that tell nothing.
 _MOST_GAIN = 3.0
-# What a recogniser that misses a match counts against another that finds it. It may have lost the whole line.
-_MISSED = -7.0
+# A word with less doubt than this, in nats, was read clearly.
+_CLEAR = 0.5
 # With this many other matches expected, a match has lost about half of the credit for standing alone.
 _COMPANY = 0.1
 
 
 def spot_features(spots: Spots, letters: int) -> Floats:
-    """A query may be further from the best path if it is long, and if the recogniser is in doubt there."""
-    doubt = spots["doubt"].astype(np.float64)
-    gap = np.maximum(-spots["score"] - doubt, -_MOST_GAIN)
-    one = np.ones(len(spots))
+    """A query may be further from the best path if it is long, and if the recogniser is in doubt there.
+
+    The last two columns keep "administration" from matching a clear "administrations".
+    """
+    cost, doubt = -spots["score"].astype(np.float64), spots["doubt"].astype(np.float64)
+    gap = np.maximum(cost - doubt, -_MOST_GAIN)
+    ratio = np.log((cost + _CLEAR) / (doubt + _CLEAR))
+    length = np.full(len(spots), np.log(letters))
     return np.stack(
-        [one, one * np.log(letters), gap / np.sqrt(letters), gap / (1 + doubt), doubt / letters], 1
+        [np.ones(len(spots)), length, gap / np.sqrt(letters), doubt / letters, ratio, length * ratio], 1
     )
 
 
 def merged(matches: Matches) -> Matches:
-    """One match for those that overlap, with the mean of the recognisers' logits, each for its best form."""
+    """Of the matches in emissions that overlap, only the best.
+
+    They may be of two forms of a query, or of a word that ends with its line or perhaps in the next.
+    """
     if not len(matches):
         return matches
-    matches = matches[np.lexsort((matches["start"] + matches["end"], matches["segment"]))]
-    earlier, later = matches[:-1], matches[1:]
-    shared = np.minimum(earlier["end"], later["end"]) - np.maximum(earlier["start"], later["start"])
-    shorter = np.minimum(earlier["end"] - earlier["start"], later["end"] - later["start"])
-    groups = np.concatenate(
-        [[0], (earlier["segment"] != later["segment"]) | (2 * shared <= shorter)]
-    ).cumsum()
-
+    matches = matches[
+        np.lexsort((2 * matches["segment"] + matches["start"] + matches["end"], matches["source"]))
+    ]
+    starts, ends = (matches["segment"] + matches[edge] for edge in ("start", "end"))
+    shared = np.minimum(ends[:-1], ends[1:]) - np.maximum(starts[:-1], starts[1:])
+    shorter = np.minimum((ends - starts)[:-1], (ends - starts)[1:])
+    groups = np.concatenate([[0], (np.diff(matches["source"]) != 0) | (2 * shared <= shorter)]).cumsum()
     order = np.lexsort((-matches["logit"], groups))
-    matches, groups = matches[order], groups[order]
-    best = matches[np.unique(groups, return_index=True)[1]]
-    _, own_best = np.unique(
-        groups * (matches["recognizer"].max() + 1) + matches["recognizer"], return_index=True
-    )
-    gains = np.bincount(groups[own_best], np.maximum(matches["logit"][own_best] - _MISSED, 0))
-    # Among matches that every recogniser all but misses, the order is still that of the best one's logit.
-    mean = np.minimum(_MISSED + gains / best["readers"], best["logit"])
-    best["logit"] = np.where(best["readers"] > 1, mean, best["logit"])
-    return best
+    return matches[order[np.unique(groups[order], return_index=True)[1]]]
 
 
 def expected_count(matches: Matches) -> float:
@@ -87,10 +82,7 @@ def match_features(matches: Matches, expected: float) -> Floats:
 
 def probabilities(matches: Matches, expected: float) -> Floats:
     """An infinite logit stands for a person's text."""
-    features = match_features(matches, expected)
-    logits = np.where(
-        matches["readers"] > 1, features @ MATCH_WEIGHTS["several"], features @ MATCH_WEIGHTS["one"]
-    )
+    logits = match_features(matches, expected) @ MATCH_WEIGHTS
     return np.where(matches["logit"] == np.inf, 1, HIGHEST * _sigmoid(logits))
 
 

@@ -137,12 +137,11 @@ class Index:
 
         `patterns` gives the query's for a recogniser. A pattern that is too short for a trigram rates 1.
         """
-        totals, readers = np.zeros((2, len(self.segments)), np.float32)
+        ratings = np.zeros(len(self.segments), np.float32)
         for block in self._blocks:
-            if ratings := [self._rate_block(block, pattern) for pattern in patterns(block.recognizer)]:
-                totals[block.places] += np.max(ratings, axis=0)
-                readers[block.places] += 1
-        return (totals / np.maximum(readers, 1)).astype(np.float32)
+            for pattern in patterns(block.recognizer):
+                ratings[block.places] = np.maximum(ratings[block.places], self._rate_block(block, pattern))
+        return ratings
 
     def _rate_block(self, block: _Block, pattern: _core.Pattern) -> npt.NDArray[np.floating]:
         if not (trigrams := pattern.trigrams):

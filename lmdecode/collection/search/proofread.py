@@ -67,7 +67,7 @@ class Proofread:
             if last - first > 1 or not all(self._vouched(line, start, end) for line in {first, last}):
                 continue
             before = start + 1 - self._starts[last] if first < last else start - self._starts[last]
-            found.append((0, self._segments[last], before, end - self._starts[last], np.inf, 0, 1))
+            found.append((0, self._segments[last], before, end - self._starts[last], np.inf))
         return np.array(found, MATCH)
 
     def _spans(self, query: Query, phrases: Sequence[str]) -> Iterator[tuple[int, int]]:

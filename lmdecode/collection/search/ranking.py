@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmdecode.collection.search.evidence import Floats, Matches, expected_count, probabilities
+from lmdecode.collection.search.evidence import Floats, Matches, expected_count, merged, probabilities
 from lmdecode.collection.search.queries import Query
 from lmdecode.collection.search.scanning import Scanner
 
@@ -97,4 +97,5 @@ def _with_indexed(
         is_tied = done < len(order) and ratings[order[done]] == ratings[chosen[0]]
         if gained <= _NEGLIGIBLE * len(hits) and (is_full or not is_tied):
             break
-    return matches, expected
+    in_text = matches["logit"] == np.inf
+    return np.concatenate([matches[in_text], merged(matches[~in_text])]), expected

@@ -92,35 +92,30 @@ class Scanner:
                 chunk = self._scan_chunk(segments[first : first + _CHUNK_LINES], queries)
             for query, parts, matches in zip(queries, found, chunk, strict=True):
                 parts.append(self._proofread.uncontradicted(matches, self._all_phrases(query)))
-        return [np.concatenate(parts) for parts in found]
+        return [merged(np.concatenate(parts)) for parts in found]
 
     def _scan_chunk(self, wanted: Ids, queries: Sequence[Query]) -> list[Matches]:
         # A match may begin in the line before.
         rows = self.collection.rows(_LINES, json.dumps(np.union1d(wanted, wanted - 1).tolist()))
         found: list[list[Matches]] = [[np.empty(0, MATCH)] for _ in queries]
-        readers = np.zeros((len(queries), len(wanted)), np.int32)
         for key in sorted({row["recognizer"] for row in rows}):
             own = [row for row in rows if row["recognizer"] == key]
             segments = np.array([row["segment"] for row in own], np.int64)
-            is_wanted, has_read = np.isin(segments, wanted), np.isin(wanted, segments)
+            is_wanted = np.isin(segments, wanted)
             forms = [
                 (number, form) for number, query in enumerate(queries) for form in self.forms(query, key)
             ]
-            readers[sorted({number for number, _ in forms})] += has_read
             joins = bytes([APART, *(_join(*pair) for pair in pairwise(own))])
             lines = [row["packed"] for row in own]
             scanned = self.spotters[key].scan([form for _, form in forms], lines, joins, self._threads)
             for (number, form), spots in zip(forms, scanned, strict=True):
                 spots = spots[is_wanted[spots["line"]]]
                 matches = np.zeros(len(spots), MATCH)
-                matches["segment"], matches["recognizer"] = segments[spots["line"]], key
+                matches["segment"] = segments[spots["line"]]
                 matches["start"], matches["end"] = spots["start"], spots["end"]
                 matches["logit"] = spot_features(spots, form.letters) @ SPOT_WEIGHTS
                 found[number].append(matches)
-        every = [np.concatenate(parts) for parts in found]
-        for matches, counts in zip(every, readers, strict=True):
-            matches["readers"] = counts[np.searchsorted(wanted, matches["segment"])]
-        return list(map(merged, every))
+        return [np.concatenate(parts) for parts in found]
 
 
 def _join(before: sqlite3.Row, line: sqlite3.Row) -> int:

@@ -16,8 +16,7 @@ from lmdecode.collection.store import Collection
 from lmdecode.errors import InputError
 
 TOP = 100
-MIN_PROBABILITY = 0.3
-"""Where about as many words are missed as hits are wrong."""
+MIN_PROBABILITY = 0.5
 
 logger = logging.getLogger(__name__)
 

@@ -27,12 +27,12 @@ APART, BY_HYPHEN, RUNNING_ON = range(3)
 _SHARPNESS = 0.75
 # In nats. `Edits` in core/spotting/pattern.h says what each is paid for.
 _EDIT_COSTS = {
-    "changed": 7.0,
-    "added": 7.0,
-    "dropped": 8.0,
+    "changed": 8.0,
+    "added": 9.0,
+    "dropped": 10.0,
     "unlisted": 3.0,
-    "joined": 7.0,
-    "split": 7.0,
+    "joined": 9.0,
+    "split": 8.0,
     "punctuated": 4.0,
     "unmarked": 4.0,
 }

@@ -50,6 +50,7 @@ class Indexer {
   void read(const std::vector<Frame>& frames) {
     const uint32_t first_slot = slot_;
     endings_.assign(1, {Tail(), kBlank, 1});
+    best_ = 1;
     size_t symbols = 0;
     const Entry* previous = nullptr;
     for (const Frame& frame : frames) {
