@@ -51,7 +51,7 @@ def search(
 
     >>> [hit] = lmdecode.search("letters.collection", ["Sylvinet"], top=1)
     >>> hit.id, round(hit.probability, 2), hit.text
-    ('01#line_12', 0.98, "Capet, Joser, Pensonnet, s'y brinet. Il")
+    ('01#eSc_line_0cb98e19', 0.98, "Capet, Joser, Pensonnet, s'y brinet. Il")
     """
     found = source_answers(
         source, queries, top=top, min_probability=min_probability, threads=threads, **options
