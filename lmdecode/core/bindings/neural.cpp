@@ -21,18 +21,26 @@ using Matrix = nb::ndarray<T, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 template <typename T>
 using Heads = nb::ndarray<T, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 
+// Rounding fewer values than this is quicker than waking a thread.
+constexpr size_t kValuesForThread = 16384;
+
 void require(bool agree) {
   if (!agree) throw nb::value_error("the shapes disagree");
 }
 
 void round_rows(const Matrix<const float>& values, const Vector<const float>& smoothing, int limit,
-                int offset, bool in_runs, const Matrix<int8_t>& integers, const Vector<float>& scales) {
+                int offset, bool in_runs, const Matrix<int8_t>& integers, const Vector<float>& scales,
+                size_t threads) {
   const size_t rows = values.shape(0), width = values.shape(1);
-  require(smoothing.size() == width && integers.shape(0) == rows && integers.shape(1) >= width &&
-          scales.size() == rows);
+  require(threads > 0 && smoothing.size() == width && integers.shape(0) == rows &&
+          integers.shape(1) >= width && scales.size() == rows);
+  const size_t parts = std::min(threads, 1 + rows * width / kValuesForThread), stride = integers.shape(1);
   const nb::gil_scoped_release release;
-  neural::round_rows(values.data(), smoothing.data(), rows, width, limit, offset, in_runs, integers.data(),
-                     integers.shape(1), scales.data());
+  neural::share(parts, threads, [&](size_t part) {
+    const size_t first = rows * part / parts, last = rows * (part + 1) / parts;
+    neural::round_rows(values.data() + first * width, smoothing.data(), last - first, width, limit, offset,
+                       in_runs, integers.data() + first * stride, stride, scales.data() + first);
+  });
 }
 
 void pack(PackedMatrix* self, const Matrix<const int8_t>& weights, const Vector<const float>& scales,
@@ -92,7 +100,7 @@ void bind_neural(nb::module_& module) {
   module.attr("PANEL") = PackedMatrix::kPanel;
   module.attr("HEAD_STEP") = neural::kHeadStep;
   module.def("round_rows", &round_rows, "values"_a, "smoothing"_a, "limit"_a, "offset"_a, "in_runs"_a,
-             "integers"_a.noconvert(), "scales"_a.noconvert());
+             "integers"_a.noconvert(), "scales"_a.noconvert(), "threads"_a);
   nb::class_<PackedMatrix>(module, "PackedMatrix")
       .def("__init__", &pack, "weights"_a, "scales"_a, "bias"_a, "vnni"_a)
       .def_prop_ro("limit", &PackedMatrix::limit)

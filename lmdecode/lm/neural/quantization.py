@@ -38,7 +38,8 @@ def _round(
     rows: Tensor, smoothing: Floats, limit: int, offset: int, stride: int, in_runs: bool = False
 ) -> Scaled:
     integers, scales = np.empty((len(rows), stride), np.int8), np.empty(len(rows), np.float32)
-    _core.round_rows(rows.contiguous().numpy(), smoothing, limit, offset, in_runs, integers, scales)
+    values, threads = rows.contiguous().numpy(), torch.get_num_threads()
+    _core.round_rows(values, smoothing, limit, offset, in_runs, integers, scales, threads)
     return Scaled(integers, scales)
 
 
