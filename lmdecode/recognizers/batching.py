@@ -1,6 +1,9 @@
 """Grouping work so that it is efficient, and bounded in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from itertools import islice
 from typing import TypeVar
 
 from lmdecode.errors import InputError
@@ -38,3 +41,18 @@ def batch_by_length(lengths: Sequence[int], capacity: int) -> Iterator[list[int]
             batch.append(index)
     if batch:
         yield batch
+
+
+def one_ahead(items: Iterable[T]) -> Iterator[T]:
+    """The same items, each made on another thread while the caller works on the one before."""
+    remaining, context = iter(items), copy_context()
+
+    def make() -> list[T]:
+        return context.run(lambda: list(islice(remaining, 1)))
+
+    with ThreadPoolExecutor(1) as pool:
+        made = make()
+        while made:
+            following = pool.submit(make)
+            yield made[0]
+            made = following.result()

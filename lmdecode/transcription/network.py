@@ -12,7 +12,7 @@ from lmdecode.datasets.recordings import seconds
 from lmdecode.datasets.scans import is_whole_page
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
-from lmdecode.recognizers.batching import batches
+from lmdecode.recognizers.batching import batches, one_ahead
 from lmdecode.recognizers.long_audio import long_emissions
 from lmdecode.recognizers.seams import Seams
 from lmdecode.records import Document, Item, Matrix, RecognizerInfo, Segment
@@ -90,6 +90,8 @@ class Network:
                 document = replace(document, page=page)
                 if page and page.whole_text and document.reference is None:
                     document = replace(document, reference=page.whole_text)
+                if self.backend.modality == "audio" and not self.cutting.whole:
+                    excerpts = one_ahead(excerpts)  # the next utterance is found while this one is recognised
                 for excerpt, matrix in self._seams.read(excerpts):
                     if held >= PART_SECONDS:
                         yield self._run([*waiting, (replace(document, unfinished=True), pending)])

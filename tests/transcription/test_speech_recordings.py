@@ -17,6 +17,7 @@ import lmdecode
 from lmdecode import Decoder, InputError, Recognizer
 from lmdecode.audio.pauses import MAX_SECONDS, cut_at_pauses
 from lmdecode.audio.reading import read_audio
+from lmdecode.recognizers.batching import one_ahead
 from lmdecode.records import Document
 from lmdecode.text.sharing import share_reference
 from lmdecode.transcription.transcriber import Transcriber
@@ -333,3 +334,20 @@ def test_a_live_transcript_is_saved_at_sigterm(cli, speech_model, monkeypatch, t
     assert cli(*command, "-o", tmp_path / name).status == 0
     saved = cli("export", tmp_path / name).out if "collection" in name else (tmp_path / name).read_text()
     assert saved == whole != ""
+
+
+def test_reading_goes_on_while_the_caller_works_and_its_errors_come_in_order():
+    second_is_made = threading.Event()
+
+    def items():
+        yield 1
+        second_is_made.set()
+        yield 2
+        raise InputError("cut short")
+
+    ahead = one_ahead(items())
+    assert next(ahead) == 1
+    assert second_is_made.wait(60)
+    assert next(ahead) == 2
+    with pytest.raises(InputError, match="cut short"):
+        next(ahead)
