@@ -147,9 +147,9 @@ def on_show(page):
 
 
 @pytest.mark.parametrize("kind", ["alto", "page", "srt", "collection"])
-def test_each_file_has_what_the_page_shows(kind, tmp_path, visit, seed=0):
+def test_each_file_has_what_the_page_shows(kind, tmp_path, visit):
     rng, report, saved = (
-        random.Random(f"{kind}{seed}"),
+        random.Random(f"{kind}0"),
         tmp_path / "report.html",
         tmp_path / "corrections.jsonl",
     )
