@@ -21,7 +21,7 @@ def english():
     return Decoder(LABELS, "english")
 
 
-@pytest.mark.parametrize("length", [5, 17, 200])
+@pytest.mark.parametrize("length", [9, 17, 200])
 @pytest.mark.parametrize("hotwords", [None, ["AI"], {"tea": 50}])
 def test_silence_gives_no_word(english, length, hotwords):
     for decoder in (Decoder(LABELS), english, english.replace(token_bonus=5)):

@@ -36,13 +36,15 @@ class SilenceGate {
 
   template <class Advance>
   void finish(Advance advance) {
-    release(held_.size(), quiet_ > (heard_ ? kLongestPause : kMargin), advance);
+    release(held_.size(), quiet_ > (heard_ ? kLongestPause : kLongestFaintInput), advance);
   }
 
  private:
   // More frames than this in a row, with no letter as their likeliest label, are silence. In the dev set of
   // Copiste, 1 line of 402 has such a gap.
   static constexpr size_t kLongestPause = 16;
+  // In an input with no such letter at all, more than this many are.
+  static constexpr size_t kLongestFaintInput = 8;
   // This many frames next to a letter are not, since a word may begin or end faintly.
   static constexpr size_t kMargin = 4;
 
