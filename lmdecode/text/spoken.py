@@ -23,10 +23,13 @@ _ENGLISH = frozenset("the and of that you we it is this with have they yeah our 
 def timed_by_sound(transcript: Transcript) -> Transcript:
     """With each word ending at its last sound.
 
-    A recogniser may write a comma or a full stop only when the next word begins, after the pause.
+    A recogniser may write a comma or a full stop only when the next word begins, after the pause. Marks
+    with no sound at all, as the full stop that one writes for silence, are no text.
     """
     if not _MARK.search(transcript.text):
         return transcript
+    if not _MARKS.sub("", transcript.text).strip():
+        return Transcript("", transcript.score, transcript.scores)
     spans = partial(_before_marks, transcript)
     return Transcript._deferred(transcript.text, transcript.score, transcript.scores, spans)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lmdecode import Decoder
+from lmdecode.text.spoken import timed_by_sound
 from tests.decoding.toys import frames, spelled
 
 LABELS = ["", " ", *"aeit"]
@@ -38,6 +39,12 @@ def test_a_long_pause_is_not_filled(english):
 def test_a_faint_letter_beside_a_long_pause_is_still_found(english):
     faint = frames("e.3/_.7; _; a; t", LABELS)
     assert english.decode(np.concatenate([silence(40), faint]), hotwords=["eat"]).text == "eat"
+
+
+def test_a_lone_full_stop_is_no_speech():
+    labels = [*LABELS, "."]
+    result = timed_by_sound(Decoder(labels).decode(spelled(".", labels)))
+    assert (result.text, result.words) == ("", [])
 
 
 def test_without_pruning_the_paths_are_summed_as_they_are():
