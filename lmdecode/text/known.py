@@ -1,7 +1,6 @@
 """Text that is known apart from the recogniser's reading, and who wrote it."""
 
 import datetime
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -9,6 +8,7 @@ from itertools import accumulate, pairwise
 
 import lmdecode
 from lmdecode.text.differences import stretches
+from lmdecode.text.direction import is_right_to_left
 from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Span
 
@@ -107,8 +107,3 @@ def _laid_over(new: Sequence[Span], old: Sequence[Span], backwards: bool) -> lis
     return [
         replace(word, start=min(pair), end=max(pair)) for word, pair in zip(new, pairwise(edges), strict=True)
     ]
-
-
-def is_right_to_left(text: str) -> bool:
-    classes = [unicodedata.bidirectional(character) for character in text]
-    return classes.count("R") + classes.count("AL") > classes.count("L")
