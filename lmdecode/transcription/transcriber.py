@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -107,10 +108,16 @@ class Transcriber:
 
     def batch(self, unread: Sequence[Document], advance: Advance = lambda _: None) -> list[Document]:
         """A long recording passes in parts, of which only the text is kept unless `keep_emissions`."""
+        last = deque(self.rounds(unread, advance), maxlen=1)
+        return [self.polished(document) for done in last for document in done]
+
+    def rounds(self, unread: Sequence[Document], advance: Advance) -> Iterator[list[Document]]:
+        """All that is read of a batch so far, after each part of a long recording. It is not yet polished."""
         done: list[Document] = []
         for first, *others in filter(None, self.reader.read(unread, advance)):
             if not (done and done[-1].unfinished):
                 done += map(self._slimmed, self._decoded([first, *others]))
+                yield list(done)
                 continue
             begun = done.pop()
             texts = (segment.transcript.text for segment in reversed(begun.segments))
@@ -119,7 +126,7 @@ class Transcriber:
             error = begun.error or first.error
             segments = [] if error else begun.segments + first.segments
             done += [replace(begun, segments=segments, error=error, unfinished=first.unfinished), *others]
-        return list(map(self.polished, done))
+            yield list(done)
 
     def __call__(self, documents: Sequence[Document]) -> list[Document]:
         """Decode documents that have their emissions."""

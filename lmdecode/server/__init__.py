@@ -1,0 +1,1 @@
+"""`lmdecode serve`: a service for other programs, and a workplace for people."""

@@ -1,0 +1,138 @@
+"""The transcribers of a server. They come from its command line alone, and never from a request."""
+
+import logging
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from lmdecode import pretrained
+from lmdecode.datasets.media import find_media
+from lmdecode.datasets.recordings import as_channel
+from lmdecode.datasets.scans import is_scan
+from lmdecode.errors import InputError, MissingExtraError
+from lmdecode.recognizers.languages import checked_code
+from lmdecode.records import Document, Item, Modality
+from lmdecode.server import limits
+from lmdecode.server.refusals import Refusal
+from lmdecode.server.worker import Job, working_for
+from lmdecode.transcription.default_models import default_model
+from lmdecode.transcription.inputs import Inputs
+from lmdecode.transcription.network import Network
+from lmdecode.transcription.options import Options, hotwords_of
+from lmdecode.transcription.transcriber import Transcriber
+
+_NOT_FOR = {"audio": ("segmenter", "layout", "dictionary"), "image": ("channel", "precision")}
+"""The options that a default model is not given, since they are meant for the other one."""
+_KINDS = {"audio": "recordings", "image": "scans"}
+_LANGUAGES_KEPT = 6
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """All that a client may say about how its file is read."""
+
+    keywords: Sequence[str] = ()
+    prompt: str = ""
+    language: str | None = None
+    """A code."""
+
+    @classmethod
+    def checked(cls, keywords: Iterable[str], prompt: str, language: str | None) -> "Hints":
+        phrases = [phrase for phrase in map(str.strip, keywords) if phrase]
+        if len(phrases) > limits.KEYWORDS:
+            raise Refusal(413, f"there are over {limits.KEYWORDS:,} keywords; send fewer", "keywords")
+        if any(len(phrase) > limits.KEYWORD_CHARACTERS for phrase in phrases):
+            message = f"a keyword has over {limits.KEYWORD_CHARACTERS} characters; send each on its own"
+            raise Refusal(413, message, "keywords")
+        if len(prompt) > limits.PROMPT_CHARACTERS:
+            message = f"the prompt has over {limits.PROMPT_CHARACTERS:,} characters; send its end"
+            raise Refusal(413, message, "prompt")
+        try:
+            code = checked_code(language) if language and language.lower() != "auto" else None
+        except InputError as error:
+            raise Refusal(400, str(error), "language") from None
+        return cls(phrases, prompt.strip(), code)
+
+
+class Models:
+    """A model that is named is loaded at once, and a default one when it is first needed.
+
+    Only one thread may use it.
+    """
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._loaded: dict[str, Transcriber] = {}
+        self._in_language = lru_cache(_LANGUAGES_KEPT)(self._for_language)
+        self._only: Modality | None = None
+        # Faults in these would otherwise show only with the first request.
+        hotwords_of(options)
+        as_channel(options.get("channel"))
+        self.names = [pretrained.SPEECH, pretrained.HANDWRITING]
+        """What clients may be told of the models."""
+        if "model" in options:
+            named = self._loaded[str(options["model"])] = Inputs([], options, None, True, 0).transcriber()
+            self._only = "image" if named.reader.info.images else "audio"
+            self.names = list(named.provenance().models[:1]) or ["lmdecode"]
+
+    def reads(self, modality: Modality) -> bool:
+        return self._only in (None, modality)
+
+    def check_reads(self, modality: Modality) -> None:
+        if self._only not in (None, modality):
+            message = f"this server was started with a --model for {_KINDS[self._only]}"
+            raise Refusal(400, f"{message}, so it cannot read {_KINDS[modality]}", "file")
+
+    def inputs(self, name: str, path: Path, modality: Modality) -> Inputs:
+        """The recording, or the pages of the scan. The file is never taken for a list of other files."""
+        self.check_reads(modality)
+        channel = self._options.get("channel") if modality == "audio" else None
+        items = find_media([Item(name, path)], modality, channel=channel, segmented=modality == "image")
+        return Inputs(items, self._options_for(modality, items), modality, single=True, total=len(items))
+
+    def _options_for(self, modality: Modality, items: Sequence[Item]) -> Options:
+        if self._only:
+            return self._options
+        segmenter = self._options.get("segmenter")
+        scans = modality == "image" and (segmenter is not None or any(map(is_scan, items)))
+        options = self._options | {"model": default_model(modality, scans=scans, segmenter=segmenter)}
+        for name in _NOT_FOR[modality]:
+            options.pop(name, None)  # type: ignore[misc]
+        return options
+
+    def transcriber(self, inputs: Inputs, hints: Hints) -> Transcriber:
+        """The hints come on top of the server's own hotwords and context."""
+        model = str(inputs.options["model"])
+        try:
+            with working_for(None):
+                if model not in self._loaded:
+                    self._loaded[model] = inputs.transcriber()
+                found = self._in_language(model, hints.language) if hints.language else self._loaded[model]
+        except (InputError, MissingExtraError, OSError) as error:
+            logger.error("%s", error)
+            raise Refusal(503, f"the server cannot load its model: {error}") from error
+        hotwords = dict.fromkeys(hints.keywords) | dict(found.hotwords or {})  # type: ignore[arg-type]
+        context = "\n".join(filter(None, (found.context, hints.prompt)))
+        return replace(found, hotwords=hotwords or None, context=context or None)
+
+    def for_speech(self, hints: Hints) -> Transcriber:
+        self.check_reads("audio")
+        return self.transcriber(Inputs([], self._options_for("audio", []), "audio", True, 0), hints)
+
+    def _for_language(self, model: str, language: str) -> Transcriber:
+        """The same network, with the LMs that `--language` would give it."""
+        plain = self._loaded[model]
+        assert isinstance(plain.reader, Network)
+        reader = replace(plain.reader, info=replace(plain.reader.info, language=language))
+        if not getattr(plain.decoder, "automatic", False):
+            return replace(plain, reader=reader)
+        return Transcriber.from_options(reader, self._options)
+
+
+def growing(transcriber: Transcriber, unread: Document, job: Job) -> Generator[Document, None, None]:
+    """A page at once, or a recording as far as it is read after each minute of speech. Not yet polished."""
+    for [document] in transcriber.rounds([unread], job.advance):
+        yield document

@@ -1,0 +1,1 @@
+"""What other programs speak: OpenAI's protocol, its like for scans, and Wyoming."""
