@@ -24,7 +24,10 @@ Unit = Literal["word", "char"]
 Text = StrPath | list[str]
 """A file, or its lines."""
 ORDERS: dict[Unit, int] = {"word": 4, "char": 8}
-WHAT_IT_HOLDS = "an n-gram of your text, from which its words and phrases can be recovered"
+PRUNED_FROM: dict[Unit, int] = {"word": 3, "char": 6}
+"""Runs of this length or more that occur once are left out. With them, a model would recite its text from a
+few letters on. Without them the error rate is the same; from one order lower, it tends to rise."""
+WHAT_IT_HOLDS = "an n-gram of your text, which gives away its words and its short or repeated phrases"
 KNOWN_SHARE: dict[Unit, float] = {"word": 0.6, "char": 0.9}
 """A general LM that knows less of a text than this is of another language or script."""
 SAMPLE_LINES = 2000
@@ -69,7 +72,8 @@ def build_domain_lm(
         for number, text in enumerate(texts):
             spelt = _respell(text, labels, decoder, unit, Path(folder, f"{number}.txt"))
             part = output if alone else spelt.with_suffix(".arpa")
-            parts.append(train_ngram(spelt, part, order=ORDERS[unit], unit=unit))
+            prune = [0] * (PRUNED_FROM[unit] - 1) + [1]
+            parts.append(train_ngram(spelt, part, order=ORDERS[unit], unit=unit, prune=prune))
         if alone:
             return [1.0]
         parts += [general.path] if general else []

@@ -13,6 +13,7 @@ from lmdecode.training.adaptation import steps
 from lmdecode.training.adaptation.collection import hold_out, page_of
 from lmdecode.training.adaptation.reading import Line
 from lmdecode.training.adaptation.self_training import surest_stretches
+from lmdecode.training.domain_lm import build_domain_lm
 from tests.training.toys import draw, random_texts, write_corpus
 
 STORED = Path(__file__).parents[1] / "stored" / "recognizer"
@@ -192,6 +193,18 @@ def test_text_is_mixed_with_the_general_lm(start, tmp_path):
     assert name == "collection-chars.bin"
     assert score(mixed, "te", "e") > score(general, "te", "e") + 1
     assert score(mixed, "hat", " ") > score(general, "hat", " ") - 1
+
+
+@pytest.mark.parametrize(
+    ("unit", "once", "twice"),
+    [("word", "eth hat tea", "the heat hate"), ("char", "h h a t t e", "e h e a t h")],
+)
+def test_a_models_ngram_leaves_out_long_runs_that_occur_once(tmp_path, unit, once, twice):
+    join = str if unit == "word" else lambda run: run.replace(" ", "")
+    texts = [join(once), join(twice), join(twice)]
+    build_domain_lm([texts], lmdecode.Decoder(["", " ", *"aeht"]), unit, tmp_path / "lm.arpa")
+    content = (tmp_path / "lm.arpa").read_text()
+    assert twice in content and once not in content
 
 
 def test_an_onnx_recogniser_is_named_and_gets_an_lm(cli, tmp_path):

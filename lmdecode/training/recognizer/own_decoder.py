@@ -17,7 +17,7 @@ from lmdecode.storage.model_folder import WEIGHTS
 from lmdecode.text.direction import to_reading_order
 from lmdecode.text.error_rates import Metric, error_rate
 from lmdecode.training.checkpoint import SUBFOLDER
-from lmdecode.training.domain_lm import build_domain_lm, quiet, unit_for
+from lmdecode.training.domain_lm import WHAT_IT_HOLDS, build_domain_lm, quiet, unit_for
 from lmdecode.training.recognizer.corpus import Sample
 
 logger = logging.getLogger(__name__)
@@ -61,6 +61,7 @@ def add_decoder(folder: Path, texts: list[str], dev: Sequence[Sample], device: s
         decoder = tune(build(ngram), emissions, references, metric=metric)
         decoder.save(target)
     write_text(record, "\n".join(digests()) + "\n")
+    logger.info("%s holds %s", target, WHAT_IT_HOLDS)
     greedy = error_rate(references, [plain.greedy(matrix).text for matrix in emissions], metric)
     fused = error_rate(references, [result.text for result in decoder.decode_batch(emissions)], metric)
     logger.info(
