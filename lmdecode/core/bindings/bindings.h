@@ -4,6 +4,7 @@
 
 namespace lmdecode {
 
+void bind_ensemble(nanobind::module_& module);
 void bind_neural(nanobind::module_& module);
 void bind_ngram(nanobind::module_& module);
 void bind_ngram_building(nanobind::module_& module);

@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
       PyErr_SetObject(nb::module_::import_("lmdecode.errors").attr("InputError").ptr(), text.ptr());
     }
   });
+  lmdecode::bind_ensemble(module);
   lmdecode::bind_neural(module);
   lmdecode::bind_ngram(module);
   lmdecode::bind_ngram_building(module);

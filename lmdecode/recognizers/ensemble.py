@@ -1,0 +1,178 @@
+"""Several recognisers that read together, as one back end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from lmdecode import _core
+from lmdecode.decoding.alignment import greedy_path
+from lmdecode.emissions.combining import Combiner
+from lmdecode.errors import InputError
+from lmdecode.recognizers import shares
+from lmdecode.recognizers.backend import Backend, PreparesLines
+from lmdecode.records import Emissions, Signal
+from lmdecode.text.alphabet import Alphabet
+from lmdecode.text.byte_labels import assembled
+from lmdecode.text.direction import to_reading_order
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SAMPLE_LINES = 6
+"""All the recognisers read so many of a document's lines at a time,"""
+SAMPLE_CHARACTERS = 150
+"""until they have read this much. Then those that add nothing stop."""
+FRAME_RATE = 100
+"""Of combined speech. A character takes two frames, and quick speech has 25 a second."""
+_DRIFT_FRAMES = 30
+"""How far apart two recognisers place a character of speech. A word piece has one place for all of its own."""
+_DRIFT_COARSE_FRAMES = 4
+"""The same in a line of writing, in frames of the recogniser that has the longest."""
+
+
+class Member:
+    """One of the recognisers."""
+
+    def __init__(self, name: str, backend: Backend) -> None:
+        self.name, self.backend = name, backend
+        self.alphabet = Alphabet(backend.labels, backend.blank)
+        self.direction = getattr(backend, "direction", "ltr")
+
+    def emissions(self, signals: Sequence[Signal], resolution: int) -> Sequence[Emissions]:
+        """Of signals in the ensemble's form: samples at `resolution`, or a line's own pixels."""
+        return self.backend.emissions([self._prepared(signal, resolution) for signal in signals])
+
+    def _prepared(self, signal: Signal, resolution: int) -> Signal:
+        backend = self.backend
+        if backend.modality == "audio":
+            import soxr
+
+            same = resolution == backend.resolution
+            return signal if same else soxr.resample(signal, resolution, backend.resolution)
+        from lmdecode.pages.images import Image, read_line
+
+        image = Image.fromarray(signal if signal.ndim == 2 else signal.transpose(1, 2, 0))
+        if isinstance(backend, PreparesLines):
+            return backend.prepare_line(image)
+        return read_line(image, backend.resolution)
+
+    def greedy(self, emissions: Emissions) -> str:
+        tokens, _ = greedy_path(emissions, self.alphabet)
+        text = assembled(self.alphabet.write(token[0] for token in tokens)[0]).strip()
+        return to_reading_order(text) if self.direction == "rtl" else text
+
+
+class Ensemble:
+    """Its emissions are over the characters of all its members."""
+
+    blank = 0
+
+    def __init__(self, backends: Mapping[str, Backend]) -> None:
+        kinds = {backend.modality: name for name, backend in backends.items()}
+        if len(kinds) > 1:
+            raise InputError(
+                f"{kinds['audio']} reads audio and {kinds['image']} reads images, so they cannot read together"
+            )
+        self.members = [Member(*pair) for pair in backends.items()]
+        self.combiner = Combiner([member.alphabet for member in self.members])
+        self.labels = self.combiner.labels
+        self.modality = next(iter(kinds))
+        self.direction = "rtl" if any(member.direction == "rtl" for member in self.members) else "ltr"
+        self.resolution = max(backend.resolution for backend in backends.values())
+        # The frames of a line have no fixed width. Together they span it.
+        self.stride = self.resolution // FRAME_RATE if self.modality == "audio" else 1
+
+    def prepare_line(self, image: "Image") -> np.ndarray:
+        """Its pixels as they are, width last, since each member scales them in its own way."""
+        pixels = np.asarray(image)
+        return pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
+
+    def emissions(self, signals: Sequence[Signal]) -> list[Any]:
+        """Each signal counts as a document of its own."""
+        return [DocumentEnsemble(self).emissions([signal])[0] for signal in signals]
+
+
+class Opinion(NamedTuple):
+    """What one member made of one line or utterance."""
+
+    slots: _core.Slots
+    frames: int
+    text: str
+
+
+@dataclass
+class _Voter:
+    number: int
+    member: Member
+    tally: shares.Tally
+
+
+class DocumentEnsemble:
+    """An ensemble at work on one document. It learns from call to call how far to trust each member."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+        self.modality, self.labels, self.blank = ensemble.modality, ensemble.labels, ensemble.blank
+        self.resolution, self.stride = ensemble.resolution, ensemble.stride
+        self._voters = [_Voter(*pair, shares.Tally()) for pair in enumerate(ensemble.members)]
+        self._sampling = True
+        self._readings: dict[int, tuple[Emissions, dict[str, str]]] = {}
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """By the names of the members that add something. They sum to 1."""
+        found = shares.shares([voter.tally for voter in self._voters])
+        return {voter.member.name: share for voter, share in zip(self._voters, found, strict=True)}
+
+    def readings(self, emissions: Emissions | None) -> dict[str, str]:
+        """The greedy text of each member that went into some emissions from here. It is told once."""
+        return self._readings.pop(id(emissions), (None, {}))[1]
+
+    def emissions(self, signals: Sequence[Signal]) -> list[Any]:
+        opinions: dict[int, dict[int, Opinion]] = {}
+        # Each sample is spread over the whole document, whose top may be a printed letterhead.
+        step = -(-len(signals) // SAMPLE_LINES)
+        for first in range(step):
+            if self._sampling:
+                opinions |= self._read(signals, range(first, len(signals), step))
+                self._drop_needless()
+        opinions |= self._read(signals, [line for line in range(len(signals)) if line not in opinions])
+        found = self.shares
+        return [self._combined(signal, opinions[line], found) for line, signal in enumerate(signals)]
+
+    def _read(self, signals: Sequence[Signal], lines: Sequence[int]) -> dict[int, dict[int, Opinion]]:
+        """By line, and then by the member's number."""
+        opinions: dict[int, dict[int, Opinion]] = {line: {} for line in lines}
+        for voter in self._voters:
+            matrices = voter.member.emissions([signals[line] for line in lines], self.resolution)
+            for line, matrix in zip(lines, matrices, strict=True):
+                slots, text = self._ensemble.combiner.slots(voter.number, matrix), voter.member.greedy(matrix)
+                opinions[line][voter.number] = Opinion(slots, len(matrix), text)
+                voter.tally.characters += slots.length
+                voter.tally.errors += slots.errors
+                voter.tally.letters.update(filter(str.isalpha, text))
+        return opinions
+
+    def _drop_needless(self) -> None:
+        tallies = [voter.tally for voter in self._voters]
+        if max(tally.characters for tally in tallies) >= SAMPLE_CHARACTERS:
+            self._sampling = False
+            needed = shares.needed(tallies, self._ensemble.combiner.lacks)
+            self._voters = [voter for voter, stays in zip(self._voters, needed, strict=True) if stays]
+
+    def _combined(self, signal: Signal, opinions: dict[int, Opinion], found: dict[str, float]) -> Emissions:
+        counted = {voter.member.name: opinions[voter.number] for voter in self._voters}
+        lengths = [opinion.frames for opinion in counted.values()]
+        if self.modality == "audio":
+            frames, drift = -(-len(signal) // self.stride), float(_DRIFT_FRAMES)
+        else:
+            frames = 2 * max(lengths)
+            drift = _DRIFT_COARSE_FRAMES * frames / max(min(lengths), 1)
+        slots = [opinion.slots for opinion in counted.values()]
+        sparse = self._ensemble.combiner.combine(slots, [found[name] for name in counted], frames, drift)
+        emissions = np.asarray(sparse) if self.modality == "audio" else sparse
+        # The emissions are held too, so that their id is not given to another object.
+        self._readings[id(emissions)] = emissions, {name: opinion.text for name, opinion in counted.items()}
+        return emissions

@@ -1,0 +1,57 @@
+"""How much each of several recognisers counts in one document, judged without ground truth."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+_PRIOR_ERRORS, _PRIOR_CHARACTERS = 0.05, 5.0
+"""What every recogniser is taken to have read already, so that a few sure letters decide little."""
+_SHARPNESS = 1.0
+"""Shares fall with this power of the doubt."""
+_NEEDLESS_DOUBT = 2.5
+"""A recogniser with this many times the doubt of the surest brings more errors than it mends."""
+_NEEDLESS_LACK = 0.03
+"""So does a less sure one that has no labels for this share of the letters which the surest reads."""
+
+
+@dataclass
+class Tally:
+    """What one recogniser has read of a document, by its own account."""
+
+    characters: float = 0.0
+    errors: float = 0.0
+    letters: Counter[str] = field(default_factory=Counter)
+
+
+def doubts(tallies: Sequence[Tally]) -> list[float]:
+    """Expected errors for each character. What another recogniser reads and this one does not is an error."""
+    length = max(tally.characters for tally in tallies)
+    return [
+        (tally.errors + _missed(tally, tallies) + _PRIOR_ERRORS) / (length + _PRIOR_CHARACTERS)
+        for tally in tallies
+    ]
+
+
+def _missed(tally: Tally, tallies: Sequence[Tally]) -> float:
+    """A recogniser may be sure of a blank in a script or a hand that it does not know."""
+    surely_there = max(other.characters - other.errors for other in tallies)
+    return max(surely_there - tally.characters, 0)
+
+
+def shares(tallies: Sequence[Tally]) -> list[float]:
+    weights = [doubt**-_SHARPNESS for doubt in doubts(tallies)]
+    return [weight / sum(weights) for weight in weights]
+
+
+def needed(tallies: Sequence[Tally], lacks: Callable[[int, str], bool]) -> list[bool]:
+    """Which of the recognisers add something. `lacks` tells whether one of them has no label for a letter."""
+    own = doubts(tallies)
+    letters = tallies[own.index(min(own))].letters
+
+    def lack(recognizer: int) -> float:
+        return sum(count for letter, count in letters.items() if lacks(recognizer, letter))
+
+    return [
+        doubt < _NEEDLESS_DOUBT * min(own) and lack(recognizer) <= _NEEDLESS_LACK * letters.total()
+        for recognizer, doubt in enumerate(own)
+    ]
