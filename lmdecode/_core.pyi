@@ -10,6 +10,22 @@ from numpy.typing import NDArray
 import lmdecode.emissions.sparse
 
 
+UNWRITABLE: int = 4294967295
+
+class Slots:
+    @property
+    def length(self) -> float: ...
+
+    @property
+    def errors(self) -> float: ...
+
+class Writing:
+    def __init__(self, spellings: Sequence[Sequence[int]], stand_ins: Sequence[int]) -> None: ...
+
+    def slots(self, emissions: numpy.typing.NDArray[numpy.floating] | lmdecode.emissions.sparse.SparseEmissions) -> Slots: ...
+
+def combine(rows: Sequence[Slots], shares: Sequence[float], drift: float, frames: int) -> tuple[list[int], list[int], list[float]]: ...
+
 class Fusion:
     def __init__(self, weight: float, whole_words: bool, threshold: float, recombination_margin: float, doubt: float, follower_threshold: float, halving_bytes: float) -> None: ...
 

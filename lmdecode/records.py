@@ -145,6 +145,8 @@ class Segment:
     """The text that came with the input."""
     correction: KnownText | None = None
     """The last that a proofreader made of it in a collection."""
+    readings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Where several recognisers read together, the greedy text of each by its name."""
 
     @property
     def id(self) -> str:
@@ -219,6 +221,8 @@ class RecognizerInfo:
     """The commit of a model from the hub, whose makers may replace its weights under the same name."""
     language: str | None = None
     """The code of the language that it was told to expect, such as "de"."""
+    members: list[str] = field(default_factory=list)
+    """Where several recognisers read together, their names as `model` would give them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,6 +247,8 @@ class Document:
     language: str | None = None
     """A code such as "de", if it is known."""
     recognizer: RecognizerInfo | None = field(default=None, repr=False)
+    shares: Mapping[str, float] = field(default_factory=dict)
+    """Where several recognisers read together, how much each counted. One that added nothing is left out."""
     provenance: Provenance | None = None
     """None until it is decoded, and where its text is that of its own XML."""
     fingerprint: str | None = None

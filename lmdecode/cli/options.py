@@ -22,9 +22,9 @@ def _switch(name: str, help: str) -> Any:
 
 MODEL: Flags = {
     "model": _flag(
-        str,
-        "A recogniser's folder, hub name or .onnx file; handwriting; or rapidocr.  "
-        "[default: Granite TurboCTC for audio, handwriting for lines, PP-OCRv6 for scans]",
+        list[str],
+        "A recogniser's folder, hub name or .onnx file; handwriting; or rapidocr. Several read together.  "
+        "[default: Granite TurboCTC for audio, handwriting for lines, and with PP-OCRv6 for pages]",
         "MODEL",
     ),
     "language": _flag(

@@ -51,7 +51,8 @@ def segment_cells(segment: Segment) -> dict[str, object]:
         ]
         for word in transcript.words
     ]
-    content = json.dumps({"score": transcript.score, "scores": transcript.scores, "words": words})
+    readings = {"readings": segment.readings} if segment.readings else {}
+    content = json.dumps({"score": transcript.score, "scores": transcript.scores, "words": words} | readings)
     return {
         **{name: getattr(place, name) for name in ("part", "line", "start", "end", "channel", "apart")},
         "polygon": _points_cell(place.polygon),
@@ -80,7 +81,8 @@ def segment_from(row: sqlite3.Row, whole: Place) -> Segment:
     ]
     transcript = Transcript(row["text"], content["score"], content["scores"], words)
     given, correction = known_from(row["given"]), known_from(row["correction"])
-    return Segment(place, transcript, row["unit"], row["frame_size"], None, given, correction)
+    readings = dict(content.get("readings", {}))
+    return Segment(place, transcript, row["unit"], row["frame_size"], None, given, correction, readings)
 
 
 def _points_cell(points: Points | None) -> bytes | None:

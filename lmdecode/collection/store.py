@@ -268,6 +268,8 @@ class Collection(Database):
             "reference": document.reference,
             "provenance": document.provenance and asdict(document.provenance),
         }
+        if document.shares:
+            details["shares"] = document.shares
         if item and item.path:
             where = {"path": self._name(item.path), "page": item.page, "outlined": item.polygon is not None}
             details["item"] = where | {name: getattr(item, name) for name in _STRETCH}

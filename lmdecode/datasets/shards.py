@@ -50,7 +50,8 @@ def read_shards(folder: Path) -> Iterator[Document]:
             for key, group in groupby(read_json(index), key=lambda row: row["input"]):
                 rows = list(group)
                 segments = [_segment(row, content) for row in rows if "id" in row]
-                yield Document(key, segments, context=rows[0]["context"], reference=rows[0].get("reference"))
+                context, reference, shares = rows[0]["context"], *map(rows[0].get, ("reference", "shares"))
+                yield Document(key, segments, context=context, reference=reference, shares=dict(shares or {}))
 
 
 def _shards(folder: Path) -> list[Path]:
@@ -71,7 +72,8 @@ def _segment(row: dict[str, Any], arrays: Mapping[str, Any]) -> Segment:
     end = start + len(emissions) * row["frame_size"] if row["unit"] == "seconds" else None
     place = Place(row["input"], part or None, start=start, end=end, channel=channel, apart=part != name)
     given = None if row["text"] is None else KnownText(row["text"])
-    return Segment(place, unit=row["unit"], frame_size=row["frame_size"], emissions=emissions, given=given)
+    segment = Segment(place, unit=row["unit"], frame_size=row["frame_size"], emissions=emissions, given=given)
+    return replace(segment, readings=dict(row.get("readings", {})))
 
 
 def _save(archive: zipfile.ZipFile, segment: Segment) -> dict[str, Any]:
@@ -84,7 +86,7 @@ def _save(archive: zipfile.ZipFile, segment: Segment) -> dict[str, Any]:
     for name, array in arrays.items():
         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
             np.save(member, array, allow_pickle=False)
-    return row | {"text": segment.reference}
+    return row | {"text": segment.reference} | ({"readings": segment.readings} if segment.readings else {})
 
 
 class ShardWriter:
@@ -151,6 +153,8 @@ class ShardWriter:
                 # A blank page, or silence, has one row and no arrays.
                 own = [_save(archive, segment) | shared for segment in document.segments] or [shared]
                 own[0]["reference"] = document.reference
+                if document.shares:
+                    own[0]["shares"] = document.shares
                 rows += own
         write_text(index, json.dumps(rows, ensure_ascii=False) + "\n", alone=True)
         self._count += 1

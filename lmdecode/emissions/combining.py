@@ -46,7 +46,9 @@ class Combiner:
 
     def slots(self, recognizer: int, emissions: Emissions) -> _core.Slots:
         """One recogniser's confusion network, with its expected `length` and `errors` in characters."""
-        sparse = emissions if isinstance(emissions, SparseEmissions) else SparseEmissions.from_dense(emissions)
+        sparse = (
+            emissions if isinstance(emissions, SparseEmissions) else SparseEmissions.from_dense(emissions)
+        )
         return self._writings[recognizer].slots(sparse)
 
     def combine(
@@ -55,7 +57,9 @@ class Combiner:
         """Emissions of that many frames, of which two recognisers place a character about `drift` apart."""
         starts, columns, logprobs = _core.combine(slots, shares, drift / max(frames, 1), frames)
         rest = np.full(frames, _NEVER, np.float32)
-        return SparseEmissions(np.array(starts), np.array(columns), np.array(logprobs), rest, len(self.labels))
+        return SparseEmissions(
+            np.array(starts), np.array(columns), np.array(logprobs), rest, len(self.labels)
+        )
 
     def lacks(self, recognizer: int, letter: str) -> bool:
         """Whether it can write that letter in neither case."""

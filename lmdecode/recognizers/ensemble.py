@@ -102,6 +102,16 @@ class Opinion(NamedTuple):
     text: str
 
 
+class Account(NamedTuple):
+    """What went into the combined emissions of one line or utterance."""
+
+    emissions: Emissions
+    readings: dict[str, str]
+    """Each member's greedy text."""
+    stretch: float
+    """The length of a frame, in strides."""
+
+
 @dataclass
 class _Voter:
     number: int
@@ -118,17 +128,14 @@ class DocumentEnsemble:
         self.resolution, self.stride = ensemble.resolution, ensemble.stride
         self._voters = [_Voter(*pair, shares.Tally()) for pair in enumerate(ensemble.members)]
         self._sampling = True
-        self._readings: dict[int, tuple[Emissions, dict[str, str]]] = {}
+        self.accounts: dict[int, Account] = {}
+        """Of the emissions that it gave, by their `id()`."""
 
     @property
     def shares(self) -> dict[str, float]:
         """By the names of the members that add something. They sum to 1."""
         found = shares.shares([voter.tally for voter in self._voters])
         return {voter.member.name: share for voter, share in zip(self._voters, found, strict=True)}
-
-    def readings(self, emissions: Emissions | None) -> dict[str, str]:
-        """The greedy text of each member that went into some emissions from here. It is told once."""
-        return self._readings.pop(id(emissions), (None, {}))[1]
 
     def emissions(self, signals: Sequence[Signal]) -> list[Any]:
         opinions: dict[int, dict[int, Opinion]] = {}
@@ -173,6 +180,7 @@ class DocumentEnsemble:
         slots = [opinion.slots for opinion in counted.values()]
         sparse = self._ensemble.combiner.combine(slots, [found[name] for name in counted], frames, drift)
         emissions = np.asarray(sparse) if self.modality == "audio" else sparse
-        # The emissions are held too, so that their id is not given to another object.
-        self._readings[id(emissions)] = emissions, {name: opinion.text for name, opinion in counted.items()}
+        readings = {name: opinion.text for name, opinion in counted.items()}
+        stretch = 1.0 if self.modality == "audio" else signal.shape[-1] / max(frames, 1)
+        self.accounts[id(emissions)] = Account(emissions, readings, stretch)
         return emissions

@@ -42,12 +42,17 @@ def check_among(source: str, language: str, known: Sequence[str]) -> None:
         )
 
 
+def usual_script(language: str) -> str:
+    """Its code in ISO 15924, such as "Latn"."""
+    return langcodes.get(checked_code(language)).maximize().script or ""
+
+
 def check_script(source: str, language: str, backend: Backend) -> None:
     """The labels must have letters of the script that the language is usually written in."""
     code, alphabet = checked_code(language), Alphabet(backend.labels, backend.blank)
     if alphabet.spells_bytes or code in _SEVERAL_SCRIPTS:
         return
-    script = langcodes.get(code).maximize().script or ""
+    script = usual_script(code)
     with suppress(regex.error):  # a script that Unicode does not have
         letters = regex.findall(rf"\p{{Script={_SCRIPTS.get(script, script)}}}", alphabet.characters)
         if len(letters) < _FEWEST_LETTERS:

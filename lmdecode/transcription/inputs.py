@@ -15,10 +15,11 @@ from lmdecode.datasets.shards import is_shard_folder
 from lmdecode.emissions.files import EMISSIONS_SUFFIXES
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backends import model_modality
+from lmdecode.recognizers.loading import listed
 from lmdecode.records import Document, Item, Modality, RecognizerInfo
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.paddle import exported_folder
-from lmdecode.transcription.default_models import default_model
+from lmdecode.transcription.default_models import default_models
 from lmdecode.transcription.network import unread
 from lmdecode.transcription.options import Options, loading
 from lmdecode.transcription.recognizer import Recognizer
@@ -86,7 +87,8 @@ class Inputs:
             commit = f" (commit {model.info.revision:.7})" if model.info.revision else ""
             precision = getattr(model.backend, "precision", "float32")
             rounded = "" if precision == "float32" else f", in {precision}"
-            logger.info("recogniser: %s%s, on %s%s", self.options["model"], commit, model.device, rounded)
+            name = model.name if model.info.members else self.options["model"]
+            logger.info("recogniser: %s%s, on %s%s", name, commit, model.device, rounded)
         return [model.network]
 
     def _saved(self, info: RecognizerInfo, device: str) -> SavedEmissions:
@@ -123,7 +125,7 @@ def media_inputs(inputs: Sources, options: Options, skip: StrPath | None = None)
         modality, segmented = model.modality, model.segmented
     else:
         segmented = "segmenter" in options
-        modality = model_modality(model) if model else "image" if segmented else None  # type: ignore[assignment]
+        modality = model_modality(listed(model)[0]) if model else "image" if segmented else None  # type: ignore[assignment]
     find = partial(find_media, sources, skip=skip, channel=options.get("channel"))
     items = find(modality, segmented=modality != "audio")
     if modality is None and "audio" in map(item_modality, items):
@@ -131,12 +133,11 @@ def media_inputs(inputs: Sources, options: Options, skip: StrPath | None = None)
     _check_any_exists(items)
     modality = modality or common_modality(items)
     images = items if modality == "image" else []
-    scans = [segmented or is_scan(item) for item in images]
-    pages = segmented or (bool(images) and all(map(is_whole_page, images)))
-    if scans and all(scans) and not (segmented or isinstance(model, Recognizer)):
+    whole = [segmented or is_whole_page(item) for item in images]
+    pages = segmented or (bool(images) and all(whole))
+    if pages and not (segmented or isinstance(model, Recognizer)) and all(map(is_scan, images)):
         exported_folder(pretrained.DETECTOR)  # without it, nothing could be read
-    model_used = model or default_model(modality, scans=any(scans), segmenter=options.get("segmenter"))
-    options = options | {"model": model_used}
+    options = options | {"model": model or default_models(modality, options, pages=any(whole))}
     return Inputs(
         items, options, modality, is_single_file(sources), len(items), pages, default_model=not model
     )

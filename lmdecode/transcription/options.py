@@ -32,7 +32,7 @@ class RunOptions(TypedDict, total=False):
 class ModelOptions(TypedDict, total=False):
     """The recogniser, and how its inputs are cut. All but `model` and `channel` go to `Recognizer.load`."""
 
-    model: "StrPath | Recognizer | None"
+    model: "StrPath | Sequence[StrPath] | Recognizer | None"
     channel: Channel | None
     language: str | None
     precision: str | None
@@ -96,6 +96,8 @@ def checked(options: Mapping[str, object], kind: type) -> Options:
     searching = ("lm", "context", "hotword", "hotwords", "confidence", "lexicon")
     if options.get("greedy") and (used := [name for name in searching if options.get(name)]):
         raise InputError(f"--greedy runs no search, so --{used[0]} would do nothing; leave one of them out")
+    if isinstance(models := options.get("model"), list | tuple) and len(models) < 2:
+        options = {**options, "model": next(iter(models), None)}
     return cast(Options, {name: value for name, value in options.items() if value is not None})
 
 

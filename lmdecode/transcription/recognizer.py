@@ -13,19 +13,20 @@ from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
 from lmdecode.pages.layout.columns import Layout
 from lmdecode.recognizers.backend import Backend, PreparesLines
-from lmdecode.recognizers.backends import find_backend, load_backend
 from lmdecode.recognizers.batching import BATCH_SIZE
-from lmdecode.recognizers.defaults import build_decoder, model_source
+from lmdecode.recognizers.defaults import build_decoder
+from lmdecode.recognizers.ensemble import Ensemble
 from lmdecode.recognizers.hearing import WordTest
 from lmdecode.recognizers.languages import standard_code
+from lmdecode.recognizers.loading import Models, load_models
 from lmdecode.records import Channel, Document, Emissions, Item, RecognizerInfo
 from lmdecode.storage.files import StrPath
-from lmdecode.storage.hub import is_hub_name
 from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.live import STEP_SECONDS, LiveStream
 from lmdecode.transcription.network import Network, unread
 from lmdecode.transcription.options import Hotwords, LMs
 from lmdecode.transcription.segmenting import with_segmenter
+from lmdecode.transcription.together import Together
 from lmdecode.transcription.transcriber import Transcriber, read_whole
 
 
@@ -78,12 +79,15 @@ class Recognizer:
         self.segmented = segmenter is not None
         """Whether it takes each image for a page, and finds its lines."""
         cutting = with_segmenter(cutting, backend, segmenter, layout, device, threads)
-        self.network = Network(backend, cutting, self.info, device)
+        parts = cutting, self.info, device
+        self.network = (
+            Together(backend, *parts) if isinstance(backend, Ensemble) else Network(backend, *parts)
+        )
 
     @classmethod
     def load(
         cls,
-        model: StrPath = pretrained.SPEECH,
+        model: Models = pretrained.SPEECH,
         *,
         device: str = "cpu",
         segmenter: StrPath | None = None,
@@ -95,6 +99,7 @@ class Recognizer:
     ) -> "Recognizer":
         """A Hugging Face CTC model or one from `lmdecode train`, by folder or hub name; "handwriting";
         or a PaddleOCR recogniser, by its hub name or .onnx file, or "rapidocr" for that package's copy.
+        The models of a list read together, as in `Recognizer.load(["handwriting", "rapidocr"])`.
 
         `segmenter` finds the lines of every image: a PaddleOCR text detector, named likewise, or "kraken".
         Without it, PP-OCRv6's detector is fetched from the hub for the images that look like pages.
@@ -103,12 +108,8 @@ class Recognizer:
         that cannot have it is refused. `precision` is "float32", "bfloat16" or "int8"; by default a speech
         model runs in the fastest that the device has. The other options are those of the model's back end.
         """
-        kind, files = find_backend(model)
-        language = language or files.options.get("language")
         options |= {"threads": threads, "language": language, "precision": precision}
-        backend, device = load_backend(kind, files, device, **options)
-        portable = is_hub_name(str(model)) or model_source(model) != str(model)
-        name = str(model) if portable else str((files.named_by or files.path).absolute())
+        backend, device, name, revision, language = load_models(model, device, **options)
         return cls(
             backend,
             name=name,
@@ -116,7 +117,7 @@ class Recognizer:
             segmenter=segmenter,
             layout=layout,
             threads=threads,
-            revision=files.revision,
+            revision=revision,
             language=language and standard_code(language),
         )
 
@@ -136,6 +137,7 @@ class Recognizer:
             direction,
             self._revision,
             self._language,
+            [member.name for member in self.backend.members] if isinstance(self.backend, Ensemble) else [],
         )
 
     def decoder(self, lm: LMs | None = None, **options: Any) -> Decoder:

@@ -132,7 +132,9 @@ def _check_format(destination: Destination, inputs: Inputs) -> None:
 def _with_earlier_model(inputs: Inputs, destination: Destination) -> Inputs:
     """A run that took the default recogniser goes on with it, though the default may be another by now."""
     model = destination.earlier_options().get("model")
-    if isinstance(model, str) and (is_hub_name(model) or model in pretrained.BUNDLED_MODELS):
+    if isinstance(model, str) and (
+        is_hub_name(model) or model in (*pretrained.BUNDLED_MODELS, pretrained.RAPIDOCR)
+    ):
         return replace(inputs, options=inputs.options | {"model": model})
     return inputs
 

@@ -68,6 +68,8 @@ def json_line(document: Document) -> str:
         lines[0]["language"] = document.language
     if document.recognizer and document.recognizer.revision:
         lines[0] |= {"model": document.recognizer.model, "revision": document.recognizer.revision}
+    if document.shares:
+        lines[0]["shares"] = {name: round(share, 3) for name, share in document.shares.items()}
     text = json.dumps(lines[0], ensure_ascii=False)
     # JSON allows these raw, but many readers of lines break at them.
     return text.translate({point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}) + "\n"
