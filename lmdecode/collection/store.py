@@ -101,6 +101,7 @@ class Collection(Database):
             reference=details["reference"],
             language=row["language"],
             recognizer=row["recognizer"] and self.recognizer(row["recognizer"]),
+            shares=dict(details.get("shares", {})),
             provenance=made and Provenance(made["version"], made["date"], tuple(made["models"])),
             fingerprint=row["fingerprint"],
         )

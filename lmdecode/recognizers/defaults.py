@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ def build_decoder(
 
     An `lm` replaces all the LMs, and `[]` leaves none. The other options are `Decoder`'s.
     """
+    if origin.members and saved is None and lm is None:
+        origin = replace(origin, model=next(filter(_has_lms, origin.members), origin.members[0]))
     if saved is None and lm is None and (folder := _model_folder(origin.model)):
         if (folder / DECODER_FOLDER).is_dir():
             saved = folder / DECODER_FOLDER
@@ -72,6 +75,14 @@ def _hub_name(model: str) -> str:
     return model.partition("@")[0]
 
 
+def _has_lms(model: str) -> bool:
+    folder = _model_folder(model)
+    carried = folder and any(
+        (folder / name).is_dir() for name in (DECODER_FOLDER, pyctcdecode_folder.LM_FOLDER)
+    )
+    return bool(carried) or _hub_name(model) in pretrained.DECODERS
+
+
 def _model_folder(model: str) -> Path | None:
     """Saved emissions may name a folder that is gone."""
     if model in ("", pretrained.PRINT, pretrained.RAPIDOCR):
@@ -103,6 +114,8 @@ def _carried_lm(folder: Path) -> dict[str, Any]:
 
 def _saved_decoder(folder: StrPath, origin: RecognizerInfo, options: dict[str, Any]) -> Decoder:
     decoder = Decoder.load(folder, device=options.pop("device", "cpu"))
+    if origin.members and decoder.labels != origin.labels:  # it is that of one of them
+        return decoder.replace(**{"labels": origin.labels, "blank": origin.blank, "literal": ()} | options)
     ours, theirs = _undelimited(origin.labels), _undelimited(decoder.labels)
     # A tokenizer may list tokens beyond the model's last column.
     shared = min(len(ours), len(theirs))

@@ -27,7 +27,7 @@ SAMPLE_CHARACTERS = 150
 FRAME_RATE = 100
 """Of combined speech. A character takes two frames, and quick speech has 25 a second."""
 _DRIFT_FRAMES = 30
-"""How far apart two recognisers place a character of speech. A word piece has one place for all of its own."""
+"""How far apart two recognisers place a character of speech. A word piece has one place for all its own."""
 _DRIFT_COARSE_FRAMES = 4
 """The same in a line of writing, in frames of the recogniser that has the longest."""
 
@@ -73,7 +73,7 @@ class Ensemble:
         kinds = {backend.modality: name for name, backend in backends.items()}
         if len(kinds) > 1:
             raise InputError(
-                f"{kinds['audio']} reads audio and {kinds['image']} reads images, so they cannot read together"
+                f"{kinds['audio']} reads audio and {kinds['image']} reads images, so they cannot be paired"
             )
         self.members = [Member(*pair) for pair in backends.items()]
         self.combiner = Combiner([member.alphabet for member in self.members])
@@ -146,6 +146,7 @@ class DocumentEnsemble:
                 opinions |= self._read(signals, range(first, len(signals), step))
                 self._drop_needless()
         opinions |= self._read(signals, [line for line in range(len(signals)) if line not in opinions])
+        self._drop_needless()
         found = self.shares
         return [self._combined(signal, opinions[line], found) for line, signal in enumerate(signals)]
 

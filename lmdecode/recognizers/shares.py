@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 
 _PRIOR_ERRORS, _PRIOR_CHARACTERS = 0.05, 5.0
 """What every recogniser is taken to have read already, so that a few sure letters decide little."""
-_SHARPNESS = 1.0
-"""Shares fall with this power of the doubt."""
 _NEEDLESS_DOUBT = 2.5
 """A recogniser with this many times the doubt of the surest brings more errors than it mends."""
-_NEEDLESS_LACK = 0.03
-"""So does a less sure one that has no labels for this share of the letters which the surest reads."""
+_NEEDLESS_LACK, _STRAY_LETTERS = 0.005, 2
+"""So does a less sure one that lacks labels for this share of the surest's letters, and so many more."""
 
 
 @dataclass
@@ -39,7 +37,7 @@ def _missed(tally: Tally, tallies: Sequence[Tally]) -> float:
 
 
 def shares(tallies: Sequence[Tally]) -> list[float]:
-    weights = [doubt**-_SHARPNESS for doubt in doubts(tallies)]
+    weights = [1 / doubt for doubt in doubts(tallies)]
     return [weight / sum(weights) for weight in weights]
 
 
@@ -47,11 +45,12 @@ def needed(tallies: Sequence[Tally], lacks: Callable[[int, str], bool]) -> list[
     """Which of the recognisers add something. `lacks` tells whether one of them has no label for a letter."""
     own = doubts(tallies)
     letters = tallies[own.index(min(own))].letters
+    most_lack = _NEEDLESS_LACK * letters.total() + _STRAY_LETTERS
 
     def lack(recognizer: int) -> float:
         return sum(count for letter, count in letters.items() if lacks(recognizer, letter))
 
     return [
-        doubt < _NEEDLESS_DOUBT * min(own) and lack(recognizer) <= _NEEDLESS_LACK * letters.total()
+        doubt < _NEEDLESS_DOUBT * min(own) and lack(recognizer) <= most_lack
         for recognizer, doubt in enumerate(own)
     ]

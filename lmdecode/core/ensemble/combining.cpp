@@ -11,6 +11,9 @@ namespace {
 constexpr double kLeastAgreement = 0.005;
 // Slots that are more drifts apart than this are never paired.
 constexpr double kReach = 4;
+// A recogniser that cannot make out a character tends to write none, so the root of that vote counts for
+// less.
+constexpr float kWeightOfNothing = 0.7f;
 constexpr float kLeastChoice = 1e-5f;
 
 using Choices = std::vector<Choice>;
@@ -73,8 +76,8 @@ Choices mean_of(const Choices& a, const Choices& b, float share_of_b) {
   Choices mean;
   float sum = 0;
   each_character(a, b, [&](Character character, float p, float q) {
-    const float root =
-        (1 - share_of_b) * std::sqrt(std::max(p, 0.0f)) + share_of_b * std::sqrt(std::max(q, 0.0f));
+    float root = (1 - share_of_b) * std::sqrt(std::max(p, 0.0f)) + share_of_b * std::sqrt(std::max(q, 0.0f));
+    if (character == kNothing) root *= kWeightOfNothing;
     if (character != kNothing && root * root < kLeastChoice) return;
     mean.push_back({character, root * root});
     sum += root * root;
