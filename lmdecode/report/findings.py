@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmdecode.report.analysis import BONUSES, Change, Explainer, Explanation
+from lmdecode.report.recognizers import Part, parts
 from lmdecode.report.summary import Summary, paired_p_value
 from lmdecode.text.scripts import join_words
 
@@ -68,6 +69,7 @@ def find(explainer: Explainer, items: Sequence[Explanation], summary: Summary) -
         headline = f"{subject} changed {changed:,} of {_counted(words, 'word')}."
         steps = _changes(explainer, items)
         caveat = "To learn which changes are right, give the right text with --references FILE."
+    steps = [*(_alone(part, len(items)) for part in parts(items, explainer.key)), *steps]
     medium = _MEDIA[items[0].utterance.unit if items else "frames"]
     background = (
         f"The recogniser turns {medium} into letters, and is often unsure. {_ROLE if names else _NO_LM}"
@@ -77,6 +79,13 @@ def find(explainer: Explainer, items: Sequence[Explanation], summary: Summary) -
     title = "Some of the fixes" if summary.scored else "Some of the changes"
     examples = _examples(items, bool(scored))
     return Findings(scope, headline, background, steps, caveat, title, examples, _outlook(items))
+
+
+def _alone(part: Part, lines: int) -> Step:
+    where = "" if part.lines == lines else f" in {_counted(part.lines, 'line')}, and added nothing elsewhere"
+    kind = f"one of the recognisers; it had {part.share:.0%} of the say{where}"
+    figure = f"{part.edits.rate:.1%} of words wrong" if part.edits else f"read {_counted(part.lines, 'line')}"
+    return Step(f"{part.name} alone", kind, figure)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -67,6 +67,7 @@ def shortened(passage: Passage) -> Iterator[Passage]:
             emissions=utterance.matrix[left:right],
             given=None if utterance.reference is None else KnownText(reference),
             correction=None,
+            readings={},
         )
         text = texts[number]
         shifted = Transcript(text, words=_shifted(spans[first:last], left), tokens=_shifted(own, left))

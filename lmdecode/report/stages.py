@@ -27,7 +27,8 @@ def plan_stages(transcriber: Transcriber) -> list[Stage]:
     names = sorted(weights, key=lambda name: not isinstance(lms[name], NgramLM))
     ngrams = [name for name in names if isinstance(lms[name], NgramLM)]
     greedy = replace(transcriber, greedy=True)
-    stages = [Stage("greedy", "Recogniser alone", "takes the likeliest symbol at each step", greedy)]
+    title = "Recognisers together" if transcriber.reader.info.members else "Recogniser alone"
+    stages = [Stage("greedy", title, "takes the likeliest symbol at each step", greedy)]
     final = replace(transcriber, confidence=True)
     if not names:
         return [*stages, Stage("search", "With the search", "compares whole readings", final)]
