@@ -35,7 +35,7 @@ def adapt_command(
     ] = None,
     minutes: Annotated[float, Option(help="The time budget.")] = 10.0,
     segmenter: Annotated[
-        str | None, Option(help="Find the lines of unlabelled scans and PDFs.", metavar="DET.onnx|kraken")
+        str | None, Option(help="Find the lines of unlabelled scans and PDFs.", metavar="SEGMENTER")
     ] = None,
     dictionary: Annotated[
         Path | None, Option(help="The characters of an ONNX recogniser that lacks them.", metavar="FILE")

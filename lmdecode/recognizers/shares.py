@@ -37,7 +37,10 @@ def _missed(tally: Tally, tallies: Sequence[Tally]) -> float:
 
 
 def shares(tallies: Sequence[Tally]) -> list[float]:
-    weights = [1 / doubt for doubt in doubts(tallies)]
+    """They fall with doubt, and with how much less a recogniser reads than the one that reads most."""
+    longest = max(tally.characters for tally in tallies)
+    shortfalls = [(longest - tally.characters) / (longest + _PRIOR_CHARACTERS) for tally in tallies]
+    weights = [1 / (doubt + less) for doubt, less in zip(doubts(tallies), shortfalls, strict=True)]
     return [weight / sum(weights) for weight in weights]
 
 

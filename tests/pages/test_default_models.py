@@ -120,6 +120,14 @@ def test_a_line_image_asks_nothing_of_the_hub(cli, hub, scans):
     assert hub.asked == []
 
 
+def test_a_page_with_its_lines_is_read_without_the_hub(cli, hub, scans, tmp_path):
+    flags = ("--greedy", "--threads", 1)
+    cli("transcribe", scans / "page.png", "--segmenter", "rapidocr", "-o", tmp_path / "page.xml", *flags)
+    outcome = cli("transcribe", tmp_path / "page.xml", *flags)
+    assert (outcome.status, len(outcome.out.splitlines())) == (0, len(LINES))
+    assert "handwriting model alone" in outcome.err
+
+
 def test_without_torch_rapidocr_reads_a_scan_and_nothing_asks_for_torch(scans):
     program = "import sys; sys.modules['torch'] = None; from lmdecode.cli.app import main; main()"
     command = [sys.executable, "-c", program, "transcribe", scans / "page.png", "--segmenter", "rapidocr"]
