@@ -26,23 +26,19 @@ class Combiner:
     def __init__(self, alphabets: Sequence[Alphabet]) -> None:
         cases = [case_of(alphabet.characters) for alphabet in alphabets]
         # Capitals say nothing in a recogniser that has no other letters.
-        self._lowered = [case == "upper" and set(cases) - {None} != {"upper"} for case in cases]
-        texts = [self._texts(*pair) for pair in enumerate(alphabets)]
-        self._written = [set("".join(own)) for own in texts]
-        characters = ["", " ", *sorted(set[str]().union(*self._written) - {" "})]
+        lowered = [case == "upper" and set(cases) - {None} != {"upper"} for case in cases]
+        texts = list(map(_texts, alphabets, lowered))
+        written = [set("".join(own)) for own in texts]
+        characters = ["", " ", *sorted(set[str]().union(*written) - {" "})]
         self.labels = [f"<0x{to_bytes(char)[0]:02X}>" if has_parts(char) else char for char in characters]
         columns: dict[str | None, int] = {char: column for column, char in enumerate(characters)}
         self._writings = [
             _core.Writing(
                 [[columns[char] for char in text] for text in own],
-                [columns.get(_stand_in(char, written), _core.UNWRITABLE) for char in characters],
+                [columns.get(_stand_in(char, writable), _core.UNWRITABLE) for char in characters],
             )
-            for own, written in zip(texts, self._written, strict=True)
+            for own, writable in zip(texts, written, strict=True)
         ]
-
-    def _texts(self, recognizer: int, alphabet: Alphabet) -> list[str]:
-        texts = [" " * opens + text + " " * closes for text, opens, closes in alphabet.pieces]
-        return [text.lower() for text in texts] if self._lowered[recognizer] else texts
 
     def slots(self, recognizer: int, emissions: Emissions) -> _core.Slots:
         """One recogniser's confusion network, with its expected `length` and `errors` in characters."""
@@ -61,9 +57,11 @@ class Combiner:
             np.array(starts), np.array(columns), np.array(logprobs), rest, len(self.labels)
         )
 
-    def lacks(self, recognizer: int, letter: str) -> bool:
-        """Whether it can write that letter in neither case."""
-        return self._written[recognizer].isdisjoint((letter.lower(), letter.upper()))
+
+def _texts(alphabet: Alphabet, lowered: bool) -> list[str]:
+    """What each label writes, with the spaces around it."""
+    texts = [" " * opens + text + " " * closes for text, opens, closes in alphabet.pieces]
+    return [text.lower() for text in texts] if lowered else texts
 
 
 def _stand_in(char: str, written: set[str]) -> str | None:

@@ -1,6 +1,6 @@
 """Several recognisers that read together, as one back end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,6 +30,9 @@ _DRIFT_FRAMES = 30
 """How far apart two recognisers place a character of speech. A word piece has one place for all its own."""
 _DRIFT_COARSE_FRAMES = 4
 """The same in a line of writing, in frames of the recogniser that has the longest."""
+_HARD_LINE = 0.1
+"""A line with more expected errors a character than this may be widened. Clear print is left as it is."""
+_MOST_WIDENING = 1.7
 
 
 class Member:
@@ -39,24 +42,31 @@ class Member:
         self.name, self.backend = name, backend
         self.alphabet = Alphabet(backend.labels, backend.blank)
         self.direction = getattr(backend, "direction", "ltr")
+        self.frames_per_character: float = getattr(backend, "frames_per_character", 0)
 
-    def emissions(self, signals: Sequence[Signal], resolution: int) -> Sequence[Emissions]:
-        """Of signals in the ensemble's form: samples at `resolution`, or a line's own pixels."""
-        return self.backend.emissions([self._prepared(signal, resolution) for signal in signals])
+    def sound(self, samples: Signal, rate: int) -> Signal:
+        import soxr
 
-    def _prepared(self, signal: Signal, resolution: int) -> Signal:
-        backend = self.backend
-        if backend.modality == "audio":
-            import soxr
+        own = self.backend.resolution
+        return samples if rate == own else soxr.resample(samples, rate, own)
 
-            same = resolution == backend.resolution
-            return signal if same else soxr.resample(signal, resolution, backend.resolution)
+    def line(self, pixels: Signal, characters: float) -> Signal:
+        """Its input for the image of a line, which is widened if so many characters would be crowded."""
         from lmdecode.pages.images import Image, read_line
 
-        image = Image.fromarray(signal if signal.ndim == 2 else signal.transpose(1, 2, 0))
+        backend = self.backend
+        image = Image.fromarray(pixels if pixels.ndim == 2 else pixels.transpose(1, 2, 0))
+        frame_width = backend.stride * image.height / backend.resolution
+        width = round(min(characters * self.frames_per_character * frame_width, _MOST_WIDENING * image.width))
+        if width > image.width:
+            image = image.resize((width, image.height))
         if isinstance(backend, PreparesLines):
             return backend.prepare_line(image)
         return read_line(image, backend.resolution)
+
+    def can_write(self, letter: str) -> bool:
+        """In either case."""
+        return any(map(self.alphabet.can_write, (letter.lower(), letter.upper())))
 
     def greedy(self, emissions: Emissions) -> str:
         tokens, _ = greedy_path(emissions, self.alphabet)
@@ -126,7 +136,12 @@ class DocumentEnsemble:
         self._ensemble = ensemble
         self.modality, self.labels, self.blank = ensemble.modality, ensemble.labels, ensemble.blank
         self.resolution, self.stride = ensemble.resolution, ensemble.stride
-        self._voters = [_Voter(*pair, shares.Tally()) for pair in enumerate(ensemble.members)]
+        self._voters = [
+            _Voter(number, member, shares.Tally(member.can_write))
+            for number, member in enumerate(ensemble.members)
+        ]
+        # Those that need the characters counted read last.
+        self._voters.sort(key=lambda voter: voter.member.frames_per_character)
         self._sampling = True
         self.accounts: dict[int, Account] = {}
         """Of the emissions that it gave, by their `id()`."""
@@ -154,7 +169,8 @@ class DocumentEnsemble:
         """By line, and then by the member's number."""
         opinions: dict[int, dict[int, Opinion]] = {line: {} for line in lines}
         for voter in self._voters:
-            matrices = voter.member.emissions([signals[line] for line in lines], self.resolution)
+            inputs = [self._input(voter.member, signals[line], opinions[line].values()) for line in lines]
+            matrices = voter.member.backend.emissions(inputs)
             for line, matrix in zip(lines, matrices, strict=True):
                 slots, text = self._ensemble.combiner.slots(voter.number, matrix), voter.member.greedy(matrix)
                 opinions[line][voter.number] = Opinion(slots, len(matrix), text)
@@ -163,11 +179,17 @@ class DocumentEnsemble:
                 voter.tally.letters.update(filter(str.isalpha, text))
         return opinions
 
+    def _input(self, member: Member, signal: Signal, earlier: Iterable[Opinion]) -> Signal:
+        if self.modality == "audio":
+            return member.sound(signal, self.resolution)
+        hard = (slots.length for slots, _, _ in earlier if slots.errors > _HARD_LINE * slots.length)
+        return member.line(signal, max(hard, default=0))
+
     def _drop_needless(self) -> None:
         tallies = [voter.tally for voter in self._voters]
         if max(tally.characters for tally in tallies) >= SAMPLE_CHARACTERS:
             self._sampling = False
-            needed = shares.needed(tallies, self._ensemble.combiner.lacks)
+            needed = shares.needed(tallies)
             self._voters = [voter for voter, stays in zip(self._voters, needed, strict=True) if stays]
 
     def _combined(self, signal: Signal, opinions: dict[int, Opinion], found: dict[str, float]) -> Emissions:

@@ -30,6 +30,8 @@ HEIGHT, MIN_WIDTH = 48, 320
 class OnnxModel:
     modality: Modality = "image"
     blank = 0
+    frames_per_character = 2.4
+    """With fewer, it drops letters of handwriting. An ensemble, which can count them, widens the line."""
 
     def __init__(
         self,

@@ -16,6 +16,7 @@ _NEEDLESS_LACK, _STRAY_LETTERS = 0.005, 2
 class Tally:
     """What one recogniser has read of a document, by its own account."""
 
+    can_write: Callable[[str], bool]
     characters: float = 0.0
     errors: float = 0.0
     letters: Counter[str] = field(default_factory=Counter)
@@ -44,16 +45,14 @@ def shares(tallies: Sequence[Tally]) -> list[float]:
     return [weight / sum(weights) for weight in weights]
 
 
-def needed(tallies: Sequence[Tally], lacks: Callable[[int, str], bool]) -> list[bool]:
-    """Which of the recognisers add something. `lacks` tells whether one of them has no label for a letter."""
+def needed(tallies: Sequence[Tally]) -> list[bool]:
+    """Which of the recognisers add something. The surest always does."""
     own = doubts(tallies)
-    letters = tallies[own.index(min(own))].letters
-    most_lack = _NEEDLESS_LACK * letters.total() + _STRAY_LETTERS
+    surest = tallies[own.index(min(own))]
+    most_lacking = _NEEDLESS_LACK * surest.letters.total() + _STRAY_LETTERS
 
-    def lack(recognizer: int) -> float:
-        return sum(count for letter, count in letters.items() if lacks(recognizer, letter))
+    def adds(tally: Tally, doubt: float) -> bool:
+        lacking = sum(count for letter, count in surest.letters.items() if not tally.can_write(letter))
+        return doubt < _NEEDLESS_DOUBT * min(own) and lacking <= most_lacking
 
-    return [
-        doubt < _NEEDLESS_DOUBT * min(own) and lack(recognizer) <= most_lack
-        for recognizer, doubt in enumerate(own)
-    ]
+    return [tally is surest or adds(tally, doubt) for tally, doubt in zip(tallies, own, strict=True)]
