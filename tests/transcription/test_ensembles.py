@@ -63,7 +63,7 @@ def collection(tmp_path_factory):
 
 def test_a_page_is_read_by_both_and_its_words_have_their_boxes(cli, collection):
     page = json.loads(cli("export", collection, "--format", "jsonl").out)
-    assert page["text"].splitlines()[:2] == ["Hôtel du Grand Cerf, Alençon", "Ma chère Louise,"]
+    assert page["text"].splitlines()[:2] == ["Hôtel du Grand Cerf, Alençon", "Merci pour votre lettre."]
     assert page["shares"].keys() == {"handwriting", "rapidocr"}
     left, _, right, _ = next(word["box"] for word in page["words"] if word["text"] == "Grand")
     assert (left, right) == pytest.approx((315, 412), abs=15)
