@@ -115,7 +115,8 @@ def _carried_lm(folder: Path) -> dict[str, Any]:
 def _saved_decoder(folder: StrPath, origin: RecognizerInfo, options: dict[str, Any]) -> Decoder:
     decoder = Decoder.load(folder, device=options.pop("device", "cpu"))
     if origin.members and decoder.labels != origin.labels:  # it is that of one of them
-        return decoder.replace(**{"labels": origin.labels, "blank": origin.blank, "literal": ()} | options)
+        options = {"labels": origin.labels, "blank": origin.blank, "literal": ()} | options
+        return decoder.replace(**options)
     ours, theirs = _undelimited(origin.labels), _undelimited(decoder.labels)
     # A tokenizer may list tokens beyond the model's last column.
     shared = min(len(ours), len(theirs))

@@ -3,20 +3,20 @@
 import logging
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from lmdecode import pretrained
 from lmdecode.datasets.media import find_media
 from lmdecode.datasets.recordings import as_channel
-from lmdecode.datasets.scans import is_scan
+from lmdecode.datasets.scans import is_whole_page
 from lmdecode.errors import InputError, MissingExtraError
 from lmdecode.recognizers.languages import checked_code
 from lmdecode.records import Document, Item, Modality
 from lmdecode.server import limits
 from lmdecode.server.refusals import Refusal
 from lmdecode.server.worker import Job, working_for
-from lmdecode.transcription.default_models import default_model
+from lmdecode.transcription.default_models import default_models
 from lmdecode.transcription.inputs import Inputs
 from lmdecode.transcription.network import Network
 from lmdecode.transcription.options import Options, hotwords_of
@@ -67,6 +67,7 @@ class Models:
         self._options = options
         self._loaded: dict[str, Transcriber] = {}
         self._in_language = lru_cache(_LANGUAGES_KEPT)(self._for_language)
+        self._default = cache(partial(default_models, options=options))
         self._only: Modality | None = None
         # Faults in these would otherwise show only with the first request.
         hotwords_of(options)
@@ -96,9 +97,8 @@ class Models:
     def _options_for(self, modality: Modality, items: Sequence[Item]) -> Options:
         if self._only:
             return self._options
-        segmenter = self._options.get("segmenter")
-        scans = modality == "image" and (segmenter is not None or any(map(is_scan, items)))
-        options = self._options | {"model": default_model(modality, scans=scans, segmenter=segmenter)}
+        pages = modality == "image" and ("segmenter" in self._options or any(map(is_whole_page, items)))
+        options = self._options | {"model": self._default(modality, pages=pages)}
         for name in _NOT_FOR[modality]:
             options.pop(name, None)  # type: ignore[misc]
         return options
