@@ -53,8 +53,11 @@ def render_page(
     media: Mapping[str, Loader],
     places: Places | None = None,
     keeper: str | None = None,
+    top: str | None = None,
 ) -> str:
-    """`keeper` is a script in the place of keeper.js, which may talk to the page's server."""
+    """For a server: `keeper` is a script in the place of keeper.js, which may talk to it, and `top` is HTML
+    in the place of the header and the findings, with a button whose id is `start`.
+    """
     environment = Environment(
         loader=FunctionLoader(_asset),
         autoescape=True,
@@ -90,6 +93,7 @@ def render_page(
         data=data,
         details=_details(explainer, items, places or Places(), lms),
         connects=bool(keeper),
+        top=top,
         media=_embedded(items, groups, media),
         style=_asset("page.css"),
         script=script,

@@ -23,6 +23,7 @@ from lmdecode.server.programs import assistants
 from lmdecode.server.refusals import Discretion
 from lmdecode.server.service import Service
 from lmdecode.server.worker import notices_to_jobs
+from lmdecode.server.workplace.views import Workplace
 from lmdecode.storage.files import paths_among
 from lmdecode.transcription.options import Options
 
@@ -57,9 +58,10 @@ class Server:
                 self._wyoming = stack.enter_context(_listen(*_wyoming_address(wyoming), "--wyoming"))
             self.service = _service(collection, options, hears=wyoming is not None)
             stack.callback(self.service.worker.close)
+            self._workplace = collection and stack.enter_context(Workplace(collection, self.service, options))
             self._resources = stack.pop_all()
         config = uvicorn.Config(
-            build_app(self.service, token, []),
+            build_app(self.service, token, self._workplace.routes() if self._workplace else []),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -73,7 +75,8 @@ class Server:
         self.wyoming_url = self._wyoming and _url("tcp", self._wyoming)
 
     def announcement(self) -> str:
-        lines = [f"Programs take the base URL {self.url}/v1"]
+        lines = [f"Open {self.url}/ in a browser."] if self._workplace else []
+        lines.append(f"Programs take the base URL {self.url}/v1")
         if self.wyoming_url:
             lines.append(f"Wyoming is at {self.wyoming_url}")
         return "\n".join(lines)
@@ -93,6 +96,8 @@ class Server:
                     await asyncio.sleep(0.1)
 
         async with asyncio.TaskGroup() as tasks:
+            if self._workplace:
+                tasks.create_task(beside(self._workplace.reading.going_on()))
             if self._wyoming:
                 tasks.create_task(beside(assistants.listening(self.service, self._wyoming)))
             await self._http.serve([self._listener])
