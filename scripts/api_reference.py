@@ -31,10 +31,10 @@ INTERNAL = (
 _WIDTH = 110
 _INTRODUCTION = """# API reference
 
-This page is made from the source by `python scripts/api_reference.py`. The examples run one after the other
-in lmdecode's own folder. A `StrPath` is a string or a path. `Sources` are files, folders, manifests or
-[objects in memory](recordings.md#from-memory), alone or in a list. A keyword of `**options` is the
-[flag](transcribing.md) of the same name."""
+This page is made from the source by `python scripts/api_reference.py`. After `import lmdecode`, the examples
+run in order in lmdecode's own folder. A `StrPath` is a string or a path. `Sources` are files, folders,
+manifests or [objects in memory](recordings.md#from-memory), alone or in a list. A keyword of `**options` is
+the [flag](transcribing.md) of the same name."""
 
 
 def _source(value: Any) -> Any:

@@ -51,7 +51,7 @@ MODEL: Flags = {
 }
 EMISSIONS: Flags = {
     "labels": _flag(str, "The labels of saved emissions: JSON, a line each, syms.txt, or a model.", "FILE"),
-    "frame_rate": _flag(float, "Frames a second, to give times in seconds."),
+    "frame_rate": _flag(float, "Frames per second, to give times in seconds."),
 }
 DECODING: Flags = {
     "lm": _flag(
@@ -64,15 +64,15 @@ DECODING: Flags = {
     "greedy": _switch("--greedy", "Take each frame's best label: no search, no LM."),
     "context": _flag(str, "Text that the LMs read first, such as a description of the domain."),
     "hotword": _flag(list[str], "A word or phrase to favour. Repeat for more.", "TEXT[=WEIGHT]"),
-    "hotwords": _flag(Path, "A file of those, one a line.", "FILE"),
+    "hotwords": _flag(Path, "A file of hotwords, one on each line.", "FILE"),
     "confidence": _switch("--confidence", "Give each word a confidence and its alternatives."),
     "lexicon": _flag(Path, "Allow only the words of this file.", "FILE"),
     "direction": _flag(str, "The direction of the script: ltr or rtl."),
     "beam_size": _flag(int, "The most hypotheses kept."),
     "beam_threshold": _flag(float, "Drop hypotheses whose log-probability is this far below the best."),
     "label_threshold": _flag(float, "Skip labels whose log-probability is this far below a frame's best."),
-    "word_bonus": _flag(float, "The insertion bonus for each word.  [default: chosen]"),
-    "token_bonus": _flag(float, "The insertion bonus for each label.  [default: chosen]"),
+    "word_bonus": _flag(float, "The insertion bonus for each word.  [default: automatic]"),
+    "token_bonus": _flag(float, "The insertion bonus for each label.  [default: automatic]"),
     "sentence_boundaries": _flag(bool, "Score each input as a whole sentence.  [default: not for images]"),
     "blank": _flag(int, "The blank's column, if the labels leave it in doubt."),
     "boundary": _flag(str, "The mark between words, if the labels leave it in doubt."),

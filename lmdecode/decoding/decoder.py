@@ -46,6 +46,12 @@ class Decoder:
     an LM is a file, a folder, a hub name, or an object that meets the LM contract. Weights and bonuses that
     are not given are chosen for these labels and LMs. Thresholds are nats below the best, and inf turns one
     off. Scores are in natural log. docs/decoding.md describes every argument.
+
+    >>> import numpy as np
+    >>> emissions = np.load("examples/logits.npy")
+    >>> decoder = lmdecode.Decoder(lmdecode.read_labels("examples/vocab.json").labels, lm="english")
+    >>> decoder.decode(emissions).text
+    'THE BRAVE KNIGHT DREW HIS SWORD AND RODE HIS MARE THROUGH THE RAIN'
     """
 
     def __init__(

@@ -38,6 +38,11 @@ class Transcript:
     """A text with its scores, in natural log, and the frames of its words and tokens.
 
     `score` is what the search maximises. `scores` has its unweighted parts: "acoustic", and each LM by name.
+
+    >>> transcript = decoder.decode(emissions)
+    >>> word = transcript.words[2]
+    >>> word.text, word.start, word.end, list(transcript.scores)
+    ('KNIGHT', 35, 45, ['acoustic', 'english.arpa.xz'])
     """
 
     __slots__ = ("_spans", "score", "scores", "text")

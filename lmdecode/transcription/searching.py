@@ -49,9 +49,9 @@ def search(
     `source` is a collection, a folder or list of them, or whatever `decode` takes. Returns the hits of each
     query in turn, the likeliest first: at most `top` of them, or with None all that reach `min_probability`.
 
-    >>> [hit] = lmdecode.search("letters.collection", ["Sylvinet"], top=1)
-    >>> hit.id, round(hit.probability, 2), hit.text
-    ('01#eSc_line_0cb98e19', 0.98, "Capet, Joser, Pensonnet, s'y brinet. Il")
+    >>> [hit] = lmdecode.search("notes.collection", "riviere")
+    >>> hit.id, hit.text[slice(*hit.span)], hit.probability > 0.9
+    ('line', 'rivière', True)
     """
     found = source_answers(
         source, queries, top=top, min_probability=min_probability, threads=threads, **options

@@ -125,7 +125,7 @@ def test_chosen_values_are_printed_once_and_stored_as_numbers(lms, tmp_path, cap
 
 
 @pytest.mark.parametrize(
-    ("unit", "evidence"), [("word", "unknown to it, such as"), ("char", "nats a character")]
+    ("unit", "evidence"), [("word", "unknown to it, such as"), ("char", "nats per character")]
 )
 def test_an_lm_of_another_language_gets_one_notice_and_little_weight(lms, caplog, unit, evidence):
     fitting, foreign = Decoder(LABELS, lms[unit]), Decoder(LABELS, lms[unit])

@@ -40,6 +40,16 @@ def correct(
     `files` are files or folders, by default the collection or the XML that the report was made from. They are
     changed in place, and the first version of each but a collection is kept as NAME.orig. With `output`, a
     file or a folder, copies go there. It returns the files that were written.
+
+    The report's page saves the file of corrections. This example writes one with a single row instead.
+
+    >>> import json, pathlib
+    >>> read = "Le petit village est situé au bord de la rivière"
+    >>> row = {"format": "lmdecode-corrections", "version": 2, "id": "line", "accepted": True}
+    >>> row |= {"read": read, "text": read + "."}
+    >>> _ = pathlib.Path("corrections.jsonl").write_text(json.dumps(row))
+    >>> [path.name for path in lmdecode.correct("corrections.jsonl", "notes.collection")]
+    ['notes.collection']
     """
     holder = Path(corrections).expanduser()
     rows = _with_fingerprints(read_corrections(holder), holder)

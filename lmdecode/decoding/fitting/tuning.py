@@ -52,6 +52,12 @@ def tune(
 
     Without `references` they are estimated from the emissions, and the confidences are left as they are.
     With `normalize="english"`, errors are counted as leaderboards count them.
+
+    A real dev set has a few hundred utterances. This one has a single one, which ends in a rare word.
+
+    >>> reference = "THE BRAVE KNIGHT DREW HIS SWORD AND RODE HIS MARE THROUGH THE REIN"
+    >>> lmdecode.tune(decoder, [emissions], [reference]).decode(emissions).text == reference
+    True
     """
     alphabet = decoder.alphabet
     matrices = as_batch(emissions, None, alphabet)

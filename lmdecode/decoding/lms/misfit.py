@@ -116,7 +116,7 @@ def _evidence(weighted: WeightedLM, sample: _Sample) -> str | None:
     cost = sample.costs[weighted.name] / count
     if cost - 5 / math.sqrt(count) < blind - min(_LEAST_SAVING, 0.6 * (blind - usual)):
         return None
-    return f"it charges {cost:.1f} nats a {unit}, where text that it knows costs about {usual:.1f}"
+    return f"its cross-entropy is {cost:.1f} nats per {unit}, against about {usual:.1f} on text that it knows"
 
 
 def _is_word(text: str) -> bool:

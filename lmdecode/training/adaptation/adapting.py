@@ -72,6 +72,10 @@ def adapt(
     `transcribe` takes. `text` are files of the collection's language. The other arguments are the flags of
     `lmdecode adapt`. `greedy_labels` trains on greedy text instead of the LMs', to measure what they add.
     `on_step` gets each step as it ends, and the metric. Calling it again after a kill resumes the run.
+
+    >>> record = lmdecode.adapt(text="examples/line.tsv", start_from="handwriting", output="my-model")
+    >>> lmdecode.Recognizer.load("my-model").transcribe("examples/line.png")[0].text
+    'Le petit village est situé au bord de la rivière'
     """
     if not 0 < minutes < math.inf:
         raise InputError(f"minutes must be a number above 0, not {minutes}")
@@ -230,7 +234,7 @@ def _read(
     held_lines = list(counted(read_known(recognizer, held, images=trains), "held-out lines"))
     train_lines = list(counted(read_known(recognizer, train if trains else [], images=True), "known lines"))
     if held and len(held_lines) < LEAST_HELD_OUT / 2:
-        raise InputError(f"{held[0].name}: most of the held-out inputs cannot be read; mend them first")
+        raise InputError(f"{held[0].name}: most of the held-out inputs cannot be read; fix them first")
 
     known_places = {identity_of(place_of(item)) for item in train + held}
     pool: list[Line] = []
