@@ -48,10 +48,18 @@ class Combiner:
         return self._writings[recognizer].slots(sparse)
 
     def combine(
-        self, slots: Sequence[_core.Slots], shares: Sequence[float], frames: int, drift: float
+        self,
+        slots: Sequence[_core.Slots],
+        shares: Sequence[float],
+        frames: int,
+        drift: float,
+        nothing: float = 1.0,
     ) -> SparseEmissions:
-        """Emissions of that many frames, of which two recognisers place a character about `drift` apart."""
-        starts, columns, logprobs = _core.combine(slots, shares, drift / max(frames, 1), frames)
+        """Emissions of that many frames, of which two recognisers place a character about `drift` apart.
+
+        `nothing` scales the probability that a slot is empty.
+        """
+        starts, columns, logprobs = _core.combine(slots, shares, drift / max(frames, 1), nothing, frames)
         rest = np.full(frames, _NEVER, np.float32)
         return SparseEmissions(
             np.array(starts), np.array(columns), np.array(logprobs), rest, len(self.labels)

@@ -30,6 +30,8 @@ _DRIFT_FRAMES = 30
 """How far apart two recognisers place a character of speech. A word piece has one place for all its own."""
 _DRIFT_COARSE_FRAMES = 4
 """The same in a line of writing, in frames of the recogniser that has the longest."""
+_NOTHING = {"audio": 1.0, "image": 0.5}
+"""How much a vote for no character counts. A recogniser that cannot make out a letter tends to write none."""
 _HARD_LINE = 0.1
 """A line with more expected errors a character than this may be widened. Clear print is left as it is."""
 _MOST_WIDENING = 1.7
@@ -201,7 +203,8 @@ class DocumentEnsemble:
             frames = 2 * max(lengths)
             drift = _DRIFT_COARSE_FRAMES * frames / max(min(lengths), 1)
         slots = [opinion.slots for opinion in counted.values()]
-        sparse = self._ensemble.combiner.combine(slots, [found[name] for name in counted], frames, drift)
+        weights = [found[name] for name in counted]
+        sparse = self._ensemble.combiner.combine(slots, weights, frames, drift, _NOTHING[self.modality])
         emissions = np.asarray(sparse) if self.modality == "audio" else sparse
         readings = {name: opinion.text for name, opinion in counted.items()}
         stretch = 1.0 if self.modality == "audio" else signal.shape[-1] / max(frames, 1)

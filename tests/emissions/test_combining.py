@@ -85,6 +85,10 @@ def test_a_recogniser_has_no_say_on_capitals_marks_and_accents_that_it_lacks():
     assert read(rich, spelled(CAPITALS, "HELLO|REB"), shares=[1, 4]) == "Hello, řeb."
 
 
+def test_a_last_space_does_not_part_a_word_from_its_full_stop():
+    assert read(spelled(LETTERS, "Hello.", 3), spelled(CAPITALS, "|HELLO||"), shares=[1, 2]) == "Hello."
+
+
 def test_word_pieces_read_together_with_characters():
     pieces = ["", "▁the", "▁cat", "▁bat", "▁", "ter", "y"]
     coarse = frames(pieces, "▁the", {"▁bat": 0.6, "▁cat": 0.4}, "ter", "y")

@@ -31,11 +31,11 @@ SlotRow read(const Writing& writing, const Input& input) {
 }
 
 auto combined(const std::vector<const SlotRow*>& rows, const std::vector<double>& shares, double drift,
-              size_t frames) {
+              float nothing, size_t frames) {
   std::vector<Opinion> opinions;
   for (const SlotRow* row : rows)
     opinions.push_back({&row->slots, &row->writing->stand_ins, shares.at(opinions.size())});
-  Frames made = frames_of(combine(opinions, drift), frames);
+  Frames made = frames_of(combine(opinions, drift, nothing), frames);
   return std::tuple(std::move(made.starts), std::move(made.columns), std::move(made.logprobs));
 }
 
@@ -49,7 +49,7 @@ void bind_ensemble(nb::module_& module) {
   nb::class_<Writing>(module, "Writing")
       .def(nb::init<Spellings, StandIns>(), "spellings"_a, "stand_ins"_a)
       .def("slots", &read, "emissions"_a, nb::keep_alive<0, 1>());
-  module.def("combine", &combined, "rows"_a, "shares"_a, "drift"_a, "frames"_a,
+  module.def("combine", &combined, "rows"_a, "shares"_a, "drift"_a, "nothing"_a, "frames"_a,
              nb::call_guard<nb::gil_scoped_release>());
 }
 

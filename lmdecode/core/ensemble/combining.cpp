@@ -11,9 +11,6 @@ namespace {
 constexpr double kLeastAgreement = 0.005;
 // Slots that are more drifts apart than this are never paired.
 constexpr double kReach = 4;
-// A recogniser that cannot make out a character tends to write none, so the root of that vote counts for
-// less.
-constexpr float kWeightOfNothing = 0.7f;
 constexpr float kLeastChoice = 1e-5f;
 
 using Choices = std::vector<Choice>;
@@ -72,15 +69,15 @@ double agreement(const Choices& a, const Choices& b) {
 
 // The weighted mean of the square roots, squared. A product would let one recogniser veto a character, and a
 // sum would not reward agreement.
-Choices mean_of(const Choices& a, const Choices& b, float share_of_b) {
+Choices mean_of(const Choices& a, const Choices& b, float share_of_b, float nothing) {
   Choices mean;
   float sum = 0;
   each_character(a, b, [&](Character character, float p, float q) {
-    float root = (1 - share_of_b) * std::sqrt(std::max(p, 0.0f)) + share_of_b * std::sqrt(std::max(q, 0.0f));
-    if (character == kNothing) root *= kWeightOfNothing;
+    const float root =
+        (1 - share_of_b) * std::sqrt(std::max(p, 0.0f)) + share_of_b * std::sqrt(std::max(q, 0.0f));
     if (character != kNothing && root * root < kLeastChoice) return;
-    mean.push_back({character, root * root});
-    sum += root * root;
+    mean.push_back({character, root * root * (character == kNothing ? nothing : 1)});
+    sum += mean.back().probability;
   });
   for (Choice& choice : mean) choice.probability /= sum;
   return mean;
@@ -127,7 +124,7 @@ Slots as_written(Slots slots, const StandIns& stand_ins) {
   return slots;
 }
 
-Slots combine_two(const Opinion& a, const Opinion& b, double drift) {
+Slots combine_two(const Opinion& a, const Opinion& b, double drift, float nothing) {
   const auto share = static_cast<float>(b.share / (a.share + b.share));
   Slots slots;
   auto next_a = a.slots->begin(), next_b = b.slots->begin();
@@ -139,7 +136,8 @@ Slots combine_two(const Opinion& a, const Opinion& b, double drift) {
     const float place =
         (1 - share) * (first ? first : second)->place + share * (second ? second : first)->place;
     slots.push_back(
-        {mean_of(refined(of_a, *a.stand_ins, of_b), refined(of_b, *b.stand_ins, of_a), share), place});
+        {mean_of(refined(of_a, *a.stand_ins, of_b), refined(of_b, *b.stand_ins, of_a), share, nothing),
+         place});
   }
   return slots;
 }
@@ -172,12 +170,12 @@ std::vector<size_t> frames_for(const Slots& slots, size_t pairs) {
 
 }  // namespace
 
-Slots combine(const std::vector<Opinion>& opinions, double drift) {
+Slots combine(const std::vector<Opinion>& opinions, double drift, float nothing) {
   Slots slots = *opinions.at(0).slots;
   StandIns stand_ins;
   Opinion so_far = {&slots, opinions[0].stand_ins, opinions[0].share};
   for (size_t next = 1; next < opinions.size(); ++next) {
-    slots = combine_two(so_far, opinions[next], drift);
+    slots = combine_two(so_far, opinions[next], drift, nothing);
     if (next + 1 < opinions.size()) stand_ins = joined(*so_far.stand_ins, *opinions[next].stand_ins);
     so_far = {&slots, &stand_ins, so_far.share + opinions[next].share};
   }

@@ -16,8 +16,9 @@ struct Opinion {
   double share;  // above 0
 };
 
-// Two recognisers place one character about `drift` apart, as a share of the input's length.
-Slots combine(const std::vector<Opinion>& opinions, double drift);
+// Two recognisers place one character about `drift` apart, as a share of the input's length. In each mean of
+// two, the probability of no character is multiplied by `nothing`.
+Slots combine(const std::vector<Opinion>& opinions, double drift, float nothing);
 
 // Compressed sparse rows of log-probabilities, as in search::SparseRows.
 struct Frames {

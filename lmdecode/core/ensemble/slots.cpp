@@ -94,6 +94,21 @@ void spell(const Onsets& labels, const Spellings& spellings, float place, Slots&
   }
 }
 
+// Some recognisers write a space before the first word or after the last. It would part a word from the full
+// stop that another writes.
+void trim(Slots& slots) {
+  const auto is_text = [](const Slot& slot) {
+    return std::max_element(slot.choices.begin(), slot.choices.end(), is_less_likely)->character > kSpace;
+  };
+  const auto unspace = [](Slot& slot) {
+    if (slot.choices.size() < 2 || slot.choices[1].character != kSpace) return;
+    slot.choices[0].probability += slot.choices[1].probability;
+    slot.choices.erase(slot.choices.begin() + 1);
+  };
+  std::for_each(slots.begin(), std::find_if(slots.begin(), slots.end(), is_text), unspace);
+  std::for_each(slots.rbegin(), std::find_if(slots.rbegin(), slots.rend(), is_text), unspace);
+}
+
 }  // namespace
 
 void add(std::vector<Choice>& choices, Character character, float probability) {
@@ -124,6 +139,7 @@ Slots slots_of(const search::SparseRows& rows, size_t frames, const Spellings& s
     }
     if (!labels.empty()) spell(labels, spellings, static_cast<float>(middle / total(labels)), slots);
   }
+  trim(slots);
   return slots;
 }
 

@@ -11,8 +11,8 @@ namespace lmdecode::ensemble {
 
 // A column of the combined emissions.
 using Character = uint32_t;
-// That of the blank.
-constexpr Character kNothing = 0;
+// Those of the blank and of the space.
+constexpr Character kNothing = 0, kSpace = 1;
 
 struct Choice {
   Character character;
