@@ -253,6 +253,8 @@ class Document:
     """None until it is decoded, and where its text is that of its own XML."""
     fingerprint: str | None = None
     """Of its input, once an output has asked for it."""
+    content: str | None = None
+    """For one that comes from a collection, the fingerprint of its recording or scan as it was read."""
     unfinished: bool = False
     """Whether the next document goes on with this one. A long recording passes in parts."""
 

@@ -25,7 +25,8 @@ HELPERS = (
 MADE_BY_US = ("Hypothesis", "LiveStream", "Report", "Stream")
 """Their constructors, and these members, take only lmdecode's internal objects."""
 INTERNAL = (
-    *("Report.explainer", "Report.media", "Document.unfinished", "Document.fingerprint", "Document.keeping"),
+    *("Report.explainer", "Report.media", "Document.unfinished", "Document.fingerprint", "Document.content"),
+    *("Document.keeping"),
     *("Document.renamed", "Document.without_emissions", "Segment.timed", "Segment.matrix", "Place.item"),
 )
 _WIDTH = 110

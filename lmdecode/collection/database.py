@@ -30,6 +30,7 @@ CREATE TABLE documents (
     language TEXT, details TEXT NOT NULL, xml BLOB
 );
 CREATE INDEX documents_by_source ON documents (source, page);
+CREATE INDEX documents_by_fingerprint ON documents (fingerprint);
 CREATE INDEX documents_by_whole ON documents (whole);
 CREATE TABLE segments (
     id INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER NOT NULL REFERENCES documents,

@@ -1,6 +1,7 @@
 """Carrying a person's text from a document over to a new reading of it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -15,41 +16,73 @@ _SAME_PLACE = 0.8
 """The least share of each of two lines or stretches that lies in the other, for them to be one."""
 _COVERED = 0.5
 """A new segment gives way to a proofread one that covers more than this share of it."""
-_ALIKE = 0.5
+_ALIKE = 0.9
 """Once the source has changed, a place holds the same words only if the two readings are this much alike."""
 
 
 class Carried(NamedTuple):
     document: Document
     heirs: dict[int, int]
-    """For each old segment that was proofread, which of the document's has its corrections now."""
+    """For each old segment that a person had worked on, which of the document's has that text now."""
+    complete: bool
+    """False if the source no longer has some of those."""
 
 
-def carried(old: Document, new: Document, *, same_source: bool) -> Carried | None:
-    """`new`, with a segment for each that was proofread in `old`. None if the source no longer has those.
+def carried(old: Document, new: Document, *, same_source: bool) -> Carried:
+    """`new`, with the text that people gave the segments of `old`.
 
     Where the new reading is cut otherwise, the old segment stays, in the place of those that it covers.
     """
+    people = dict(_persons_texts(old, new))
     found: dict[int, Segment] = {}
-    kept: list[Segment] = []
-    for index, segment in enumerate(old.segments):
-        if segment.correction is None:
-            continue
+    kept: dict[int, Segment] = {}
+    for index, segment in people.items():
         free = (other for other in new.segments if other not in found.values())
         heir = next((other for other in free if _is_same(segment.place, other.place)), None)
-        if heir is None and same_source and _can_hold(new, segment):
-            kept.append(heir := segment if old.recognizer == new.recognizer else _bare(segment))
-        if heir is None or not (same_source or _are_alike(segment, heir)):
-            return None
-        found[index] = heir
+        if heir is not None and (same_source or _are_alike(segment, heir)):
+            found[index] = heir
+        elif heir is None and same_source and _can_hold(new, segment):
+            kept[index] = segment if old.recognizer == new.recognizer else _bare(segment)
     staying = set(found.values())
     document = new.keeping(
-        lambda part: part in staying or all(_share(part.place, own.place) <= _COVERED for own in kept)
+        lambda part: (
+            part in staying or all(_share(part.place, own.place) <= _COVERED for own in kept.values())
+        )
     )
-    for segment in kept:
-        index = next(index for index, heir in found.items() if heir is segment)
+    for index, segment in kept.items():
         document, found[index] = _inserted(document, segment, new)
-    return Carried(document, {index: document.segments.index(heir) for index, heir in found.items()})
+    heirs = {index: document.segments.index(heir) for index, heir in found.items()}
+    segments = list(document.segments)
+    for index, at in heirs.items():
+        segments[at] = _inheriting(
+            segments[at], people[index], is_newer=old.segments[index].correction is None
+        )
+    reference = new.reference or (old.reference if same_source else None)
+    return Carried(
+        replace(document, segments=segments, reference=reference), heirs, len(heirs) == len(people)
+    )
+
+
+def _persons_texts(old: Document, new: Document) -> Iterator[tuple[int, Segment]]:
+    """The old segments that hold a person's text, with only that; a proofreader's is its correction.
+
+    What came with an input gives way to what the same XML says now, and references to those of any input.
+    """
+    paths = [document.page.path.resolve() for document in (old, new) if document.page and document.page.xml]
+    same_xml = len(paths) == 2 and paths[0] == paths[1]
+    has_references = any(segment.given and segment.given.checked for segment in new.segments)
+    for index, segment in enumerate(old.segments):
+        given = None if same_xml else segment.given
+        correction = segment.correction or (given if given and given.proofread else None)
+        reference = given if given and given.checked and not (given.proofread or has_references) else None
+        if correction or reference:
+            yield index, replace(segment, correction=correction, given=reference)
+
+
+def _inheriting(heir: Segment, person: Segment, *, is_newer: bool) -> Segment:
+    """With `is_newer`, a proofreader's text that came with the heir counts before that of `person`."""
+    correction = heir.correction if is_newer and heir.proofread else person.correction or heir.correction
+    return replace(heir, correction=correction, given=person.given or heir.given)
 
 
 def _bare(segment: Segment) -> Segment:

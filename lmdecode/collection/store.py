@@ -19,6 +19,7 @@ from lmdecode.datasets.fingerprints import file_fingerprint
 from lmdecode.datasets.media import media_of
 from lmdecode.emissions.packing import pack, unpack
 from lmdecode.errors import InputError
+from lmdecode.pages.page import is_page_file
 from lmdecode.records import Document, Item, Place, RecognizerInfo, Segment
 from lmdecode.storage.files import StrPath, relative_path
 from lmdecode.text.known import KnownText, Provenance
@@ -104,6 +105,7 @@ class Collection(Database):
             shares=dict(details.get("shares", {})),
             provenance=made and Provenance(made["version"], made["date"], tuple(made["models"])),
             fingerprint=row["fingerprint"],
+            content=row["content"],
         )
 
     def _row(self, name: str) -> sqlite3.Row:
@@ -139,7 +141,7 @@ class Collection(Database):
 
     def has_only_pages(self) -> bool:
         return not self.rows(
-            "SELECT 1 FROM documents WHERE json_type(details, '$.page') IS NULL AND fingerprint IS NOT NULL"
+            "SELECT 1 FROM documents WHERE json_type(details, '$.page') IS NULL AND fingerprint NOT LIKE '~%'"
         )
 
     def is_single(self) -> bool:
@@ -220,28 +222,30 @@ class Collection(Database):
         origin = self._origin(document, stored)
         old = self.rows(_SEGMENTS, stored["id"]) if stored else []
         heirs: dict[int, int] = {}
-        if stored and any(segment["correction"] for segment in old):
+        if stored and document.content and stored["fingerprint"] == document.fingerprint:
+            run = stored["run"]  # it is only decoded again, so `transcribe` need not read it again
+        if stored and any(segment["correction"] or segment["given"] for segment in old):
             earlier = self.document(document.id, emissions=True)
-            if merged := carried(earlier, document, same_source=origin["content"] == stored["content"]):
-                document, heirs = merged
-            else:
+            same = origin["content"] == stored["content"]
+            document, heirs, complete = carried(earlier, document, same_source=same)
+            if not complete:
                 self._set_aside(document.id)
-                stored, old = None, []
+                stored, old, heirs = None, [], {}
         row = self._document_cells(document) | origin | {"run": run}
         if stored is None:
             key = self.insert("documents", row)
         else:
             key = stored["id"]
             self.rows(f"UPDATE documents SET {' = ?, '.join(row)} = ? WHERE id = ?", *row.values(), key)
-        before = {heir: old[index]["id"] for index, heir in heirs.items()}
+        before = {heir: old[index] for index, heir in heirs.items()}
         for index, segment in enumerate(document.segments):
             new = self.insert("segments", {"document": key, **cells.segment_cells(segment)})
             if segment.emissions is not None and document.recognizer:
                 packed = pack(segment.emissions, document.recognizer.blank or 0)
                 self.insert("emissions", {"segment": new, "recognizer": row["recognizer"], "packed": packed})
             if index in before:
-                self.rows("UPDATE corrections SET segment = ? WHERE segment = ?", new, before[index])
-            elif segment.correction and not old:  # it comes from another collection
+                self.rows("UPDATE corrections SET segment = ? WHERE segment = ?", new, before[index]["id"])
+            if segment.correction and not (index in before and before[index]["correction"]):
                 self.insert("corrections", {"segment": new, "known": cells.known_cell(segment.correction)})
         if old:
             self.rows("DELETE FROM segments WHERE document = ? AND id <= ?", key, old[-1]["id"])
@@ -252,14 +256,10 @@ class Collection(Database):
         origin = {
             "source": self.relative(source),
             "page": page,
-            "content": source and file_fingerprint(source),
+            "content": document.content or (source and file_fingerprint(source)),
         }
-        if (
-            stored
-            and stored["fingerprint"] == document.fingerprint
-            and origin["content"] != stored["content"]
-        ):
-            return {name: stored[name] for name in origin}  # decoded again, without its source
+        if stored and document.content and not (source and source.is_file() and not is_page_file(source)):
+            return {name: stored[name] for name in origin}  # decoded again, while its source is away
         return dict(origin)
 
     def _document_cells(self, document: Document) -> dict[str, object]:
@@ -292,13 +292,24 @@ class Collection(Database):
     def _name(self, path: Path) -> str:
         return relative_path(path, self._folder)
 
+    def drop_pages_after(self, source: Path, last: int) -> None:
+        """Of a file that has become shorter. A page with a person's text is set aside instead."""
+        query = "SELECT id, name FROM documents WHERE source = ? AND page > ?"
+        for key, name in self.rows(query, self.relative(source), last):
+            with self.transaction():
+                if any(part.proofread or part.reference for part in self.document(name).segments):
+                    self._set_aside(name)
+                else:
+                    self.rows("DELETE FROM segments WHERE document = ?", key)
+                    self.rows("DELETE FROM documents WHERE id = ?", key)
+
     def _set_aside(self, name: str) -> None:
         """Keep a proofread document whose source has become another, without that source."""
         names = (f"{name}~{number}" for number in count(1))
         new = next(free for free in names if not self.rows("SELECT 1 FROM documents WHERE name = ?", free))
         self.rows(
-            "UPDATE documents SET name = ?, whole = NULL, source = NULL, page = NULL, fingerprint = NULL, "
-            "details = json_remove(details, '$.page') WHERE name = ?",
+            "UPDATE documents SET name = ?, whole = NULL, source = NULL, page = NULL, "
+            "fingerprint = '~' || id, details = json_remove(details, '$.page') WHERE name = ?",
             *(new, name),
         )
-        logger.warning("%s no longer has the lines that were proofread; they are kept as %r", name, new)
+        logger.warning("%s no longer has all the lines that people worked on; it is kept as %r", name, new)

@@ -49,15 +49,15 @@ def page(*boxes, corrected=None):
 
 def test_a_correction_follows_its_line_when_the_lines_are_numbered_anew():
     old = page((0, 0, 100, 10), (0, 20, 100, 30), corrected=1)
-    document, heirs = carried(old, page((1, 20, 100, 30)), same_source=True)
+    document, heirs, _ = carried(old, page((1, 20, 100, 30)), same_source=True)
     assert (len(document.segments), heirs) == (1, {1: 0})
 
 
 def test_a_proofread_line_stays_where_the_new_reading_is_cut_otherwise():
     old = page((0, 20, 100, 30), corrected=0)
     new = page((0, 0, 100, 10), (0, 20, 50, 30), (50, 20, 100, 30), (0, 40, 100, 50))
-    document, heirs = carried(old, new, same_source=True)
+    document, heirs, _ = carried(old, new, same_source=True)
     assert [part.text for part in document.segments] == ["read", "typed", "read"]
     assert [line.id for line in document.page.lines] == ["line_1", "line_1_1", "line_4"]
     assert heirs == {0: 1}
-    assert carried(old, new, same_source=False) is None
+    assert not carried(old, new, same_source=False).complete

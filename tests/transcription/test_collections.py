@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -20,6 +21,8 @@ from lmdecode import InputError, KnownText, Recognizer, read_page
 from lmdecode.collection import database
 from lmdecode.collection.store import Collection
 from lmdecode.errors import Cancelled
+from lmdecode.pages.geometry import corners
+from lmdecode.pages.page import Line
 from lmdecode.records import Item
 from lmdecode.text.known import Status
 from lmdecode.transcription.network import unread
@@ -160,7 +163,38 @@ def test_no_text_is_laid_over_a_scan_that_has_changed(cli, add):
     add()
     Image.new("L", (400, 200), 255).save("book/one.png")
     assert "one.png: has changed" in cli("export", NAME, "--format", "pdf", "-o", "pdf/").err
+    lmdecode.export(NAME, output="copy.collection")
+    assert "one.png: has changed" in cli("decode", "copy.collection", "--format", "pdf", "-o", "pdf/").err
     assert list(files("pdf")) == ["part/two.pdf"]
+
+
+def test_a_line_that_was_accepted_in_xml_outlasts_that_xml(cli, add):
+    original = Path("book/one.xml").read_text()
+    Path("book/accepted.xml").write_text(
+        original.replace('ID="l1"', 'ID="l1" CS="true"').replace(
+            "<Layout>",
+            "<Description><sourceImageInformation><fileName>one.png</fileName></sourceImageInformation>"
+            "</Description><Layout>",
+        )
+    )
+    add(inputs="book/accepted.xml")
+    add(inputs="book/one.xml")
+    [document] = stored().values()
+    assert [segment.proofread and segment.text for segment in document.segments] == [None, "ab b", None]
+
+
+def test_pages_that_a_book_no_longer_has_go(cli, line_model, scribble, monkeypatch):
+    line = Line("line_1", None, corners((0, 0, 300, 40)), np.zeros((0, 2)))
+    recognizer = Recognizer.load(line_model)
+    cutting = replace(recognizer.network.cutting, segmenter=lambda image: [line])
+    recognizer.network, recognizer.segmented = replace(recognizer.network, cutting=cutting), True
+    for count in (4, 2):
+        first, *others = map(scribble, range(count))
+        first.save("book.tif", save_all=True, append_images=others)
+        lmdecode.transcribe("book.tif", model=recognizer, output=NAME)
+        if count == 4:
+            correct("book/0004", 0, "typed")
+    assert list(stored()) == ["book/0001", "book/0002", "book/0004~1"]
 
 
 def test_decode_explain_tune_and_score_take_a_collection(cli, add, arpa, line_model):

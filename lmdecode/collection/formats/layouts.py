@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from bidi import get_display
 
+from lmdecode.datasets.fingerprints import file_fingerprint
 from lmdecode.errors import InputError
 from lmdecode.pages.geometry import Box, Cut, axes_at, widen
 from lmdecode.pages.page import Page
@@ -74,10 +75,14 @@ def page_xml(document: Document) -> str:
 def text_layer(document: Document) -> str:
     """A page's number, and its words with their places, as the JSON that `searchable_pdf` takes."""
     page = _page_of(document)
-    if page.find_image() is None:
-        if page.xml is not None:
-            page.image()  # says what is missing
+    if (scan := page.find_image()) is None:
+        if page.xml is not None or (document.item and document.item.path):
+            raise InputError(
+                f"{page.path}: cannot find its scan {page.image_name!r}, which a PDF is made from"
+            )
         raise InputError(f"{document.id}: a searchable PDF is made from a file, not from an image in memory")
+    if document.content and document.content != file_fingerprint(scan):
+        raise InputError(f"{scan}: has changed since it was read; transcribe it again")
     runs = [
         [text, *(rectangle / page.pixels).round(6).tolist()]
         for segment, cut in zip(document.segments, page.cuts, strict=True)

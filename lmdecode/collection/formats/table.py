@@ -44,17 +44,18 @@ class Format:
     """What makes an input's file. By default that is the header and then each page's rendering."""
 
 
-_TABLE = Rows(tables.row_id, as_cell, "segment")
 COLLECTION = Format("collection", ".collection", tables.plain, confidence=True, boxes=True)
 """It is stored, and not rendered."""
 TEXT = Format("text", ".txt", tables.plain)
-LISTING = Format("text", ".txt", tables.rows, rows=_TABLE)
+LISTING = Format("text", ".txt", tables.listing, rows=Rows(tables.row_id, tables.one_line, "segment"))
 """Text as it is written for several inputs: each line after its id and a tab."""
 XML = Format("xml", ".xml", layouts.xml, layout=True, confidence=True)
 FORMATS = {
     "text": TEXT,
     "jsonl": Format("jsonl", ".jsonl", json_lines.json_line, rows=Rows(json_lines.row_id), boxes=True),
-    "tsv": Format("tsv", ".tsv", tables.rows, header="id\ttext\n", rows=_TABLE),
+    "tsv": Format(
+        "tsv", ".tsv", tables.rows, header="id\ttext\n", rows=Rows(tables.row_id, as_cell, "segment")
+    ),
     "ctm": Format("ctm", ".ctm", timed.ctm, rows=Rows(timed.row_id, timed.ctm_id, "word"), timed=True),
     "srt": Format("srt", ".srt", timed.subrip, timed=True),
     "vtt": Format("vtt", ".vtt", timed.vtt, timed=True),

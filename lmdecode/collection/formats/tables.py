@@ -13,6 +13,10 @@ def plain(document: Document) -> str:
     return "".join(f"{document.speaker(segment)}{one_line(segment.text)}\n" for segment in document.shown)
 
 
+def listing(document: Document) -> str:
+    return "".join(f"{one_line(segment.id)}\t{one_line(segment.text)}\n" for segment in document.shown)
+
+
 def rows(document: Document) -> str:
     return "".join(f"{as_cell(segment.id)}\t{as_cell(segment.text)}\n" for segment in document.shown)
 

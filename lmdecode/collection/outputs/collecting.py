@@ -4,13 +4,14 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from lmdecode.collection.database import RunOptions
 from lmdecode.collection.formats.table import COLLECTION
 from lmdecode.collection.outputs.streams import Output, fingerprinted
 from lmdecode.collection.store import Collection
 from lmdecode.datasets.media import media_of
+from lmdecode.pages.scans import page_numbers
 from lmdecode.records import Document, Item
 
 _STORED = "SELECT name, whole, source, fingerprint, run FROM documents WHERE "
@@ -25,6 +26,8 @@ class Collecting(Output):
         self._store = Collection(path, create=True) if path.exists() else None
         self._ids = {item.id for item in items}
         self._claimed: set[str] = set()
+        self._books: set[Path] = set()
+        """The files of several pages that were read."""
 
     def pending(self, document: Document) -> Document | None:
         document = fingerprinted(document)
@@ -38,7 +41,8 @@ class Collecting(Output):
         document = replace(document, item=document.item and replace(document.item, whole=whole))
         if stored is None or stored["fingerprint"] != document.fingerprint or stored["run"] is None:
             return document
-        if document.fingerprint is None or self._options.changes(store, stored["run"]):
+        # One that comes from a collection may have corrections that are new here.
+        if document.content or document.fingerprint is None or self._options.changes(store, stored["run"]):
             return document
         if document.item and source and stored["source"] and not store.located(stored["source"]).exists():
             store.relocate(name, document.item)
@@ -60,9 +64,16 @@ class Collecting(Output):
         # An earlier run may have named the file by itself, and this one by its folder.
         if item and not (document.segments or item.names_line or item.offset or item.duration):
             for row in store.rows(_STORED + "source = ? AND page IS ?", name, page):
-                is_free = row["name"] not in self._ids and row["name"] not in self._claimed
-                if is_free and store.is_whole(row["name"], item):
+                if self._is_free(row["name"]) and store.is_whole(row["name"], item):
                     return row["name"], row["whole"], row
+        # It may have been renamed, or its folder; or an archive's id may have gone by the archive's name.
+        for row in store.rows(_STORED + "fingerprint = ?", document.fingerprint):
+            moved = row["source"] is not None and not store.located(row["source"]).exists()
+            alike = (
+                row["source"] == name and PurePosixPath(row["name"]).name == PurePosixPath(document.id).name
+            )
+            if (moved or alike) and self._is_free(row["name"]):
+                return row["name"], row["whole"], row
         for prefix in _prefixes(source):
             key, book = prefix + document.id, whole and prefix + whole
             rows = store.rows(_STORED + "name = ?", key)
@@ -73,12 +84,23 @@ class Collecting(Output):
                 return key, book, None
         raise AssertionError("there is no end of prefixes")
 
+    def _is_free(self, name: str) -> bool:
+        return name not in self._ids and name not in self._claimed
+
     def write(self, documents: Sequence[Document]) -> None:
         if documents:
             if self._store is None:
                 self._store = Collection(self._path, create=True)
             self._store.add(documents, self._options.stored(self._store))
             self.files = [self._path]
+            items = (document.item for document in documents if document.content is None)
+            self._books |= {item.file for item in items if item and item.path and item.page}
+
+    def finish(self, failed: Sequence[str] = ()) -> None:
+        if self._store is not None:
+            for source in self._books:
+                last = max(page_numbers(source), default=1)
+                self._store.drop_pages_after(source, last)
 
     def close(self) -> None:
         if self._store is not None:

@@ -42,6 +42,7 @@ class GrowingFile(Output):
         """The ids of the rows."""
         self._parted: set[str] = set()
         """The ids of the inputs that those seem to be parts of."""
+        self._written: set[str] = set()
         self._size, self._tail, self._tail_key = 0, b"", ""
         if resume and self._growing.exists():
             self._entries = {self._rows.spell_id(entry.name): entry for entry in journal.all()}
@@ -124,6 +125,7 @@ class GrowingFile(Output):
         self._begin()
         self._journal.note(zip(documents, map(measure, contents), strict=True))
         self._append(header + b"".join(settled))
+        self._written |= {self._rows.spell_id(document.id) for document in documents}
 
     def _settled(self, document: Document, content: bytes) -> bytes:
         """What to write for a result: itself, or the user's version of it."""
@@ -176,7 +178,10 @@ class GrowingFile(Output):
         tail, self._tail = self._tail, b""
         self._append(tail and tail.removesuffix(b"\n") + b"\n")
         if self._growing != self._path:
-            lost = any(map(self._journal.versions, failed))
+            names = (self._rows.spell_id(entry.name) for entry in self._journal.all())
+            lost = bool(failed) and any(
+                name not in self._written and name not in self._parted for name in names
+            )
             if self._path.is_file() and (lost or not self._is_as_written(self._path)):
                 self._keep(self._path, self._growing)
             inherit(self._path, self._growing)

@@ -3,7 +3,8 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -128,29 +129,41 @@ class SeparateFiles(Output):
 
     def write(self, documents: Sequence[Document]) -> None:
         for document in documents:
-            book = self._book(document.id)
-            content = self.format.render(self._placed(document))
-            if book is None:
-                self._bind(document, [content])
-                continue
-            if not self._resume and book not in self._begun:
-                shutil.rmtree(self._spool(book), ignore_errors=True)
-            self._begun.add(book)
-            self._journal.note([(document, measure(content.encode()))])
-            write_text(self._spool(book) / str(self._pages[document.id].page), content, alone=True)
-            if document.id == self._books[book][-1].id:
-                self._close(book)
+            target = self._target(self._book(document.id) or document.id)
+            with self._failing_alone():
+                self._write(document, target)
 
-    def _placed(self, document: Document) -> Document:
+    @contextmanager
+    def _failing_alone(self) -> Iterator[None]:
+        """In a folder, a file that cannot be made costs the others nothing."""
+        try:
+            yield
+        except InputError as error:
+            if not self._folder:
+                raise
+            self.failures.append(str(error))
+
+    def _write(self, document: Document, target: Path) -> None:
         """A page's XML must find its image from where it is written."""
-        if document.page is None or not self.format.layout or self.format.bind:
-            return document
-        return replace(document, page=document.page.seen_from(self._target(document.id).parent))
+        if document.page and self.format.layout and not self.format.bind:
+            document = replace(document, page=document.page.seen_from(target.parent))
+        content = self.format.render(document)
+        if (book := self._book(document.id)) is None:
+            self._bind(document, [content])
+            return
+        if not self._resume and book not in self._begun:
+            shutil.rmtree(self._spool(book), ignore_errors=True)
+        self._begun.add(book)
+        self._journal.note([(document, measure(content.encode()))])
+        write_text(self._spool(book) / str(self._pages[document.id].page), content, alone=True)
+        if document.id == self._books[book][-1].id:
+            self._close(book)
 
     def finish(self, failed: Sequence[str] = ()) -> None:
         for book in self._books:
             if (self._resume or book in self._begun) and not (book in self._closed or book in self._refused):
-                self._close(book)
+                with self._failing_alone():
+                    self._close(book)
         if self._copies:
             more = f", and {len(self._copies) - 1} more like it" if len(self._copies) > 1 else ""
             logger.warning(
@@ -173,13 +186,7 @@ class SeparateFiles(Output):
         numbers = sorted({item.page or 1 for item in items})
         if present := [number for number in numbers if (spool / str(number)).is_file()]:
             pages = ((spool / str(number)).read_bytes().decode() for number in present)
-            try:
-                self._bind(Document(book, item=items[0]), pages, complete=present == numbers)
-            except InputError as error:
-                if not self._folder:
-                    raise
-                self.failures.append(str(error))
-                return
+            self._bind(Document(book, item=items[0]), pages, complete=present == numbers)
         if present == numbers:
             shutil.rmtree(spool)
 
