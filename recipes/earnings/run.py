@@ -47,9 +47,11 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--work", type=Path, default=Path("work/earnings"))
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--every", type=int, default=1, help="take only every n-th clip")
     arguments = parser.parse_args()
     manifest, work = arguments.data / "earnings22/dev.tsv", arguments.work
-    references = [item.text for item in read_manifest(manifest)]
+    items = read_manifest(manifest)[:: arguments.every]
+    references = [item.text for item in items]
     print(f"The {len(TERMS)} terms are said {terms_found(references, references)[0]} times.")
 
     def cells(emissions: Path, **options: object) -> str:
@@ -59,10 +61,10 @@ def main() -> None:
         return f"{word_error_rate(references, texts):.1f} | {found} | {false} |"
 
     for name in arguments.models:
-        emissions, calls = work / name, work / f"{name}-calls.bin"
+        emissions, calls = work / f"{name}-{arguments.every}", work / f"{name}-calls.bin"
         if not emissions.is_dir():
             output = work / "results.tsv"
-            lmdecode.transcribe(manifest, model=MODELS[name], greedy=True, emissions=emissions, output=output)
+            lmdecode.transcribe(items, model=MODELS[name], greedy=True, emissions=emissions, output=output)
         if not calls.is_file():
             train_ngram(arguments.data / "text/en-earnings.txt.xz", calls, labels=emissions)
         print(f"\n| {name} | WER | found | false | WER with the list | found | false |\n|---|" + "--:|" * 6)

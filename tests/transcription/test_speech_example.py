@@ -24,11 +24,13 @@ def test_the_default_lms_fix_the_example(cli, hub, tmp_path):
     assert cli("decode", tmp_path / "e", "--greedy").out == f"clip\t{SPOKEN.replace('RAIN', 'REIN')}\n"
 
 
-def test_the_default_model_punctuates_and_names_its_commit(cli, hub):
+def test_an_lm_fixes_the_default_model_whose_results_name_its_commit(cli, hub, tmp_path):
     hub(pretrained.SPEECH)
-    outcome = cli("transcribe", ROOT / "examples/clip.flac", "--language", "English", "--format", "jsonl")
+    options = "--lm", hub(pretrained.ENGLISH_NEURAL), "--format", "jsonl", "--emissions", tmp_path / "e"
+    outcome = cli("transcribe", ROOT / "examples/bells.flac", "--language", "English", *options)
     result = json.loads(outcome.out)
-    assert result["text"].startswith("The brave knight drew his sword") and result["text"].endswith(" rain.")
+    assert result["text"] == "They heard the church bells peal at dawn."
     assert (result["model"], result["language"]) == (pretrained.SPEECH, "en")
     assert re.fullmatch("[0-9a-f]{40}", result["revision"])
     assert "warning:" not in outcome.err
+    assert cli("decode", tmp_path / "e").out.startswith("bells\tThey heard the church bells peal at do")
