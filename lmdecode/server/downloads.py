@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -95,13 +96,15 @@ class _Pipe(io.RawIOBase):
 
 def _zipped(files: Iterable[Download]) -> Iterator[bytes]:
     pipe, taken = _Pipe(), set[str]()
-    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+    with zipfile.ZipFile(pipe, "w") as zipped:
         for file in files:
             stem = "/".join(map(safe_part, file.stem.strip("/").split("/")))
             names = chain([stem + file.suffix], (f"{stem} ({number}){file.suffix}" for number in count(2)))
             name = next(name for name in names if name.casefold() not in taken)
             taken.add(name.casefold())
-            with zipped.open(name, "w", force_zip64=file.suffix == ".pdf") as member:
+            entry = zipfile.ZipInfo(name, time.localtime()[:6])
+            entry.compress_type = zipfile.ZIP_STORED if file.suffix == ".pdf" else zipfile.ZIP_DEFLATED
+            with zipped.open(entry, "w", force_zip64=file.suffix == ".pdf") as member:
                 for block in file.content:
                     member.write(block)
                     yield pipe.drained()

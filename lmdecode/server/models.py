@@ -1,25 +1,29 @@
 """The transcribers of a server. They come from its command line alone, and never from a request."""
 
 import logging
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from lmdecode import pretrained
 from lmdecode.datasets.media import find_media
-from lmdecode.datasets.recordings import as_channel
-from lmdecode.datasets.scans import is_whole_page
+from lmdecode.datasets.recordings import as_channel, seconds
+from lmdecode.datasets.scans import is_scan, is_whole_page
 from lmdecode.errors import InputError, MissingExtraError
+from lmdecode.pages.scans import page_numbers
 from lmdecode.recognizers.languages import checked_code
 from lmdecode.records import Document, Item, Modality
 from lmdecode.server import limits
 from lmdecode.server.refusals import Refusal
 from lmdecode.server.worker import Job, working_for
+from lmdecode.storage.paddle import exported_folder
 from lmdecode.transcription.default_models import default_models
 from lmdecode.transcription.inputs import Inputs
 from lmdecode.transcription.network import Network
 from lmdecode.transcription.options import Options, hotwords_of
+from lmdecode.transcription.recognizer import Recognizer
 from lmdecode.transcription.transcriber import Transcriber
 
 _NOT_FOR = {"audio": ("segmenter", "layout", "dictionary"), "image": ("channel", "precision")}
@@ -68,6 +72,7 @@ class Models:
         self._loaded: dict[str, Transcriber] = {}
         self._in_language = lru_cache(_LANGUAGES_KEPT)(self._for_language)
         self._default = cache(partial(default_models, options=options))
+        self._has_detector = "segmenter" in options or isinstance(options.get("model"), Recognizer)
         self._only: Modality | None = None
         # Faults in these would otherwise show only with the first request.
         hotwords_of(options)
@@ -92,7 +97,13 @@ class Models:
         self.check_reads(modality)
         channel = self._options.get("channel") if modality == "audio" else None
         items = find_media([Item(name, path)], modality, channel=channel, segmented=modality == "image")
-        return Inputs(items, self._options_for(modality, items), modality, single=True, total=len(items))
+        # No model is fetched for a file that is not what its name says.
+        if modality == "audio":
+            seconds(items[0])
+        else:
+            page_numbers(path)
+        with _loading():
+            return Inputs(items, self._options_for(modality, items), modality, single=True, total=len(items))
 
     def _options_for(self, modality: Modality, items: Sequence[Item]) -> Options:
         if self._only:
@@ -106,14 +117,14 @@ class Models:
     def transcriber(self, inputs: Inputs, hints: Hints) -> Transcriber:
         """The hints come on top of the server's own hotwords and context."""
         model = str(inputs.options["model"])
-        try:
-            with working_for(None):
-                if model not in self._loaded:
-                    self._loaded[model] = inputs.transcriber()
-                found = self._in_language(model, hints.language) if hints.language else self._loaded[model]
-        except (InputError, MissingExtraError, OSError) as error:
-            logger.error("%s", error)
-            raise Refusal(503, f"the server cannot load its model: {error}") from error
+        with _loading():
+            if not self._has_detector and inputs.modality == "image" and any(map(is_scan, inputs.items)):
+                # A recogniser that has once failed to fetch it never tries again, and a server lasts.
+                exported_folder(pretrained.DETECTOR)
+                self._has_detector = True
+            if model not in self._loaded:
+                self._loaded[model] = inputs.transcriber()
+            found = self._in_language(model, hints.language) if hints.language else self._loaded[model]
         hotwords = dict.fromkeys(hints.keywords) | dict(found.hotwords or {})  # type: ignore[arg-type]
         context = "\n".join(filter(None, (found.context, hints.prompt)))
         return replace(found, hotwords=hotwords or None, context=context or None)
@@ -130,6 +141,17 @@ class Models:
         if not getattr(plain.decoder, "automatic", False):
             return replace(plain, reader=reader)
         return Transcriber.from_options(reader, self._options)
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """What goes wrong with a model is the server's fault, and its notices are for the log alone."""
+    try:
+        with working_for(None):
+            yield
+    except (InputError, MissingExtraError, OSError) as error:
+        logger.error("%s", error)
+        raise Refusal(503, f"the server cannot load its model: {error}") from error
 
 
 def growing(transcriber: Transcriber, unread: Document, job: Job) -> Generator[Document, None, None]:

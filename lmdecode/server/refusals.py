@@ -3,6 +3,7 @@
 import errno
 import logging
 import re
+import sqlite3
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -45,7 +46,8 @@ class Discretion:
         if isinstance(error, Refusal):
             return Refusal(error.status, self(error.message), error.field)
         if isinstance(error, InputError):
-            return Refusal(400, self(error))
+            # A collection that is locked or full is no fault of the request, which may be tried again.
+            return Refusal(503 if isinstance(error.__cause__, sqlite3.Error) else 400, self(error))
         if isinstance(error, MissingExtraError):
             return Refusal(503, self(error))
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -23,7 +23,7 @@ from lmdecode.server.programs import assistants
 from lmdecode.server.refusals import Discretion
 from lmdecode.server.service import Service
 from lmdecode.server.worker import notices_to_jobs
-from lmdecode.server.workplace.views import Workplace
+from lmdecode.server.workplace.views import Workplace, check_name
 from lmdecode.storage.files import paths_among
 from lmdecode.transcription.options import Options
 
@@ -51,6 +51,8 @@ class Server:
             raise InputError("--token is one word of letters, digits and signs, which a header can carry")
         if token is None and not is_loopback(host):
             raise InputError(f"--host {host!r} lets other machines in; add --token with a long secret")
+        if collection:
+            check_name(collection)
         with ExitStack() as stack:
             self._listener = stack.enter_context(_listen(host, port, "--port"))
             self._wyoming = None

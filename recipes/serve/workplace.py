@@ -59,12 +59,12 @@ def main() -> None:
         "A document": f"/documents/{middle}",
         "Its scan": f"/documents/{middle}/picture",
         "Its editor": f"/documents/{middle}/proofread",
-        "A search": "/search?q=maison",
+        "A search": "/search?q=cycliste",
         "The start of exporting all": "/export?format=text",
     }
     with TemporaryDirectory() as folder:
         path = Path(folder, "large.collection")
-        lmdecode.transcribe(arguments.data / "collections" / "sand", model="handwriting", output=path)
+        lmdecode.transcribe(arguments.data / "pages" / "alto", model="handwriting", output=path)
         print(f"{arguments.pages:,} pages, {multiply(path, arguments.pages):,} lines", flush=True)
         with serving(path) as server:
             print("| Request | First time, s | Then, s |\n|---|--:|--:|")

@@ -13,6 +13,11 @@ from tests.server.test_workplace import settled, texts, upload
 from tests.server.tones import wav
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
+DROP = """([name, content]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(content)], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
 expect.set_options(timeout=120_000)
 
 
@@ -32,6 +37,7 @@ def visit(browser):
         page.set_default_timeout(120_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+        page.on("dialog", lambda question: faults.append(question.type) or question.accept())
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         page.goto(server.url + address)
         return page
@@ -69,7 +75,7 @@ def test_from_upload_through_search_and_correction_to_a_pdf(serve, visit, path, 
     files["notes.docx"] = b"PK"
     page.set_input_files("#files", [{"name": name, "mimeType": "", "buffer": files[name]} for name in files])
     expect(page.locator("#tally")).to_have_text("2 done, 2 failed")
-    expect(page.locator("#uploads li", has_text="cut.png")).to_contain_text("cut.png: ")
+    expect(page.locator("#uploads li", has_text="cut.png")).to_contain_text("Failed")
     expect(page.locator("#uploads li", has_text="notes.docx")).to_contain_text(
         "add images, PDFs or recordings"
     )
@@ -140,13 +146,22 @@ def test_two_tabs_never_overwrite_each_other_unawares(serve, visit, path):
     has("the cot sat dawn")
 
 
-def test_typing_outlasts_a_restart_behind_a_token(serve, visit, path):
+def test_typing_outlasts_a_restart_behind_a_token(serve, visit, path, network):
     first = serve(path, token="secret")
     page = visit(first, **PHONE)
     check_standards(page)
     page.get_by_label("Token").fill("secret")
     page.keyboard.press("Enter")
-    page.set_input_files("#files", {"name": "talk.wav", "mimeType": "", "buffer": wav("the c?t")})
+    expect(page.locator("#drop")).to_be_visible()
+    page.wait_for_load_state()
+    network.may_go_on.clear()
+    page.evaluate(DROP, ["talk.wav", list(wav("the c?t"))])
+    expect(page.locator("#uploads .state")).to_have_text("Reading")
+    page.get_by_role("button", name="Cancel: talk.wav").press("Enter")
+    expect(page.locator("#uploads .state")).to_have_text("Cancelled")
+    expect(page.locator("#queue-title")).to_be_focused()
+    network.may_go_on.set()
+    page.get_by_role("button", name="Try again: talk.wav").click()
     page.locator("#documents").get_by_role("link", name="talk").click()
     page.get_by_role("link", name="Proofread").click()
     expect(page.locator("#saved")).to_have_text("✓ Saved")
@@ -180,3 +195,15 @@ def test_a_recording_is_played_searched_and_proofread_in_parts(serve, visit, pat
     page.keyboard.press("r")
     page.locator("#entry").fill("all new")
     until(lambda: texts(path)["long"].splitlines()[2] == "all new")
+
+
+def test_an_utterance_that_is_shown_in_parts_is_saved_whole(serve, visit, path):
+    server, words = serve(path), [first + second for first in "abcdefghijklm" for second in "nopqrstuvw"]
+    upload(server, "fast.wav", wav(" ".join(words)))
+    settled(server)
+    page = visit(server, "/documents/1/proofread?line=1#order=input")
+    assert page.locator("article").count() > 1
+    for word, typed in [("an", "first"), ("mw", "last"), ("first", "very first")]:
+        retype(page, word, typed)
+        words[words.index(word)] = typed
+        until(lambda: texts(path)["fast"] == " ".join(words))

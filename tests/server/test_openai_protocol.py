@@ -2,15 +2,17 @@
 
 import io
 import json
+import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import openai
 import pypdfium2
 import pytest
 from openai.types.audio import Transcription, TranscriptionVerbose
 
-from lmdecode import Recognizer
+from lmdecode import InputError, Recognizer
 from lmdecode.server import models
 from tests.decoding.toys import unigrams
 from tests.server.conftest import LETTER, book, saved, scan
@@ -175,3 +177,32 @@ def test_with_no_model_each_default_is_loaded_once_when_it_is_needed(
         assert hear(server.client(), "yes").text == "yes"
         assert server.post(SCANS, "a.png", saved(scan())).json["text"].splitlines() == LETTER
     assert loaded == [None, "rapidocr"]
+
+
+def test_a_detector_that_could_not_be_fetched_is_tried_again(serve, print_model, monkeypatch):
+    faults = [InputError("/home/ann/cache/detector: the hub cannot be reached")]
+
+    def fetch(_):
+        if faults:
+            raise faults.pop()
+
+    monkeypatch.setattr(Recognizer, "load", lambda *_, **__: print_model)
+    monkeypatch.setattr(models, "exported_folder", fetch)
+    server, pdf = serve(model="rapidocr"), book(LETTER[:1])
+    refused = server.post(SCANS, "a.pdf", pdf)
+    assert (refused.status, refused.message.partition(": ")[2]) == (
+        503,
+        "detector: the hub cannot be reached",
+    )
+    assert server.post(SCANS, "a.pdf", pdf).json["text"] == LETTER[0]
+
+
+def test_the_manuals_example(serve, tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs/server.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert example.count("http://127.0.0.1:8000") == 1
+    (tmp_path / "call.mp3").write_bytes(wav("we use teamviewer"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    exec(example.replace("http://127.0.0.1:8000", serve().url), {})
+    assert capsys.readouterr().out == "we use TeamViewer\n"

@@ -56,7 +56,7 @@ def test_uploads_are_read_and_never_replace_one_another(serve, path):
     rows = settled(server)
     assert texts(path) == {"talk": "one", "Talk (2)": "two", "talk (3)": "three"}
     assert rows["bad.wav"]["state"] == "failed"
-    assert rows["bad.wav"]["message"].startswith("bad.wav: cannot read it as audio")
+    assert rows["bad.wav"]["message"].startswith("cannot read it as audio")
     server.ask("/uploads/remove", b"")
     assert states(server) == {"bad.wav": "failed"}
     server.ask(f"/uploads/remove?key={rows['bad.wav']['key']}", b"")

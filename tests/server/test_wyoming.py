@@ -102,3 +102,19 @@ def test_it_stays_on_loopback_and_needs_a_speech_model(serve, print_model):
         serve(wyoming="kitchen")
     with pytest.raises(InputError, match="--wyoming is for speech"):
         serve(wyoming="0", model=print_model)
+
+
+def test_sound_gathers_while_the_worker_is_busy(serve, network, speech, monkeypatch):
+    server, turns = serve(wyoming="0"), []
+    worker = server.server.service.worker
+    run = worker.run
+
+    async def after_another_job(job, step):
+        turns.append(step)
+        await asyncio.sleep(0.3)
+        return await run(job, step)
+
+    talk(server, [Describe()])
+    monkeypatch.setattr(worker, "run", after_another_job)
+    assert transcript(*talk(server, command(pcm(speech))))
+    assert len(turns) < 2 * len(speech) / RATE

@@ -1,9 +1,10 @@
 """The Wyoming protocol, by which Home Assistant sends what it hears as it is spoken."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from socket import socket
 
 import numpy as np
@@ -15,7 +16,7 @@ from wyoming.ping import Pong
 
 import lmdecode
 from lmdecode import pretrained
-from lmdecode.audio.memory import MAX_CHANNELS
+from lmdecode.audio.memory import MAX_CHANNELS, checked_rate
 from lmdecode.lm.languages.names import LANGUAGES
 from lmdecode.server import limits
 from lmdecode.server.models import Hints, Models
@@ -28,9 +29,8 @@ from lmdecode.transcription.network import Network
 
 _STEP_SECONDS = 2.0
 """Between partial transcripts. A command takes two or three seconds."""
-_TURN_SECONDS = 0.5
-"""Sound is handed to the worker in portions of this length, so that a busy one does not fall behind."""
-_MOST_TURN_SECONDS = 30
+_LEAST_TURN_SECONDS, _MOST_TURN_SECONDS = 0.25, 3
+"""How much sound the worker is handed at once."""
 _HANGING_UP_SECONDS = 10
 _BLOCK_BYTES = 1 << 16
 _KNOWN_LANGUAGES = {pretrained.GRANITE: pretrained.GRANITE_LANGUAGES, pretrained.WAV2VEC2: ("en",)}
@@ -92,44 +92,78 @@ class _LimitedReader:
 
 
 class _Hearing:
-    """One command, from `audio-start` to `audio-stop`. But for `add`, its methods are for the worker."""
+    """One command, from `audio-start` to `audio-stop`. Its sound gathers while the worker is busy."""
 
-    def __init__(self, models: Models, hints: Hints, event: Event) -> None:
-        self.layout = _layout(event)
-        rate, self._width, self._channels = self.layout
-        transcriber = models.for_speech(hints)
-        assert isinstance(transcriber.reader, Network)
-        self._stream = LiveStream(transcriber.reader, transcriber, rate, _STEP_SECONDS)
-        self._bytes_a_second = rate * self._width * self._channels
+    def __init__(
+        self, service: Service, hints: Hints, event: Event, tell: Callable[[str], Awaitable[None]]
+    ) -> None:
+        """`tell` is given the text so far whenever it changes."""
+        self._service, self._hints, self._tell = service, hints, tell
+        self._layout = self._rate, self._width, self._channels = _layout(event)
+        self._bytes_a_second = math.prod(self._layout)
         self._waiting = bytearray()
         self._received = 0
         self._settled: list[str] = []
+        self._told = ""
+        self._job = Job()
+        self._turns = asyncio.create_task(self._catch_up())
 
-    def add(self, event: Event) -> None:
-        if _layout(event) != self.layout:
+    async def add(self, event: Event) -> None:
+        if _layout(event) != self._layout:
             raise Refusal(400, "the sound's rate, width or channels changed; send audio-start first")
         self._waiting += event.payload or b""
         self._received += len(event.payload or b"")
         if self._received > limits.WYOMING_SECONDS * self._bytes_a_second:
             raise Refusal(413, f"the sound is over {limits.WYOMING_SECONDS:,} s long; send it in parts")
+        if self._turns.done() or len(self._waiting) > limits.WYOMING_EVENT_BYTES:
+            await self._turns
+            self._turns = asyncio.create_task(self._catch_up())
 
-    @property
-    def is_due(self) -> bool:
-        return len(self._waiting) >= _TURN_SECONDS * self._bytes_a_second
+    async def finish(self) -> str:
+        await self._turns
+        await self._catch_up()
+        text = await self._service.worker.run(self._job, partial(self._finished, self._taken()))
+        await self._changed_to(text)
+        return text
 
-    def hear(self) -> str:
-        """The text so far, whose end may still change."""
+    def abandon(self) -> None:
+        if not self._turns.cancel() and not self._turns.cancelled():
+            self._turns.exception()  # nobody is left to be told of it
+
+    async def _catch_up(self) -> None:
+        while len(self._waiting) >= _LEAST_TURN_SECONDS * self._bytes_a_second:
+            await self._changed_to(
+                await self._service.worker.run(self._job, partial(self._heard, self._taken()))
+            )
+
+    async def _changed_to(self, text: str) -> None:
+        if text != self._told:
+            self._told = text
+            await self._tell(text)
+
+    def _taken(self) -> np.ndarray:
         size = min(len(self._waiting), _MOST_TURN_SECONDS * self._bytes_a_second)
         size -= size % (self._width * self._channels)
-        samples = _samples(bytes(self._waiting[:size]), self._width).reshape(-1, self._channels)
+        content = bytes(self._waiting[:size])
         del self._waiting[:size]
-        # A chunk that is shorter than it is wide would be taken for one with its channels in rows.
-        settled, tentative = self._stream.push(samples) if len(samples) >= self._channels else ([], [])
+        return _samples(content, self._width).reshape(-1, self._channels)
+
+    # The rest runs on the worker.
+
+    @cached_property
+    def _stream(self) -> LiveStream:
+        transcriber = self._service.models.for_speech(self._hints)
+        assert isinstance(transcriber.reader, Network)
+        return LiveStream(transcriber.reader, transcriber, self._rate, _STEP_SECONDS)
+
+    def _heard(self, samples: np.ndarray) -> str:
+        settled, tentative = self._stream.push(samples)
         self._settled += [word.text for word in settled]
         return join_words([*self._settled, *(word.text for word in tentative)])
 
-    def finish(self) -> str:
-        self.hear()
+    def _finished(self, samples: np.ndarray) -> str:
+        if len(samples) > self._channels:  # fewer would be taken for channels in rows
+            self._stream.push(samples)
         return self._stream.finish().text
 
 
@@ -140,7 +174,7 @@ def _layout(event: Event) -> tuple[int, int, int]:
     assert isinstance(rate, int) and isinstance(width, int) and isinstance(channels, int)
     if width not in _WIDTHS or not 1 <= channels <= MAX_CHANNELS:
         raise Refusal(400, f"a sample has 1 to 4 bytes, and a sound 1 to {MAX_CHANNELS} channels")
-    return rate, width, channels
+    return checked_rate(rate, "the sound"), width, channels
 
 
 def _samples(content: bytes, width: int) -> np.ndarray:
@@ -165,9 +199,8 @@ class _Connection:
     ) -> None:
         self._service, self._info = service, info
         self._reader, self._writer = reader, writer
-        self._job, self._hints = Job(), Hints()
+        self._hints = Hints()
         self._hearing: _Hearing | None = None
-        self._told = ""
 
     @property
     def is_hearing(self) -> bool:
@@ -183,13 +216,20 @@ class _Connection:
         except (ConnectionError, asyncio.IncompleteReadError):
             raise
         except Exception as error:
+            self._stop_hearing()
             refusal = self._service.discretion.refusal(error)
             await self._send([Error(refusal.message, str(refusal.status))])
             await self._hang_up()
+        finally:
+            self._stop_hearing()
+
+    def _stop_hearing(self) -> None:
+        if self._hearing:
+            self._hearing.abandon()
+        self._hearing = None
 
     async def _hang_up(self) -> None:
         """Closing with sound unread would reset the connection, and the client would miss the error."""
-        self._hearing = None
         self._writer.write_eof()
         with suppress(TimeoutError):
             async with asyncio.timeout(_HANGING_UP_SECONDS):
@@ -218,30 +258,23 @@ class _Connection:
             case "audio-start":
                 await self._start(event)
             case "audio-chunk":
-                await self._hear(self._hearing or await self._start(event), event)
+                await (self._hearing or await self._start(event)).add(event)
             case "audio-stop":
                 await self._finish()
 
     async def _start(self, event: Event) -> _Hearing:
-        begin = partial(_Hearing, self._service.models, self._hints, event)
-        hearing = self._hearing = await self._service.worker.run(self._job, begin)
-        self._told = ""
+        self._stop_hearing()
+        hearing = _Hearing(
+            self._service, self._hints, event, lambda text: self._send([TranscriptChunk(text)])
+        )
+        self._hearing = hearing
         await self._send([TranscriptStart(language=self._hints.language)])
         return hearing
 
-    async def _hear(self, hearing: _Hearing, event: Event) -> None:
-        hearing.add(event)
-        while hearing.is_due:
-            text = await self._service.worker.run(self._job, hearing.hear)
-            if text != self._told:
-                self._told = text
-                await self._send([TranscriptChunk(text)])
-
     async def _finish(self) -> None:
-        text = await self._service.worker.run(self._job, self._hearing.finish) if self._hearing else ""
-        last = [TranscriptChunk(text)] if text != self._told else []
-        await self._send([*last, Transcript(text, language=self._hints.language), TranscriptStop()])
-        self._hearing, self._hints, self._told = None, Hints(), ""
+        text = await self._hearing.finish() if self._hearing else ""
+        await self._send([Transcript(text, language=self._hints.language), TranscriptStop()])
+        self._hearing, self._hints = None, Hints()
 
     async def _send(self, messages: Sequence[Eventable]) -> None:
         async with asyncio.timeout(limits.IDLE_SECONDS):

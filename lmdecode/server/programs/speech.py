@@ -78,7 +78,7 @@ def _check(wanted: str, granularities: list[str], streams: bool | None) -> None:
 
 def _hear(models: Models, path: Path, hints: Hints, scored: bool, job: Job) -> Generator[_Heard, None, None]:
     inputs = models.inputs(path.stem, path, "audio")
-    length = seconds(inputs.items[0])  # before a model is loaded for what may be no recording
+    length = seconds(inputs.items[0])
     transcriber = models.transcriber(inputs, hints)
     if scored and not transcriber.greedy:
         transcriber = replace(transcriber, confidence=True)

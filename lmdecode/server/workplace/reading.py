@@ -60,7 +60,8 @@ class Reading:
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
-            await self._service.worker.run(Job(), lambda: self._uploads.end("waiting"))
+            with suppress(InputError):  # the next start finds it unfinished
+                await self._service.worker.run(Job(), lambda: self._uploads.end("waiting"))
 
     async def _keep_reading(self) -> None:
         worker = self._service.worker
@@ -77,7 +78,12 @@ class Reading:
 
     async def _outcome(self, upload: Upload) -> tuple[State, str]:
         progress = self.progress = Progress(upload.key)
-        discreet = self._service.discretion
+        discretion = self._service.discretion
+
+        def discreet(message: str) -> str:
+            """It is shown beside the name of its file."""
+            return discretion(message).rpartition(f"{upload.file}: ")[2]
+
         try:
             async with aclosing(
                 self._service.worker.steps(progress.job, self._read(upload, progress))
@@ -87,7 +93,7 @@ class Reading:
         except Cancelled:
             return "waiting", ""  # the queue has it as cancelled, unless it was tried again at once
         except Exception as error:
-            return "failed", discreet.refusal(error).message
+            return "failed", discreet(discretion.refusal(error).message)
         finally:
             self.progress = None
         if not (errors := progress.errors):

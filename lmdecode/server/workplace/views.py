@@ -43,13 +43,16 @@ _EDITOR_POLICY = POLICY.replace("script-src 'self'", "script-src 'unsafe-inline'
 """The editor's page has a policy of its own too, which allows just its one script."""
 
 
+def check_name(collection: Path) -> None:
+    if not is_collection(collection):
+        name = collection.with_suffix(SUFFIX).name if collection.name else f"letters{SUFFIX}"
+        raise InputError(f"{collection}: not a collection; give a name such as {name}, new or existing")
+
+
 class Workplace:
     """Close it, or use it in a `with`."""
 
     def __init__(self, collection: Path, service: Service, options: Options) -> None:
-        if not is_collection(collection):
-            name = collection.with_suffix(SUFFIX).name if collection.name else f"letters{SUFFIX}"
-            raise InputError(f"{collection}: not a collection; give a name such as {name}, new or existing")
         self._path, self._service = collection.expanduser().resolve(), service
         self._uploads = Uploads(self._path)
         self.reading = Reading(self._path, self._uploads, service)

@@ -10,6 +10,7 @@ const keeper = (() => {
   const unsent = new Map(); // the last row of each line, by its id
   const seen = new Map(); // revisions, by the id of the collection's line
   const stored = new Map(); // what the collection has, where that is not what the page began with
+  const given = new Map(); // the state that the editor last gave for each line, which it often gives again
   const unanswered = new Map(); // rows that were sent, and may or may not have been saved
   let lookedUpTo = Number(firstRevision);
   let [whenSaved, wake, changed] = [[], () => {}, null];
@@ -20,6 +21,10 @@ const keeper = (() => {
   const lineIdOf = ({ id, frames }) => (frames ? id.slice(0, id.lastIndexOf("#")) : id);
   const seenOf = (id) => seen.get(id) ?? Number(firstRevision);
   const gist = ({ text, accepted }) => ({ text, accepted });
+  const stateIn = ({ text, status, confirmed }) => JSON.stringify([text, status, confirmed]);
+
+  // This comes before the editor's own listener, which then finds nothing unsaved to ask about.
+  addEventListener("beforeunload", () => keepTyping());
 
   async function ask(url, options) {
     const reply = await fetch(url, options);
@@ -68,6 +73,7 @@ const keeper = (() => {
     const line = lineById.get(theirs.id);
     const hadFocus = cardOf(line)?.querySelector(".words").contains(document.activeElement);
     note(theirs);
+    given.delete(theirs.id);
     // Undoing one's own earlier work on the line would now undo theirs.
     undoable.splice(0, Infinity, ...undoable.filter((step) => step.before.every(([other]) => other !== line)));
     changed([{ ...theirs, time: new Date().toISOString() }]);
@@ -89,6 +95,7 @@ const keeper = (() => {
       dialog.showModal();
       dialog.focus();
     };
+    status.textContent = "";
     dialog.onclose = open;
     dialog.onkeydown = (event) => event.stopPropagation();
     open();
@@ -144,7 +151,12 @@ const keeper = (() => {
     warning: "",
     load: () => [],
     save(rows) {
-      for (const row of rows) unsent.set(row.id, row);
+      const fresh = rows.filter((row) => given.get(row.id) !== stateIn(row));
+      if (!fresh.length && !unsent.size) return;
+      for (const row of fresh) {
+        given.set(row.id, stateIn(row));
+        unsent.set(row.id, row);
+      }
       if (!document.body.classList.contains("unsaved")) status.textContent = "Saving…";
       wake();
       return new Promise((resolve) => whenSaved.push(resolve));
