@@ -56,8 +56,8 @@ EMISSIONS: Flags = {
 DECODING: Flags = {
     "lm": _flag(
         list[str],
-        "english, french, an n-gram file, a model folder or a hub name; or none. Repeat for more. "
-        "Replaces all the default LMs.",
+        "A language (de, German), auto for each document's own, an n-gram file, a model folder or a hub "
+        "name; or none. Repeat for more. Replaces all the default LMs.",
         "LM[=WEIGHT]",
     ),
     "decoder": _flag(Path, "A decoder folder, as `tune` writes.", "DIR"),

@@ -4,21 +4,23 @@ import logging
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, replace
+from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 from lmdecode.decoding import storage
 from lmdecode.decoding.alignment import forced_path, greedy_path
-from lmdecode.decoding.confidence import FUSED, Calibration
-from lmdecode.decoding.defaults import choose_bonuses, choose_pruning
+from lmdecode.decoding.confidence import Calibration, usual_calibration
+from lmdecode.decoding.defaults import choose_bonuses, choose_pruning, kind_of
+from lmdecode.decoding.documents import Chooser, Weigher
 from lmdecode.decoding.engine import Engine, Job, Scored, SearchSpace
 from lmdecode.decoding.hotwords import Hotwords
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.decoding.lexicon import Lexicon, LexiconSource
+from lmdecode.decoding.lms.automatic import Automatic, is_named, language_of_lm
 from lmdecode.decoding.lms.delayed import DelayedLM
-from lmdecode.decoding.lms.misfit import MisfitWatch
-from lmdecode.decoding.lms.weighted import WeightedLM, gather
+from lmdecode.decoding.lms.weighted import WeightedLM, gather, without_automatic
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
 from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.stream import Stream
@@ -43,9 +45,10 @@ class Decoder:
     """A CTC beam search with language models. It is immutable, so threads may share it.
 
     `labels` is a list, or a mapping from label to column. `lm` is one LM, a list, or a mapping to weights;
-    an LM is a file, a folder, a hub name, or an object that meets the LM contract. Weights and bonuses that
-    are not given are chosen for these labels and LMs. Thresholds are nats below the best, and inf turns one
-    off. Scores are in natural log. docs/decoding.md describes every argument.
+    an LM is a language such as "de", "auto", a file, a folder, a hub name, or an object that meets the LM
+    contract. Weights and bonuses that are not given are chosen for these labels and LMs. Thresholds are nats
+    below the best, and inf turns one off. Scores are in natural log. docs/decoding.md describes every
+    argument.
 
     >>> import numpy as np
     >>> emissions = np.load("examples/logits.npy")
@@ -53,6 +56,8 @@ class Decoder:
     >>> decoder.decode(emissions).text
     'THE BRAVE KNIGHT DREW HIS SWORD AND RODE HIS MARE THROUGH THE RAIN'
     """
+
+    _announced = False
 
     def __init__(
         self,
@@ -75,9 +80,11 @@ class Decoder:
         paths: str = "sum",
         label_floor: float = -math.inf,
         adaptive_pruning: bool | None = None,
+        fallback: bool | None = None,
     ) -> None:
         alphabet = Alphabet(labels, blank, boundary, literal=literal)
         space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet, direction))
+        lm, automatic = without_automatic(lm)
         members = gather(lm, alphabet, space.lexicon, device)
         usual = choose_pruning([member.term for member in members], alphabet)
         if adaptive_pruning is None:
@@ -94,8 +101,8 @@ class Decoder:
             label_floor,
             adaptive_pruning,
         )
-        bonuses = {"word_bonus": word_bonus, "token_bonus": token_bonus}
-        self._assemble(space, members, options, bonuses, calibration, device)
+        given = {"word_bonus": word_bonus, "token_bonus": token_bonus, "fallback": fallback}
+        self._assemble(space, members, options, given, calibration, device, automatic)
         self._announce()
 
     def _assemble(
@@ -103,23 +110,29 @@ class Decoder:
         space: SearchSpace,
         members: list[WeightedLM],
         options: Options,
-        bonuses: dict[str, Any],
+        given: dict[str, Any],
         calibration: Calibration | None,
         device: str,
+        automatic: Automatic | None,
     ) -> None:
-        """`bonuses` are as the user gave them, and take the place of those in `options`."""
-        chosen = choose_bonuses([member.term for member in members], space.alphabet, **bonuses)
-        options = Options(**(asdict(options) | chosen._asdict()))
-        self._bonuses = bonuses
-        # With a lexicon, the user has said what the words are.
-        self._watch = MisfitWatch([] if space.lexicon else members)
+        """`given` has the bonuses and `fallback` as the user gave them. They replace those in `options`."""
+        terms = [member.term for member in members]
+        bonuses = choose_bonuses(terms, space.alphabet, given["word_bonus"], given["token_bonus"])
+        fallback = given["fallback"]
+        if fallback is None:
+            # With a lexicon, the user has said what the words are.
+            fallback = bool(members) and all(member.chosen for member in members) and not space.lexicon
+        options = Options(**(asdict(options) | bonuses._asdict() | {"fallback": fallback}))
+        self._given = given
         self._space = space
         self._members = members
         self._options = options
         self._given_calibration = calibration
         delayed = any(isinstance(member.adapter, DelayedLM) and member.weight for member in members)
-        self._calibration = calibration or (FUSED if delayed else Calibration())
+        self._calibration = calibration or usual_calibration(kind_of(space.alphabet), fused=delayed)
         self._device = device
+        self._automatic = automatic
+        self._language: str | None = None
         self._engine = Engine(space, members, options, self._calibration)
 
     @property
@@ -157,13 +170,37 @@ class Decoder:
     def chosen(self) -> dict[str, float]:
         """The weights, by name, and the bonuses that were not given, with the values chosen for them."""
         weights = {member.name: member.weight for member in self._members if member.chosen}
-        left = [name for name in _BONUSES if self._members and self._bonuses[name] is None]
+        left = [name for name in _BONUSES if self._members and self._given[name] is None]
         return weights | {name: getattr(self, name) for name in left}
+
+    @property
+    def automatic(self) -> bool:
+        """Whether it takes the LMs of each document's language, as `lm="auto"` asks."""
+        return self._automatic is not None
+
+    @property
+    def language(self) -> str | None:
+        """The code of the language that `for_document` found, or else of the one that names its LMs."""
+        named = {language_of_lm(member.lm) for member in self._members if member.weight > 0} - {None}
+        return self._language or (named.pop() if len(named) == 1 else None)
+
+    def for_document(self, lines: Iterable[Any]) -> "Decoder":
+        """The decoder for one page or recording, from the emissions of its lines or utterances.
+
+        With `lm="auto"` it has the LMs of the document's language. Each weight that was not given is fitted
+        to the document, and is 0 for an LM that does not apply. Documents that get the same share a decoder.
+        """
+        fits = self.fallback and any(member.chosen for member in self._members)
+        return self._chooser(list(lines)) if fits or self._automatic else self
 
     def describe(self) -> str:
         """The LMs and their weights, and on a second line the bonuses."""
         if not self._members:
-            return "no language model"
+            return (
+                "language models: those of each document's language"
+                if self.automatic
+                else "no language model"
+            )
         named = ", ".join(f"{name} (weight {weight:.3g})" for name, weight in self.weights.items())
         bonuses = f"word bonus {self.word_bonus:.3g}, token bonus {self.token_bonus:.3g}"
         return f"language models: {named}\n{bonuses}"
@@ -178,6 +215,7 @@ class Decoder:
     paths = property(lambda self: self._options.paths)
     label_floor = property(lambda self: self._options.label_floor)
     adaptive_pruning = property(lambda self: self._options.adaptive_pruning)
+    fallback = property(lambda self: self._options.fallback)
     calibration = property(lambda self: self._calibration)
 
     def decode(
@@ -189,9 +227,11 @@ class Decoder:
         confidence: bool = False,
     ) -> Transcript:
         """The best text for a (frames, labels) matrix of logits, log-probabilities or probabilities."""
-        engine = self._engine
+        engine = self._for_input(emissions)._engine
         job = engine.job(hotwords, context, confidence)
-        return engine.transcript(self._found([as_logits(emissions, engine.alphabet)], [job], 1, False)[0][0])
+        return engine.transcript(
+            engine.search([as_logits(emissions, engine.alphabet)], [job], 1, False)[0][0]
+        )
 
     def nbest(
         self,
@@ -203,9 +243,11 @@ class Decoder:
         confidence: bool = False,
     ) -> list[Transcript]:
         """Up to `n` distinct texts, best first."""
-        engine = self._engine
+        engine = self._for_input(emissions)._engine
         job = engine.job(hotwords, context, confidence, check_count("n", n, MAX_BEAM))
-        return self._listed(self._found([as_logits(emissions, engine.alphabet)], [job], 1, False)[0], job)
+        return _listed(
+            engine, engine.search([as_logits(emissions, engine.alphabet)], [job], 1, False)[0], job
+        )
 
     def decode_batch(
         self,
@@ -218,8 +260,8 @@ class Decoder:
         confidence: BatchConfidence = False,
     ) -> list[Transcript]:
         """Decode a list of matrices, or one padded array. The options are for all items, or lists by item."""
-        found, _ = self._search(batch, lengths, threads, hotwords, context, confidence, 1)
-        return [self._engine.transcript(scored[0]) for scored in found]
+        found = self._search(batch, lengths, threads, hotwords, context, confidence, 1)
+        return [decoder._engine.transcript(scored[0]) for decoder, scored, _ in found]
 
     def nbest_batch(
         self,
@@ -232,8 +274,8 @@ class Decoder:
         context: BatchContext = None,
         confidence: BatchConfidence = False,
     ) -> list[list[Transcript]]:
-        found, jobs = self._search(batch, lengths, threads, hotwords, context, confidence, n)
-        return [self._listed(scored, job) for scored, job in zip(found, jobs, strict=True)]
+        found = self._search(batch, lengths, threads, hotwords, context, confidence, n)
+        return [_listed(decoder._engine, scored, job) for decoder, scored, job in found]
 
     def hypotheses(
         self,
@@ -247,9 +289,11 @@ class Decoder:
         confidence: BatchConfidence = False,
     ) -> list[list[Hypothesis]]:
         """Like `nbest_batch`, with each term of the score. Only the best of a list gets confidences."""
-        found, _ = self._search(batch, lengths, threads, hotwords, context, confidence, n)
-        shared = self._engine, self.weights, self._options
-        return [[Hypothesis(entry, *shared) for entry in scored] for scored in found]
+        lists = []
+        for decoder, scored, _ in self._search(batch, lengths, threads, hotwords, context, confidence, n):
+            shared = decoder._engine, decoder.weights, decoder._options
+            lists.append([Hypothesis(entry, *shared) for entry in scored])
+        return lists
 
     def rescore(
         self,
@@ -263,8 +307,11 @@ class Decoder:
         confidence: BatchConfidence = False,
     ) -> list[Transcript]:
         """Like `decode_batch`, but only the n-grams steer; the other LMs choose among the `n` best."""
-        found, jobs = self._first_pass()._search(batch, lengths, threads, hotwords, context, confidence, n)
-        return [self._engine.transcript(scored[0]) for scored in self._engine.rescored(found, jobs)]
+        matrices = as_batch(batch, lengths, self.alphabet)
+        whole = self.for_document(matrices) if self._chooses_language else self
+        found = whole._first_pass()._search(matrices, None, threads, hotwords, context, confidence, n)
+        lists = whole._engine.rescored([scored for _, scored, _ in found], [job for *_, job in found])
+        return [whole._engine.transcript(scored[0]) for scored in lists]
 
     def stream(
         self, *, hotwords: Hotwords | None = None, context: str | None = None, confidence: bool = False
@@ -346,14 +393,16 @@ class Decoder:
         if changes.keys() & {"beam_threshold", "label_threshold"}:
             changes.setdefault("adaptive_pruning", False)
         other_lms = "lm" in changes
-        lm = changes.pop("lm", [(self._on_device(m.lm, device), m.given) for m in self._members])
-        bonuses = {name: changes.pop(name, self._bonuses[name]) for name in _BONUSES}
+        own = [(self._on_device(member.lm, device), member.given) for member in self._members]
+        lm = changes.pop("lm", own + self._automatic_entry)
+        given = {name: changes.pop(name, value) for name, value in self._given.items()}
         turns_lexicon = self.lexicon and "direction" in changes
         if turns_lexicon or changes.keys() & {"labels", "blank", "boundary", "literal", "lexicon"}:
             guessed: dict[str, Any] = {"blank": None, "boundary": None} if "labels" in changes else {}
-            decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | bonuses | changes))
+            decoder = type(self)(lm=lm, device=device, **(self._arguments() | guessed | given | changes))
             return decoder.replace(weights=weights) if weights else decoder
         space = self._space
+        lm, automatic = without_automatic(lm)
         known = (
             self._members if device == self._device else [m for m in self._members if not traits(m.lm).source]
         )
@@ -367,16 +416,16 @@ class Decoder:
         calibration = changes.pop("calibration", self._given_calibration)
         decoder = object.__new__(type(self))
         options = Options(**(asdict(self._options) | changes))
-        decoder._assemble(space, members, options, bonuses, calibration, device)
+        decoder._assemble(space, members, options, given, calibration, device, automatic)
         if other_lms:
             decoder._announce()
-        elif [m.weight > 0 for m in members] == [m.weight > 0 for m in self._members]:
-            decoder._watch = self._watch
         return decoder
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that holds the local LMs, and pins those from the hub to their commits."""
-        storage.save(folder, self._arguments(), self._members)
+        automatic = self._automatic if self._chooses_language else None
+        # The bonuses of LMs that are yet to be chosen cannot be numbers.
+        storage.save(folder, self._arguments() | (self._given if automatic else {}), self._members, automatic)
 
     @classmethod
     def load(cls, folder: StrPath, *, device: str = "cpu") -> Self:
@@ -387,8 +436,9 @@ class Decoder:
             raise InputError(f"{folder}: {error}") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        lm = [(member.lm, member.weight) for member in self._members]
-        return partial(type(self), lm=lm, device=self._device, **self._arguments()), ()
+        lm = [(member.lm, member.given) for member in self._members] + self._automatic_entry
+        arguments: dict[str, Any] = self._arguments() | self._given | {"calibration": self._given_calibration}
+        return _unpickled, (type(self), arguments | {"lm": lm, "device": self._device}, self._language)
 
     def __repr__(self) -> str:
         return f"Decoder({len(self.labels)} labels, lm={self.weights}, beam_size={self.beam_size})"
@@ -404,15 +454,61 @@ class Decoder:
             "calibration": self._calibration,
         }
 
+    @property
+    def _automatic_entry(self) -> list[tuple[Any, float | None]]:
+        return [(self._automatic, None)] if self._automatic else []
+
+    @property
+    def _chooses_language(self) -> bool:
+        """Whether it lacks the LM that it is meant to have until it has seen an input."""
+        return self._automatic is not None and self._automatic.own is None
+
+    def _for_input(self, emissions: Any) -> "Decoder":
+        return self.for_document([emissions]) if self._chooses_language else self
+
+    @cached_property
+    def _chooser(self) -> Chooser["Decoder"]:
+        return Chooser(self._weigher, self._automatic, self.alphabet, self.direction)
+
+    def _weigher(self, added: list[tuple[str, float | None]]) -> Weigher["Decoder"]:
+        """For the documents that get these LMs of their language."""
+        members, given, calibration = self._members, self._given, self._given_calibration
+        if added:
+            kept = [(member.lm, member.given) for member in members]
+            if self._automatic and self._automatic.own:
+                # The bonuses and the calibration were fitted to the LMs that give way.
+                kept, given, calibration = [], dict.fromkeys(given), None
+            added = [
+                (name, weight) for name, weight in added if not any(is_named(lm, name) for lm, _ in kept)
+            ]
+            members = gather(kept + added, self.alphabet, self.lexicon, self._device, members)
+
+        def assembled(members: list[WeightedLM], given: dict[str, Any]) -> Decoder:
+            decoder = object.__new__(type(self))
+            decoder._assemble(self._space, members, self._options, given, calibration, self._device, None)
+            return decoder
+
+        fallback = assembled(members, given).fallback
+
+        def with_weights(weights: Sequence[float], language: str | None) -> Decoder:
+            pairs = zip(members, weights, strict=True)
+            fixed = [replace(member, weight=weight, chosen=False) for member, weight in pairs]
+            decoder = assembled(fixed, given | {"fallback": fallback})
+            decoder._language = language
+            return decoder
+
+        judge = assembled(members, given | {"fallback": False})._engine
+        return Weigher(members, judge if fallback else None, with_weights)
+
     def _on_device(self, lm: LanguageModel, device: str) -> Any:
         return lm if device == self._device else traits(lm).source or lm
 
     def _first_pass(self) -> Self:
         weights = self.weights | dict.fromkeys(self.delayed_lms, 0)
-        return self.replace(weights=weights, word_bonus=self.word_bonus, token_bonus=self.token_bonus)
+        return self.replace(weights=weights, **{name: getattr(self, name) for name in self._given})
 
     def _announce(self) -> None:
-        if self.chosen and any(self.weights.values()):
+        if not self._announced and self.chosen and any(self.weights.values()):
             hint = "what was not given is chosen for these labels, and `tune` fits it to your data"
             logger.warning("%s; %s", self.describe(), hint, extra={"notice": True})
 
@@ -425,9 +521,9 @@ class Decoder:
         context: Any,
         confidence: Any,
         n: int,
-    ) -> tuple[list[list[Scored]], list[Job]]:
-        engine = self._engine
-        matrices = as_batch(batch, lengths, engine.alphabet)
+    ) -> list[tuple["Decoder", list[Scored], Job]]:
+        """For each item, the decoder that searched it, its readings and its job."""
+        matrices = as_batch(batch, lengths, self.alphabet)
         n = check_count("n", n, MAX_BEAM)
         threads = None if threads is None else check_count("threads", threads, _MAX_THREADS)
         if not isinstance(hotwords, Mapping | str | None):
@@ -437,30 +533,41 @@ class Decoder:
             "context": isinstance(context, Iterable) and not isinstance(context, str),
             "confidence": isinstance(confidence, Iterable),
         }
+        columns = []
+        for (name, varies), value in zip(by_item.items(), (hotwords, context, confidence), strict=True):
+            columns.append(list(value) if varies else [value] * len(matrices))
+            if len(columns[-1]) != len(matrices):
+                raise InputError(f"{name} has {len(columns[-1])} entries for {len(matrices)} items")
+        if self._chooses_language:
+            found = []
+            for matrix, a, b, c in zip(matrices, *columns, strict=True):
+                decoder = self.for_document([matrix])
+                job = decoder._engine.job(a, b, c, n)
+                found.append((decoder, decoder._engine.search([matrix], [job], 1, False)[0], job))
+            return found
+        engine = self._engine
         if any(by_item.values()):
-            columns = []
-            for (name, varies), value in zip(by_item.items(), (hotwords, context, confidence), strict=True):
-                columns.append(list(value) if varies else [value] * len(matrices))
-                if len(columns[-1]) != len(matrices):
-                    raise InputError(f"{name} has {len(columns[-1])} entries for {len(matrices)} items")
             jobs = [engine.job(a, b, c, n) for a, b, c in zip(*columns, strict=True)]
         else:
             jobs = [engine.job(hotwords, context, confidence, n)] * len(matrices)
-        return self._found(matrices, jobs, threads, True), jobs
+        return list(zip(repeat(self), engine.search(matrices, jobs, threads, True), jobs))
 
-    def _found(
-        self, matrices: Sequence[Any], jobs: Sequence[Job], threads: int | None, numbered: bool
-    ) -> list[list[Scored]]:
-        found = self._engine.search(matrices, jobs, threads, numbered)
-        self._watch.read(self._engine, found)
-        return found
 
-    def _listed(self, scored: list[Scored], job: Job) -> list[Transcript]:
-        if job.confidence:
-            for index in range(1, len(scored)):
-                self._engine.compare(scored, index)
-        # A lexicon or a hotword can write two spellings alike.
-        distinct: dict[str, Transcript] = {}
-        for transcript in map(self._engine.transcript, scored):
-            distinct.setdefault(transcript.text, transcript)
-        return list(distinct.values())
+def _unpickled(kind: type[Decoder], arguments: dict[str, Any], language: str | None) -> Decoder:
+    """What was chosen is chosen again, so that the copy too can fit it to a document, but not announced."""
+    decoder = kind.__new__(kind)
+    decoder._announced = True
+    kind.__init__(decoder, **arguments)
+    decoder._language = language
+    return decoder
+
+
+def _listed(engine: Engine, scored: list[Scored], job: Job) -> list[Transcript]:
+    if job.confidence:
+        for index in range(1, len(scored)):
+            engine.compare(scored, index)
+    # A lexicon or a hotword can write two spellings alike.
+    distinct: dict[str, Transcript] = {}
+    for transcript in map(engine.transcript, scored):
+        distinct.setdefault(transcript.text, transcript)
+    return list(distinct.values())

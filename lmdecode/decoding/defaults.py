@@ -29,14 +29,19 @@ class _Rule(NamedTuple):
     """The share of unknown words at which a word LM gets half its weight."""
     stated: float
     """What an LM's own `default_weight` is multiplied by."""
+    fitting: float
+    """The weight of an n-gram that is known to fit a document well."""
+    per_word: float
+    per_label: float
+    """The bonuses for each unit of an n-gram's weight: in nats, and in multiples of a label's mean cost."""
 
 
 # Readers of writing are less sure of each letter than recognisers of speech, so even a poor LM helps them. A
 # recogniser of subwords has learnt much of the language itself.
 _RULES: dict[Kind, _Rule] = {
-    "speech": _Rule(0.75, 0.35, 0.4, 0.09, 1.0),
-    "writing": _Rule(0.75, 0.7, 0.4, 0.2, 1.0),
-    "subwords": _Rule(0.3, 0.2, 0.2, 0.2, 0.35),
+    "speech": _Rule(0.85, 0.42, 0.4, 0.1, 1.0, 0.8, -1.9, 1.5),
+    "writing": _Rule(0.78, 0.8, 0.4, 0.6, 1.0, 0.8, -0.7, 1.05),
+    "subwords": _Rule(0.3, 0.2, 0.2, 0.2, 0.35, 0.25, -1.2, 1.15),
 }
 _TOGETHER = 1.2
 """LMs mostly agree, so several get only this much more weight in all than the best would alone."""
@@ -45,6 +50,7 @@ _OUTCLASSED = 0.3
 _TYPICAL_LETTER, _TYPICAL_IDEOGRAPH = 1.0, 4.0
 """In nats, for an LM that cannot be measured."""
 # Long words are the rare ones, so labels are paid more than their mean cost, and words give the excess back.
+# These are for an LM that is no n-gram.
 _PER_LABEL, _PER_WORD = 1.15, -1.2
 _MOST_PER_WORD = 2.0
 """More would cut words in two."""
@@ -95,6 +101,11 @@ def choose_weight(lm: LanguageModel, alphabet: Alphabet, unit: str | None = None
     return round(rule.word / (1 + unseen / rule.halving), 3)
 
 
+def best_weight(lm: LanguageModel, alphabet: Alphabet) -> float:
+    """For an LM on its own, in a document that it fits well, however small it is."""
+    return _RULES[kind_of(alphabet)].fitting if isinstance(lm, NgramLM) else choose_weight(lm, alphabet)
+
+
 def shared(lms: Iterable[LanguageModel], alone: Sequence[float]) -> list[float]:
     """The weights of LMs that work together, from those that they would have alone."""
     pairs = list(zip(lms, alone, strict=True))
@@ -120,6 +131,10 @@ def choose_pruning(terms: Sequence[Term], alphabet: Alphabet) -> Pruning:
     return Pruning(32, 12.0, 8.0, adaptive=_describe(alphabet).kind == "speech")
 
 
+def kind_of(alphabet: Alphabet) -> Kind:
+    return _describe(alphabet).kind
+
+
 def has_subwords(alphabet: Alphabet) -> bool:
     return _describe(alphabet).kind == "subwords"
 
@@ -138,13 +153,10 @@ def choose_bonuses(
     labels, total = _describe(alphabet), sum(term.weight for term in terms)
     costs = [_label_cost(term, labels) for term in terms]
     # What one LM tells of the script holds for those that cannot be measured.
-    typical = labels.length * (_TYPICAL_LETTER if alphabet.has_boundaries else _TYPICAL_IDEOGRAPH)
-    typical = min((cost for cost in costs if cost is not None), default=typical)
-    pairs = zip(terms, costs, strict=True)
-    token = _PER_LABEL * sum(term.weight * (typical if cost is None else cost) for term, cost in pairs)
-    if labels.kind == "writing":
-        token += _FAINT_LETTER * min(1, total / _FULL_WEIGHT)
-    word = _PER_WORD * total * alphabet.has_boundaries
+    typical = min((cost for cost in costs if cost is not None), default=typical_cost(alphabet))
+    word = sum(term.weight * repaid(term, alphabet).word_bonus for term in terms)
+    token = sum(term.weight * repaid(term, alphabet, typical).token_bonus for term in terms)
+    token += faint_letter_bonus(alphabet, total)
     labels_a_word = max(1, _WORD_LENGTH / labels.length)
     if word_bonus is not None:
         token = max(0, token - max(0, word_bonus - word) / labels_a_word)
@@ -154,6 +166,33 @@ def choose_bonuses(
         _rounded(word, MAX_WEIGHT) if word_bonus is None else word_bonus,
         _rounded(token, MAX_TOKEN_BONUS) if token_bonus is None else token_bonus,
     )
+
+
+def repaid(term: Term, alphabet: Alphabet, typical: float | None = None) -> Bonuses:
+    """What the bonuses pay back for each unit of an LM's weight. `typical` is for one that hides its cost."""
+    labels = _describe(alphabet)
+    rule, is_ngram = _RULES[labels.kind], isinstance(term.lm, NgramLM)
+    per_word, per_label = (rule.per_word, rule.per_label) if is_ngram else (_PER_WORD, _PER_LABEL)
+    cost = _label_cost(term, labels)
+    if cost is None:
+        cost = typical_cost(alphabet) if typical is None else typical
+    return Bonuses(per_word * alphabet.has_boundaries, per_label * cost)
+
+
+def faint_letter_bonus(alphabet: Alphabet, total_weight: float) -> float:
+    return _FAINT_LETTER * min(1, total_weight / _FULL_WEIGHT) * (kind_of(alphabet) == "writing")
+
+
+def ordinary_cost(term: Term, alphabet: Alphabet) -> float | None:
+    """What an LM charges for a label of text that it knows. None for a user's own, whose scale is unknown."""
+    if isinstance(term.lm, NgramLM):
+        return None if term.lm.pricing else _label_cost(term, _describe(alphabet)) or None
+    return typical_cost(alphabet) if traits(term.lm).source else None
+
+
+def typical_cost(alphabet: Alphabet) -> float:
+    """What a good LM charges for a label, in nats."""
+    return _describe(alphabet).length * (_TYPICAL_LETTER if alphabet.has_boundaries else _TYPICAL_IDEOGRAPH)
 
 
 def _rounded(bonus: float, limit: float) -> float:

@@ -15,6 +15,7 @@ from lmdecode.decoding.lexicon import Lexicon
 from lmdecode.decoding.lms import fusion
 from lmdecode.decoding.lms.assembly import build_scorer
 from lmdecode.decoding.lms.delayed import DelayedLM, Scores
+from lmdecode.decoding.lms.fallback import scorers
 from lmdecode.decoding.lms.fusion import Fusion, RunningSearch
 from lmdecode.decoding.lms.native import NativeLM, code_points, utf32
 from lmdecode.decoding.lms.weighted import WeightedLM
@@ -128,7 +129,7 @@ class Engine:
             )
         self.settings = _core.Settings(
             alphabet=labels,
-            models=[adapter.scorer for adapter in self._native],
+            models=scorers(members, self.alphabet, options.fallback),
             weights=[weight for _, weight, _ in native],
             lexicon=foundation.constraint,
             fusion=self.fusion.native(options.beam_threshold) if self.fusion else None,

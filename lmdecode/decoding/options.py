@@ -36,6 +36,7 @@ class Options:
     paths: str = "sum"
     label_floor: float = -math.inf
     adaptive_pruning: bool = False
+    fallback: bool = False
 
     def __post_init__(self) -> None:
         self.beam_size = check_count("beam_size", self.beam_size, MAX_BEAM)
@@ -48,6 +49,7 @@ class Options:
         self.token_bonus = check_weight("token_bonus", self.token_bonus, MAX_TOKEN_BONUS)
         self.sentence_boundaries = bool(self.sentence_boundaries)
         self.adaptive_pruning = bool(self.adaptive_pruning)
+        self.fallback = bool(self.fallback)
         if self.paths not in ("sum", "best"):
             raise InputError(f"paths is 'sum' or 'best', not {self.paths!r}")
         if not isinstance(self.label_floor, Real) or not self.label_floor <= 0:

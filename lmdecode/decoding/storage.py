@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.lms.automatic import Automatic
 from lmdecode.decoding.lms.weighted import WeightedLM
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import traits
+from lmdecode.lm.languages.names import AUTO
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.storage.files import StrPath, atomic_folder, read_json, read_versioned, write_json
@@ -25,11 +27,13 @@ _FORMAT, _VERSION = "lmdecode-decoder", 1
 _LEXICON = "lexicon.json"
 _THRESHOLDS = ("beam_threshold", "label_threshold")
 # These are saved only if they are in use, so that earlier releases open the other folders.
-_LATER_OPTIONS = {"literal": [], "paths": "sum", "label_floor": -math.inf}
+_LATER_OPTIONS = {"literal": [], "paths": "sum", "label_floor": -math.inf, "fallback": False}
 _OUR_NAMES = re.compile(r"lm\d+(-\d+)?|lexicon(-\d+)?\.json")
 
 
-def save(folder: StrPath, arguments: dict[str, Any], members: list[WeightedLM]) -> None:
+def save(
+    folder: StrPath, arguments: dict[str, Any], members: list[WeightedLM], automatic: Automatic | None
+) -> None:
     """`arguments` are the decoder's, but for its LMs.
 
     Nothing that an older decoder in the folder uses is touched until the new marker has replaced its own.
@@ -47,6 +51,7 @@ def save(folder: StrPath, arguments: dict[str, Any], members: list[WeightedLM]) 
                 write_json(staged / _LEXICON, options["lexicon"])
                 options["lexicon"] = _placed(staged / _LEXICON, final)
             lms = [_store(member, staged / f"lm{number}", final) for number, member in enumerate(members, 1)]
+            lms += [{"weight": automatic.weight, "automatic": True}] if automatic else []
             write_json(
                 staged / MARKER, {"format": _FORMAT, "version": _VERSION, "options": options, "lms": lms}
             )
@@ -133,6 +138,8 @@ def load(source: StrPath, device: str) -> dict[str, Any]:
         for entry in content["lms"]:
             if "ngram" in entry:
                 lm: Any = NgramLM(inside(entry["ngram"]), **entry["options"])
+            elif "automatic" in entry:
+                lm = AUTO
             else:
                 lm = load_lm(inside(entry["folder"]) if "folder" in entry else entry["hub"], device=device)
             lms.append((lm, entry["weight"]))

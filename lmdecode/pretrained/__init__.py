@@ -26,6 +26,8 @@ ENGLISH_NEURAL = "HuggingFaceTB/SmolLM2-135M"
 DEFAULT_MODELS = {"audio": SPEECH, "image": HANDWRITING}
 BUNDLED_MODELS = {HANDWRITING: FOLDER / "handwriting"}
 BUNDLED_LMS = {"english": ENGLISH_NGRAM, "french": FRENCH_NGRAM}
+OWN_LANGUAGES = {HANDWRITING: "fr"}
+"""The language that a bundled model's own LMs serve. A document in another gets that one's instead."""
 
 DECODERS: dict[str, dict[str, Any]] = {
     GRANITE: {},
@@ -33,6 +35,6 @@ DECODERS: dict[str, dict[str, Any]] = {
 }
 """The `Decoder` arguments of hub models that carry no LM of their own. Any other LM replaces the bonuses too.
 
-No general LM measurably helps Granite. wav2vec2's numbers were chosen on LibriSpeech dev-other,
+Granite gets the LM of each recording's language. wav2vec2's numbers were chosen on LibriSpeech dev-other,
 beside an unpruned 4-gram, and checked on earnings calls.
 """

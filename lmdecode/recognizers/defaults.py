@@ -9,7 +9,11 @@ from typing import Any
 
 from lmdecode import pretrained
 from lmdecode.decoding.decoder import Decoder
+from lmdecode.decoding.lms.automatic import Automatic, is_auto
+from lmdecode.decoding.lms.weighted import listed
 from lmdecode.errors import InputError
+from lmdecode.lm.languages.names import language_code
+from lmdecode.lm.languages.word_lists import is_installed
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.lm.ngram.pricing import offset_pricing
 from lmdecode.records import RecognizerInfo
@@ -38,25 +42,40 @@ def build_decoder(
 ) -> Decoder:
     """A decoder for the emissions of `origin`: the one in the folder `saved`, or else the model's default.
 
-    An `lm` replaces all the LMs, and `[]` leaves none. The other options are `Decoder`'s.
+    A model that has no LMs of its own gets "auto". An `lm` replaces all the LMs,
+    and `[]` leaves none. The other options are `Decoder`'s.
     """
-    if origin.members and saved is None and lm is None:
+    is_default = saved is None and lm is None
+    if is_default and origin.members:
         origin = replace(origin, model=next(filter(_has_lms, origin.members), origin.members[0]))
-    if saved is None and lm is None and (folder := _model_folder(origin.model)):
+    if is_default and (folder := _model_folder(origin.model)):
         if (folder / DECODER_FOLDER).is_dir():
             saved = folder / DECODER_FOLDER
         elif (folder / pyctcdecode_folder.LM_FOLDER).is_dir():
             options = _carried_lm(folder / pyctcdecode_folder.LM_FOLDER) | options
+    may_choose = is_default and options.get("lexicon") is None and is_installed()
+    told = language_code(origin.language or "")
     if lm is not None:
-        options["lm"] = lm
+        options["lm"] = [(_told(source, weight, told), weight) for source, weight in listed(lm)]
     if saved is not None:
-        return _saved_decoder(saved, origin, options)
+        decoder = _saved_decoder(saved, origin, options)
+        if may_choose and (own := pretrained.OWN_LANGUAGES.get(origin.model)):
+            lms = zip(decoder.lms.values(), decoder.weights.values(), strict=True)
+            return decoder.replace(lm=[*lms, Automatic(own=own, told=told)])
+        return decoder
     defaults = pretrained.DECODERS.get(_hub_name(origin.model), {}) if lm is None else {}
+    # A language that has no word list should get no other's.
+    if may_choose and (told or not origin.language):
+        defaults = {"lm": Automatic(told=told)} | defaults
     # A handwritten line is not a sentence.
     known: dict[str, Any] = {"blank": origin.blank, "sentence_boundaries": not origin.images}
     known["direction"] = origin.direction
     labels = origin.labels if options.get("lexicon") is None else _undelimited(origin.labels)
     return Decoder(labels, **(known | defaults | options))
+
+
+def _told(source: Any, weight: float | None, language: str | None) -> Any:
+    return Automatic(weight, told=language) if language and is_auto(source) else source
 
 
 def paddle_direction(labels: Sequence[str]) -> str:

@@ -127,11 +127,13 @@ class _Draft:
 
 
 class Explainer:
-    def __init__(self, transcriber: Transcriber) -> None:
-        decoder = self.decoder = transcriber.decoder
+    def __init__(self, transcriber: Transcriber, documents: Sequence[Document] = ()) -> None:
+        """Each document is read with its own LMs and weights, and explained by those of all `documents`."""
+        lines = [line.emissions for one in documents for line in one.segments if line.emissions is not None]
+        decoder = self.decoder = transcriber.decoder.for_document(lines) if lines else transcriber.decoder
         self.comparer = Comparer(decoder, transcriber.hotwords)
         self.weights = {name: weight for name, weight in decoder.weights.items() if weight}
-        self.plan = plan_stages(transcriber)
+        self.plan = plan_stages(transcriber, decoder)
         self.stages = {stage.key: stage.transcriber for stage in self.plan}
         self._key = lru_cache(1 << 16)(partial(comparable, ignore_case=self.comparer.one_case))
 

@@ -72,12 +72,12 @@ def explain(
     inputs = as_sources(inputs)
     found = any_inputs(inputs, checked(options, Options))
     transcriber = found.transcriber()
-    explainer = Explainer(transcriber)
     collections, sourceless = _collections(found.items)
     documents = [
         _without_media(document) if document.id in sourceless or _is_only_emissions(document) else document
         for document in labelled_documents(found, transcriber.reader, references)
     ]
+    explainer = Explainer(transcriber, documents)
     items: list[Explanation] = []
     with progress_bar() as bar:
         row = bar.add_task("explaining", total=len(documents))

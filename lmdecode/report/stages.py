@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from lmdecode.decoding.decoder import Decoder
 from lmdecode.lm.contract import LanguageModel
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.transcription.transcriber import Transcriber
@@ -20,9 +21,8 @@ class Stage:
     """The name of the LM that it adds."""
 
 
-def plan_stages(transcriber: Transcriber) -> list[Stage]:
-    """The n-grams come first. The last stage is `transcriber` itself, with confidences."""
-    decoder = transcriber.decoder
+def plan_stages(transcriber: Transcriber, decoder: Decoder) -> list[Stage]:
+    """A stage for each LM of `decoder`, the n-grams first. The last is `transcriber`, with confidences."""
     lms, weights = decoder.lms, {name: weight for name, weight in decoder.weights.items() if weight}
     names = sorted(weights, key=lambda name: not isinstance(lms[name], NgramLM))
     ngrams = [name for name in names if isinstance(lms[name], NgramLM)]

@@ -14,6 +14,8 @@ from lmdecode.text.scripts import is_punctuation, is_unspaced
 _SPECIAL = re.compile(r"<.+>|\[[A-Z]{3,}\]")
 # With the hyphens of old print, of Armenian and of Fraktur.
 _BROKEN_WORD = regex.compile(r"(?<=\p{L}[\p{M}\u200c\u200d]*)[-‐‑¬⸗=֊\u00ad]$")
+# The vowel points of Hebrew and Arabic, and the stroke that stretches an Arabic word.
+_OPTIONAL_MARK = regex.compile(r"(?=\p{Mn})[\u0590-\u05ff\u064b-\u0652\u0670]|\u0640")
 _FINAL_SIGMA = regex.compile(r"(?<=\p{L}\p{M}*)σ(?!\p{L})")
 
 
@@ -63,11 +65,11 @@ class Orthography:
                 self._mass[char] += mass
         self.case = case_of(self._mass)
         ours = case_of(characters)
-        self.fold = None not in (ours, self.case) and ours != self.case
+        differs = None not in (ours, self.case) and ours != self.case
+        # A case-folded vocabulary writes ss and σ, even for labels that are in lower case themselves.
+        self.fold = differs or (self.case == "lower" and bool({*"ßς"} & {*characters} - self._mass.keys()))
         self.notice = (
-            f"it is in {self.case} case and the labels in {ours} case, so case is folded"
-            if self.fold
-            else None
+            f"it is in {self.case} case and the labels in {ours} case, so case is folded" if differs else None
         )
         # Labels for many languages hold ı too, so the vocabulary decides. Those with no ı or İ cannot tell.
         self._turkic = is_turkic(self._mass) and (spells_bytes or not {*"ıİ\u0307"}.isdisjoint(characters))
@@ -114,6 +116,8 @@ class Orthography:
 
 def _mark(masses: Mapping[str, float], common: Sequence[tuple[str, float]], splits: bool, char: str) -> str:
     """A punctuation mark as the vocabulary has it: a word of its own, part of a word, or a space."""
+    if char not in masses and _OPTIONAL_MARK.match(char):
+        return ""
     if not is_punctuation(char):
         return char
     if char in APOSTROPHES and char not in masses:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from lmdecode.audio.reading import Resampler
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.long_audio import continuation
-from lmdecode.records import Document, Matrix, Place, Segment, Signal
+from lmdecode.records import Document, Emissions, Matrix, Place, Segment, Signal
 from lmdecode.text.transcript import Span, Transcript
 from lmdecode.transcription.network import Network
 from lmdecode.transcription.transcriber import Transcriber
@@ -29,6 +30,7 @@ CONTEXT_SECONDS = 2.0
 """What the network hears again, before the first frame that is not final."""
 _TICK_SECONDS = 0.128
 _SEAM_SECONDS = 0.4
+_TELLING_UTTERANCES = 5
 NAME = "stream"
 
 
@@ -41,6 +43,8 @@ class _Speech:
             hotwords=transcriber.hotwords, context=context, confidence=transcriber.confidence
         )
         self._final: Matrix = np.zeros((0, len(backend.labels)), np.float32)
+        self.emissions = self._final
+        """All of them, once it is finished."""
         self.heard = 0
         """Samples."""
         self.settled: list[Span] = []
@@ -73,7 +77,9 @@ class _Speech:
         self._final = np.concatenate([self._final, rest[:count]])
 
     def finish(self, samples: Signal) -> Transcript:
-        self._search.push(self._rest(samples))
+        rest = self._rest(samples)
+        self._search.push(rest)
+        self.emissions = np.concatenate([self._final, rest])
         return self._search.finish()
 
 
@@ -96,6 +102,9 @@ class LiveStream:
             raise InputError(f"the step is a number of seconds above 0, or None; not {step!r}")
         backend, self._holds_words = network.backend, network.cutting.holds_words
         self._backend, self._transcriber = backend, transcriber
+        self._automatic = transcriber.decoder if transcriber.decoder.automatic else None
+        self._recent: deque[Emissions] = deque(maxlen=_TELLING_UTTERANCES)
+        self._follow_language()
         self._step = math.inf if step is None else step * backend.resolution
         self._channel, self._mix = channel, Mixer(channel, "the stream")
         self._resample = Resampler(checked_rate(sample_rate, "the stream"), backend.resolution)
@@ -164,6 +173,13 @@ class LiveStream:
             self._tentative = _shifted(speech.tentative, frame)
         return settled
 
+    def _follow_language(self, *heard: Emissions) -> None:
+        """With "auto", the last few utterances choose the LMs for what is searched next."""
+        if self._automatic:
+            self._recent.extend(heard)
+            decoder = self._automatic.for_document(self._recent)
+            self._transcriber = replace(self._transcriber, decoder=decoder)
+
     def _context(self) -> str:
         return self._transcriber.context_after_speech(self._before)
 
@@ -173,8 +189,11 @@ class LiveStream:
         backend, transcriber = self._backend, self._transcriber
         if speech:
             transcript = speech.finish(stretch.samples)
+            self._follow_language(speech.emissions)
         elif stretch.is_speech or (self._holds_words and self._holds_words(stretch.samples)):
-            transcript = transcriber.decode(backend.emissions([stretch.samples])[0], self._context())
+            [emissions] = backend.emissions([stretch.samples])
+            self._follow_language(emissions)
+            transcript = self._transcriber.decode(emissions, self._context())
         else:
             return []
         if not transcript.text:

@@ -167,4 +167,4 @@ def _weighted(text: str) -> tuple[str, float | None]:
 
 
 def describe(decoder: Decoder) -> str:
-    return decoder.describe() + ("" if decoder.lms else "; add one with --lm")
+    return decoder.describe() + ("" if decoder.lms or decoder.automatic else "; add one with --lm")

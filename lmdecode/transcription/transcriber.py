@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -125,6 +125,7 @@ class Transcriber:
             first, *others = map(self._slimmed, self._decoded([first, *others]))
             error = begun.error or first.error
             segments = [] if error else begun.segments + first.segments
+            begun = replace(begun, language=begun.language or first.language)
             done += [replace(begun, segments=segments, error=error, unfinished=first.unfinished), *others]
             yield list(done)
 
@@ -133,6 +134,27 @@ class Transcriber:
         return list(map(self.polished, self._decoded(documents)))
 
     def _decoded(self, documents: Sequence[Document]) -> list[Document]:
+        """Each document gets its own LMs and weights. Those that get the same are decoded together."""
+        groups: dict[Decoder, list[int]] = defaultdict(list)
+        for index, document in enumerate(documents):
+            groups[self._decoder_for(document)].append(index)
+        done: dict[int, Document] = {}
+        for decoder, places in groups.items():
+            own = self if decoder is self.decoder else replace(self, decoder=decoder)
+            done.update(zip(places, own._searched([documents[index] for index in places]), strict=True))
+        return [done[index] for index in range(len(documents))]
+
+    def _decoder_for(self, document: Document) -> Decoder:
+        lines = [segment.emissions for segment in document.segments if segment.emissions is not None]
+        if self.greedy or document.error or not lines:
+            return self.decoder
+        try:
+            return self.decoder.for_document(lines)
+        except InputError:
+            # The search will say which line is at fault.
+            return self.decoder
+
+    def _searched(self, documents: Sequence[Document]) -> list[Document]:
         """The n-th lines of all the pages are decoded together, each after the line before it."""
         transcripts: list[list[Transcript]] = [[] for _ in documents]
         errors = [document.error for document in documents]
@@ -158,7 +180,14 @@ class Transcriber:
         segments = [
             replace(part, transcript=new) for part, new in zip(document.segments, transcripts, strict=True)
         ]
-        return replace(document, segments=segments, recognizer=self._recognizer, provenance=self.provenance())
+        language = self.reader.info.language or self.decoder.language or document.language
+        return replace(
+            document,
+            segments=segments,
+            language=language,
+            recognizer=self._recognizer,
+            provenance=self.provenance(),
+        )
 
     @cached_property
     def _recognizer(self) -> RecognizerInfo:

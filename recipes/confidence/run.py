@@ -10,33 +10,32 @@ from scipy.stats import rankdata
 
 from lmdecode import Decoder, Span, comparable
 from recipes.common.timing import best_seconds
-from recipes.panel.panel import Panel
+from recipes.panel.panel import Panel, by_document
 from recipes.panel.samples import Sample
 
 BINS = 10
 COLUMNS = "Words | Wrong | Expected | ECE | AUC | In the worst tenth | Among alternatives"
-NEURAL_ITEMS = 120
-# The coefficients were chosen with the recognisers of the first group, and on no other's output.
+# The coefficients were chosen on the inputs of the first group.
 GROUPS = {
     "fitted": {
         "wav2vec2, dev-other": ["en4", "news3", "calls-chars"],
+        "wav2vec2, calls": ["english"],
         "small BiLSTM, Copiste": ["fr6", "novels3"],
+        "PP-OCR, Copiste": ["fr6"],
+        "PP-OCR, Sand": ["novels3"],
+        "PP-OCR, German": ["auto"],
     },
     "held out": {
         "wav2vec2, test-clean": ["english"],
-        "wav2vec2, calls": ["english", "calls-chars"],
-        "Parakeet, calls": ["english", "calls4"],
-        "PP-OCR, Copiste": ["fr6", "wikinews3"],
-        "PP-OCR, French letters": ["french", "novels3"],
-        "PP-OCR, English letters": ["english"],
-    },
-    "neural": {
-        "wav2vec2, dev-other": ["en4", "en4+SmolLM2"],
-        "small BiLSTM, Copiste": ["french", "french+lstm"],
-    },
-    "neural, held out": {
-        "Parakeet, calls": ["english+SmolLM2"],
-        "PP-OCR, French letters": ["french+lstm"],
+        "wav2vec2, test-other": ["english"],
+        "Granite, calls": ["auto"],
+        "PP-OCR, English letters": ["auto"],
+        "PP-OCR, Boudreau-Tessier": ["auto"],
+        "PP-OCR, Czech": ["auto"],
+        "PP-OCR, Danish": ["auto"],
+        "handwriting, Verne": ["auto"],
+        "handwriting, Trudelle": ["auto"],
+        "handwriting, Zola": ["auto", "french+lstm"],
     },
 }
 
@@ -51,9 +50,7 @@ class Judged(NamedTuple):
 def judge(decoder: Decoder, part: Sample) -> Judged:
     key = partial(comparable, ignore_case=part.speech, ignore_punctuation=part.speech)
     confidences, right, mendable = [], [], []
-    for result, text in zip(
-        decoder.decode_batch(part.emissions, confidence=True), part.references, strict=True
-    ):
+    for result, text in zip(by_document(decoder, part, confidence=True), part.references, strict=True):
         ours, reference = [key(word.text) for word in result.words], key(text).split()
         blocks = Levenshtein.opcodes(ours, reference)
         verdicts = [block.tag == "equal" for block in blocks for _ in range(block.src_start, block.src_end)]
@@ -107,14 +104,10 @@ def main() -> None:
         costs = []
         for name, choices in GROUPS[group].items():
             part = panel.sample(name)
-            if group.startswith("neural"):
-                part = part._replace(
-                    emissions=part.emissions[:NEURAL_ITEMS], references=part.references[:NEURAL_ITEMS]
-                )
             for choice in choices:
                 decoder = panel.decoder(part, choice)
                 print(f"| {name} | {choice} | {' | '.join(figures(judge(decoder, part)))} |", flush=True)
-                if group == "fitted" and choice == choices[0]:
+                if choice in ("en4", "fr6") and name.startswith(("wav2vec2", "small")):
                     plain, full = best_seconds(
                         *(partial(read_words, decoder, part, on) for on in (False, True))
                     )

@@ -24,11 +24,10 @@ NGRAMS = {
     "news-chars": Ngram("en-news", "char", 6),
     "fr6": Ngram("fr-lines", "char", 6),
     "wikinews3": Ngram("fr-wikinews", "word", 3),
+    "peraire-chars": Ngram("peraire/train.tsv", "char", 8),
     "novels3": Ngram("fr-novels", "word", 3),
 }
 OTHERS = {
-    "english": "english",
-    "french": "french",
     "SmolLM2": pretrained.ENGLISH_NEURAL,
     "lstm": str(next((pretrained.BUNDLED_MODELS["handwriting"] / "decoder" / "lm2").iterdir())),
 }
@@ -36,13 +35,13 @@ OTHERS = {
 
 def lm_source(name: str, data: Path, work: Path) -> str:
     """What `Decoder` takes as `lm`. An n-gram is trained on first use."""
-    if name in OTHERS:
-        return OTHERS[name]
+    if name not in NGRAMS:
+        return OTHERS.get(name, name)
     ngram, path = NGRAMS[name], work / f"{name}.bin"
     if not path.is_file():
         labels = (
             json.loads((data / "emissions/wav2vec2/labels.json").read_text()) if ngram.rewritten else None
         )
-        text = data / "text" / f"{ngram.text}.txt.xz"
+        text = data / (ngram.text if ngram.text.endswith(".tsv") else f"text/{ngram.text}.txt.xz")
         train_ngram(text, path, unit=ngram.unit, order=ngram.order, labels=labels)
     return str(path)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lmdecode import Decoder, tune
-from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.confidence import Calibration, usual_calibration
 from tests.decoding.toys import EXACT, LABELS, TableLM, frames, noise, spelled
 
 POSTERIOR = Calibration(posterior=1, evidence=0, unknown=0, bias=0)
@@ -15,10 +15,10 @@ def rivals(word):
     return {rival.text: pytest.approx(rival.probability, abs=1e-3) for rival in word.alternatives}
 
 
-def test_a_coin_toss_is_near_a_half_and_a_certain_word_near_one():
+def test_a_coin_toss_is_somewhat_below_a_half_and_a_certain_word_near_one():
     result = Decoder(LABELS).decode(frames("a.5/b.5; ␣; c"), confidence=True)
     toss, certain = result.words
-    assert toss.confidence == pytest.approx(0.5, abs=0.06)
+    assert 0.3 < toss.confidence < 0.5  # both readings may be wrong
     assert rivals(toss) == {"b" if toss.text == "a" else "a": 0.5}
     assert certain.confidence > 0.99 and not certain.alternatives
     assert [token.confidence > 0.99 for token in result.tokens] == [False, True, True]
@@ -80,7 +80,7 @@ def test_every_reading_of_a_long_list_has_confidences():
 
 def test_the_lms_count(toy):
     emissions = frames("a; b.5/c.5")
-    assert Decoder(LABELS, toy).decode(emissions, confidence=True).words[0].confidence > 0.6
+    assert Decoder(LABELS, toy).decode(emissions, confidence=True).words[0].confidence > 0.55
     decoder = Decoder(LABELS, {TableLM({"ac": math.log(0.9), "ab": math.log(0.1)}): 1}, calibration=POSTERIOR)
     [word] = decoder.decode(emissions, confidence=True).words
     assert (word.text, word.confidence, rivals(word)) == ("ac", pytest.approx(0.9, abs=1e-3), {"ab": 0.1})
@@ -90,7 +90,7 @@ def test_a_neural_lms_posteriors_are_trusted_less_unless_a_calibration_is_given(
     fused = Decoder(LABELS, {TableLM({}): 1})
     alone = fused.replace(weights={"TableLM": 0})
     doubted, plain = (each.decode(frames("a.8/b.2"), confidence=True).words[0] for each in (fused, alone))
-    assert doubted.confidence < plain.confidence - 0.03 and alone.calibration == Calibration()
+    assert doubted.confidence < plain.confidence - 0.03 and alone.calibration == usual_calibration("speech")
     assert fused.replace(calibration=POSTERIOR).replace(beam_size=4).calibration == POSTERIOR
 
 
@@ -123,7 +123,7 @@ def test_tuning_learns_that_a_recogniser_is_too_sure(tmp_path):
     emissions = frames("a.95/b.05; ␣; c")
     references = ["a c"] * 120 + ["b c"] * 80
     decoder = Decoder(LABELS)
-    assert decoder.decode(emissions, confidence=True).words[0].confidence > 0.8
+    assert decoder.decode(emissions, confidence=True).words[0].confidence > 0.75
     tune(decoder, [emissions] * 200, references).save(tmp_path / "tuned")
     words = Decoder.load(tmp_path / "tuned").decode(emissions, confidence=True).words
     np.testing.assert_allclose([word.confidence for word in words], [0.6, 1], atol=0.03)

@@ -170,7 +170,9 @@ def test_without_sentence_boundaries(tmp_path):
 )
 def test_text_is_looked_up_as_the_vocabulary_is_written(tmp_path, vocabulary, text, log10):
     labels = ["", *" abA,-’"]
-    result = Decoder(labels, unigrams(tmp_path / "lm.arpa", vocabulary, -9)).decode(spelled(text, labels))
+    result = Decoder(labels, unigrams(tmp_path / "lm.arpa", vocabulary, -9), fallback=False).decode(
+        spelled(text, labels)
+    )
     assert (result.text, result.scores["lm.arpa"]) == (text, pytest.approx((log10 - 1) * LN10))
 
 

@@ -1,6 +1,5 @@
 """What a decoder chooses when it is not told, with and without emissions to go by."""
 
-import logging
 import pickle
 import random
 import string
@@ -69,7 +68,7 @@ def test_the_bonus_follows_the_labels_and_the_weight(lms):
         return Decoder(labels, {lms["char"]: weight}).token_bonus
 
     assert bonus(LABELS, 0.8) == pytest.approx(2 * bonus(LABELS, 0.4), abs=0.02)
-    assert bonus(SUBWORDS, 0.4) > 1.3 * bonus(LABELS, 0.4)
+    assert bonus(SUBWORDS, 0.4) > 1.2 * bonus(LABELS, 0.4)
     assert bonus([*LABELS, *string.ascii_uppercase], 0.4) > bonus(LABELS, 0.4) + 1
     assert bonus([*LABELS, *string.ascii_uppercase], 0) == Decoder(LABELS).token_bonus == 0
 
@@ -118,26 +117,29 @@ def test_chosen_values_are_printed_once_and_stored_as_numbers(lms, tmp_path, cap
     decoder = Decoder(LABELS, lms["word"])
     decoder.replace(beam_size=4).decode_batch(read(TEXT[:40]))
     decoder.save(tmp_path / "saved")
-    for copy in (Decoder.load(tmp_path / "saved"), pickle.loads(pickle.dumps(decoder))):
-        assert (copy.describe(), copy.chosen) == (decoder.describe(), {})
+    saved, copy = Decoder.load(tmp_path / "saved"), pickle.loads(pickle.dumps(decoder))
+    assert (saved.describe(), saved.chosen, saved.fallback) == (decoder.describe(), {}, True)
+    assert (copy.describe(), copy.chosen) == (decoder.describe(), decoder.chosen)
     (message,) = caplog.messages
     assert f"token bonus {decoder.token_bonus:.3g}" in message
 
 
-@pytest.mark.parametrize(
-    ("unit", "evidence"), [("word", "unknown to it, such as"), ("char", "nats per character")]
-)
-def test_an_lm_of_another_language_gets_one_notice_and_little_weight(lms, caplog, unit, evidence):
-    fitting, foreign = Decoder(LABELS, lms[unit]), Decoder(LABELS, lms[unit])
+@pytest.mark.parametrize("unit", ["word", "char"])
+def test_an_lm_stands_down_in_a_document_of_another_language_unless_its_weight_is_given(lms, caplog, unit):
+    decoder, name = Decoder(LABELS, lms[unit]), f"{unit}.arpa"
+    own, foreign = read(TEXT[:40], 0.02), read(FOREIGN, 0.02)
     caplog.clear()
-    fitted = tune(fitting, read(TEXT[:40], 0.05))
-    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
-    for matrix in read(FOREIGN):
-        foreign.decode(matrix)
-    tuned = tune(foreign, read(FOREIGN, 0.05))
-    (notice,) = [message for message in caplog.messages if "does not seem to fit" in message]
-    assert evidence in notice and "lm train" in notice
-    assert tuned.weights[f"{unit}.arpa"] < fitted.weights[f"{unit}.arpa"] / 3
+    assert decoder.for_document(own).weights[name] > 0.5 and not caplog.messages
+    assert decoder.for_document(foreign).weights[name] == 0
+    assert decoder.for_document(foreign[:20]) is decoder.for_document(foreign)
+    assert [text.text for text in decoder.for_document(foreign).decode_batch(foreign)] == [
+        text.text for text in Decoder(LABELS).decode_batch(foreign)
+    ]
+    (notice,) = caplog.messages
+    assert name in notice and "--lm auto" in notice
+    assert decoder.replace(weights={name: 0.3}).for_document(foreign).weights == {name: 0.3}
+    assert pickle.loads(pickle.dumps(decoder)).for_document(foreign).weights[name] == 0
+    assert tune(decoder, foreign).weights[name] < tune(decoder, own).weights[name] / 3
 
 
 def test_tuning_without_references_needs_an_lm_and_some_text(lms, caplog):

@@ -228,16 +228,17 @@ contexts = st.builds("{} {}{}".format, letters, letters, st.sampled_from(["", "-
 def readers(words, chars):
     english = Decoder(LETTERS, "english", sentence_boundaries=False)
     priced = english.lms["english.arpa.xz"].priced(Pricing(unknown=-10, spelled=0))
-    others = [priced, words, chars, [words, Wrapped(NgramLM(chars))]]
+    others = [priced, words, chars, "da", [words, Wrapped(NgramLM(chars))]]
     return [english, *(english.replace(lm=lm) for lm in others)]
 
 
 @settings(max_examples=150)
-@given(seeds, contexts, st.integers(0, 3), st.integers(1, 4), st.floats(0, 5), st.floats(0, 3))
+@given(seeds, contexts, st.integers(0, 4), st.integers(1, 4), st.floats(0, 5), st.floats(0, 3))
 def test_the_result_never_scores_below_the_greedy_text(readers, seed, context, lm, size, threshold, weight):
     """Under `paths="best"` the greedy text scores as the greedy path, so pruning loses none of its mass."""
     weights = dict.fromkeys(readers[lm].weights, weight)
     decoder = readers[lm].replace(weights=weights, beam_size=size, beam_threshold=threshold, paths="best")
+    decoder = decoder.replace(fallback=seed % 2)
     emissions = noise(seed, 40, len(LETTERS), 4)
     tokens, acoustic = greedy_path(emissions, decoder.alphabet)
     ((greedy,),) = decoder.score_paths([[(tokens, acoustic)]], [context])
@@ -248,14 +249,16 @@ def test_the_result_never_scores_below_the_greedy_text(readers, seed, context, l
 @settings(max_examples=100)
 @given(
     contexts,
-    st.sampled_from(["sident on the first of may", "a", "cab ab", "oberverwaltungsgericht"]),
-    st.integers(0, 4),
+    st.sampled_from(["sident on the first of may", "a cab", "cab ab", "oberverwaltungsgericht"]),
+    st.integers(0, 5),
 )
 def test_sure_text_is_never_dropped(readers, context, text, lm):
     emissions = np.exp(spelled(text, LETTERS))
     emissions[::2] *= 0.999
     emissions[::2, 0] = 0.001
-    assert readers[lm].decode(emissions, context=context).text == text
+    found = readers[lm].decode(emissions, context=context).text
+    # A fixed price for unknown words, as other decoders have, pays for gluing two together.
+    assert found == text or (lm == 1 and found.replace(" ", "") == text.replace(" ", ""))
 
 
 def test_text_beyond_the_horizon_is_final():

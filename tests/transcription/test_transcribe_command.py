@@ -58,7 +58,7 @@ def test_an_unreadable_file_is_named_and_the_rest_are_done(cli, speech_model, cl
 def test_a_process_ends_with_nothing_but_its_own_notices(speech_model, clips):
     command = [sys.executable, "-m", "lmdecode", "transcribe", clips(1), "--model", speech_model]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert done.stderr.splitlines()[-1].startswith("no language model")
+    assert done.stderr.splitlines()[-1].startswith("language models: those of each")
 
 
 def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa, tmp_path):
@@ -68,7 +68,7 @@ def test_a_model_has_only_the_lms_that_it_carries(cli, speech_model, clips, arpa
         return next(line for line in outcome.err.splitlines() if "language model" in line)
 
     folder = shutil.copytree(speech_model, tmp_path / "with-lm")
-    assert lms().startswith("no language model")
+    assert lms().startswith("language models: those of each")
 
     from pyctcdecode import build_ctcdecoder
 
@@ -156,7 +156,7 @@ def test_each_line_follows_the_prompt_and_the_line_before(cli, line_model, pages
         return decode_batch(self, batch, **options)
 
     monkeypatch.setattr(Decoder, "decode_batch", spy)
-    outcome = cli("transcribe", pages, "--model", line_model, "--lm", arpa, "--context", "A diary.")
+    outcome = cli("transcribe", pages, "--model", line_model, "--lm", f"{arpa}=0.5", "--context", "A diary.")
     text = dict(line.split("\t") for line in outcome.out.splitlines())
     assert calls == [
         ["A diary.", "A diary."],

@@ -4,6 +4,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -11,6 +12,7 @@
 
 #include "bindings/bindings.h"
 #include "search/assembler.h"
+#include "search/fallback.h"
 #include "search/hotwords.h"
 
 namespace nb = nanobind;
@@ -36,6 +38,23 @@ void bind_scorers(nb::module_& module) {
                                Spellings spellings) {
     return word_scorer(std::move(model), code_points(words), std::move(ids), std::move(spellings));
   });
+  module.def("word_list_scorer",
+             [](const nb::bytes& words, std::vector<float> scores, float unknown, ModelPointer spelling,
+                const std::vector<std::pair<Symbol, ngram::WordId>>& letter_ids, Spellings spellings,
+                bool morphemes) {
+               return word_list_scorer(code_points(words), std::move(scores), unknown, std::move(spelling),
+                                       letter_ids, std::move(spellings), morphemes);
+             });
+  nb::class_<FallbackTable>(module, "FallbackTable")
+      .def(nb::init<const std::vector<std::pair<uint8_t, std::string>>&, const std::vector<std::string>&>());
+  module.def(
+      "with_fallback",
+      [](std::shared_ptr<const Scorer> model, std::shared_ptr<const FallbackTable> table, float token,
+         float space, float word, float without) {
+        return with_fallback(std::move(model), std::move(table), {token, space, word, without});
+      },
+      nb::arg("model"), nb::arg("table"), nb::arg("token"), nb::arg("space"), nb::arg("word"),
+      nb::arg("without"));
   module.attr("UNLISTED") = kUnlisted;
   module.def("priced_word_scorer",
              [](ModelPointer model, const nb::bytes& words, std::vector<ngram::WordId> ids,

@@ -10,6 +10,12 @@ bool outdoes(const Hypothesis& leader, const Hypothesis& other) {
   return leader.blank * factor >= other.blank && leader.held * factor >= other.held;
 }
 
+bool is_within_word(const Hypothesis& hypothesis, const Alphabet& alphabet) {
+  if (!hypothesis.in_word || alphabet.space() > alphabet.none()) return false;
+  const Piece& piece = alphabet[hypothesis.token.label];
+  return !piece.opens && piece.right == Edge::kSpaced;
+}
+
 }  // namespace
 
 void Beam::prune(double threshold, double recombination_margin) {
@@ -62,6 +68,9 @@ void Beam::recombine(double margin) {
   for (Hypothesis& hypothesis : beam_) {
     Hypothesis& leader = beam_[table_.find(hypothesis.signature)];
     if (&leader == &hypothesis || hypothesis.score > leader.score - margin) continue;
+    // Within a word, a scorer may leave small differences out of its signature.
+    if (hypothesis.greedy && is_within_word(hypothesis, alphabet_)) continue;
+    if (hypothesis.greedy && !objective_.is_no_worse(state(leader), state(hypothesis))) continue;
     if ((settings_.best_path || hypothesis.greedy) && !outdoes(leader, hypothesis)) continue;
     merge(hypothesis, leader);
   }

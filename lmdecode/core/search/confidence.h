@@ -8,7 +8,7 @@
 namespace lmdecode::search {
 
 // In the order of the fields of Python's Calibration, which describes them.
-using Features = std::array<double, 5>;
+using Features = std::array<double, 6>;
 
 // The reading must have its posteriors.
 std::vector<Features> word_features(const Alphabet& alphabet, const Reading& reading);

@@ -88,6 +88,12 @@ class Objective {
     return hash;
   }
 
+  bool is_no_worse(const char* state, const char* other) const {
+    return std::all_of(terms_.begin(), terms_.end(), [&](const Term& term) {
+      return term.scorer->is_no_worse(state + term.offset, other + term.offset);
+    });
+  }
+
   bool promises() const { return hotwords_ != nullptr; }
   // The part of the score that unfinished hotwords may yet lose.
   float promised(const char* state) const {

@@ -40,6 +40,9 @@ class Scorer {
 
   // Equal for states that give the same gains from now on.
   virtual uint64_t signature(const void* state) const = 0;
+  // Where the signature leaves something out: whether a state will gain as much as one with the same
+  // signature.
+  virtual bool is_no_worse(const void* /*state*/, const void* /*other*/) const { return true; }
   // How many words so far the scorer did not know.
   virtual uint32_t unknown_words(const void* /*state*/) const { return 0; }
   // The part of the gains so far that the text may yet lose, as with an unfinished hotword.

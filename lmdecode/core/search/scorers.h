@@ -18,6 +18,15 @@ using ModelPointer = std::shared_ptr<const ngram::Model>;
 std::shared_ptr<Scorer> word_scorer(ModelPointer model, std::u32string_view words,
                                     const std::vector<ngram::WordId>& ids, Spellings spellings);
 
+// A language's list of words without case, as for word_scorer, with their scores in natural log. `spelling`
+// is a character n-gram for other words, which score `unknown` on top. `letter_ids` are its ids by code
+// point.
+// `morphemes` says that the list holds the parts of words.
+std::shared_ptr<Scorer> word_list_scorer(std::u32string_view words, std::vector<float> scores, float unknown,
+                                         ModelPointer spelling,
+                                         const std::vector<std::pair<Symbol, ngram::WordId>>& letter_ids,
+                                         Spellings spellings, bool morphemes);
+
 // What an unknown word scores on top of <unk>. `Pricing` in lm/ngram/pricing.py explains the fields.
 struct Price {
   float unknown;

@@ -12,8 +12,8 @@
 namespace lmdecode::search {
 
 // Flags of a symbol in the spellings of an n-gram's scorer.
-constexpr Symbol kDigit = 1u << 30, kPunctuation = 1u << 29, kCapital = 1u << 28;
-constexpr Symbol kKinds = kDigit | kPunctuation | kCapital;
+constexpr Symbol kDigit = 1u << 30, kPunctuation = 1u << 29, kCapital = 1u << 28, kSmall = 1u << 27;
+constexpr Symbol kKinds = kDigit | kPunctuation | kCapital | kSmall;
 
 // The few bits of the past that the prices depend on.
 class Unforeseen {

@@ -4,6 +4,8 @@
 #include <limits>
 #include <string>
 
+#include "search/unforeseen.h"
+
 namespace lmdecode::search {
 namespace {
 
@@ -81,8 +83,9 @@ Vocabulary::NodeId Vocabulary::rare_child(NodeId parent, Letter letter) const {
 Symbols Vocabulary::letters(Symbols symbols) const {
   for (Symbol& symbol : symbols) {
     if (symbol == kBreak) continue;
-    const auto found = letters_.find(symbol);
-    symbol = found == letters_.end() ? static_cast<Letter>(letter_count() + 1) : found->second;
+    const auto found = letters_.find(symbol & ~kKinds);
+    const Letter letter = found == letters_.end() ? static_cast<Letter>(letter_count() + 1) : found->second;
+    symbol = letter | (symbol & kKinds);
   }
   return symbols;
 }

@@ -44,7 +44,7 @@ class Vocabulary {
     return node.letters & bit ? node.children + count_bits(node.letters & (bit - 1)) : kOutside;
   }
 
-  // A code point of no word is letter_count() + 1. kBreak stays.
+  // A code point of no word is letter_count() + 1. kBreak stays, and so do the flags of unforeseen.h.
   Symbols letters(Symbols code_points) const;
   size_t letter_count() const { return letters_.size(); }
 

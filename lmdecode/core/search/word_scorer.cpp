@@ -36,12 +36,12 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
         vocabulary_(words, ids, unigrams(history_.model(), ids)),
         spelling_(words, vocabulary_),
         unknown_(history_.model().unigram(ngram::kUnknown) * kLn10) {
-    for (Symbols& symbols : spellings_) symbols = letters(symbols);
+    for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
     close_headroom_ = 4;
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
-    WordState& state = start_after(memory, letters(context), begins_sentence);
+    WordState& state = start_after(memory, vocabulary_.letters(context), begins_sentence);
     state.past = hash_history(state);
   }
 
@@ -64,14 +64,6 @@ class WordScorer final : public WholeWordScorer<WordScorer, WordState> {
 
   static uint32_t hash_history(const WordState& state) {
     return static_cast<uint32_t>(mix(History::signature(history_of(state)), 0));
-  }
-
-  Symbols letters(const Symbols& flagged) const {
-    Symbols symbols = flagged;
-    for (Symbol& symbol : symbols) symbol &= symbol == kBreak ? kBreak : ~kKinds;
-    symbols = vocabulary_.letters(std::move(symbols));
-    for (size_t i = 0; i < symbols.size(); ++i) symbols[i] |= flagged[i] & kKinds;
-    return symbols;
   }
 
   float feed(WordState& state, const Symbols& letters) const {

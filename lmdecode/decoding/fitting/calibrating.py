@@ -6,8 +6,9 @@ from dataclasses import astuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from lmdecode.decoding.confidence import Calibration
+from lmdecode.decoding.confidence import Calibration, usual_calibration
 from lmdecode.decoding.decoder import Decoder
+from lmdecode.decoding.defaults import kind_of
 from lmdecode.decoding.fitting.minimizing import Floats, minimize
 from lmdecode.decoding.hypothesis import Hypothesis
 from lmdecode.text.error_rates import comparable
@@ -29,7 +30,7 @@ def fit_calibration(
     rows, right = np.array(features), np.concatenate(verdicts)
     if min(right.sum(), len(right) - right.sum()) < _FEWEST_WORDS_OF_A_KIND:
         return decoder.calibration
-    prior = np.array(astuple(Calibration()))
+    prior = np.array(astuple(usual_calibration(kind_of(decoder.alphabet))))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits, step = rows @ weights, weights - prior

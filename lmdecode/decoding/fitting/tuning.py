@@ -61,6 +61,8 @@ def tune(
     """
     alphabet = decoder.alphabet
     matrices = as_batch(emissions, None, alphabet)
+    if decoder.automatic:
+        decoder = decoder.for_document(matrices)
     if references is None:
         return tune_without_references(
             decoder, matrices, lambda trial, n: trial.hypotheses(matrices, n, None, threads, context=context)

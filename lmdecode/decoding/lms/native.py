@@ -15,6 +15,7 @@ from lmdecode.decoding.lms.character_units import CharacterUnits
 from lmdecode.errors import InputError
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.lm.ngram.pricing import Pricing
+from lmdecode.lm.ngram.profile import lists_morphemes
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.forms import APOSTROPHES, case_of, composed, decomposed
 from lmdecode.text.orthography import Orthography, is_special
@@ -23,10 +24,10 @@ from lmdecode.text.scripts import is_punctuation, mostly_unspaced
 _COMMON_WORDS, _SAMPLE_WORDS = 20_000, 1000
 _NEMO_OFFSET = 100
 # The flags of a symbol in core/search/unforeseen.h.
-_DIGIT, _PUNCTUATION, _CAPITAL = 1 << 30, 1 << 29, 1 << 28
+_DIGIT, _PUNCTUATION, _CAPITAL, _SMALL = 1 << 30, 1 << 29, 1 << 28, 1 << 27
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NativeLM:
     scorer: _core.Scorer
     symbols: Callable[[str], list[int]]
@@ -78,6 +79,8 @@ def compile_ngram(lm: NgramLM, alphabet: Alphabet, lexicon: Lexicon | None) -> N
         model = _unlisted_word_model(lm, alphabet, orthography)
     elif lm.pricing:
         model = _priced_word_model(lm, alphabet, orthography, lm.pricing)
+    elif lm.spelling:
+        model = _word_list_model(lm, lm.spelling, alphabet, orthography)
     else:
         model = _word_model(lm, alphabet, orthography, None)
     words = "".join(word for word, _ in common[:_SAMPLE_WORDS] if not is_special(word))
@@ -145,6 +148,35 @@ def _word_model(
 
     scorer = build_scorer(alphabet, build, [keys])
     return NativeLM(scorer, symbols, "word", None if lexicon else orthography.notice)
+
+
+def _word_list_model(
+    lm: NgramLM, spelling: _core.NgramModel, alphabet: Alphabet, orthography: Orthography
+) -> NativeLM:
+    words = list(lm.words or [])
+    for special in ("<unk>", "<s>", "</s>"):
+        words[lm.native.index(special)] = ""
+    keys = orthography.key("\0".join(words))
+    scores = lm.next_logprobs([lm.native.empty_state])[0].tolist()
+    letter_ids = [(ord(letter), spelling.index(letter)) for letter in set(keys) - {"\0"}]
+    cased = case_of(alphabet.characters) == "mixed"
+
+    def symbols(text: str) -> list[int]:
+        found = []
+        for char in text:
+            case = cased * (_CAPITAL * char.isupper() | _SMALL * char.islower())
+            for part in orthography.rewrite(char):
+                found.append(_core.BREAK if part == " " else ord(part) | _flags(part) | case)
+                case = 0
+        return found
+
+    def build(texts: list[str]) -> _core.Scorer:
+        spellings = list(map(symbols, texts))
+        return _core.word_list_scorer(
+            utf32([keys]), scores, scores[0], spelling, letter_ids, spellings, lists_morphemes(lm)
+        )
+
+    return NativeLM(build_scorer(alphabet, build, [keys]), symbols, "word")
 
 
 def _priced_word_model(

@@ -7,10 +7,12 @@ from typing import Any
 
 from lmdecode.decoding.defaults import Term, choose_weight, shared
 from lmdecode.decoding.lexicon import Lexicon
+from lmdecode.decoding.lms.automatic import Automatic, is_auto
 from lmdecode.decoding.lms.delayed import DelayedLM
 from lmdecode.decoding.lms.native import NativeLM, compile_ngram
 from lmdecode.decoding.options import check_weight
 from lmdecode.lm.contract import LanguageModel, meets, traits
+from lmdecode.lm.languages.word_lists import check_installed
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.alphabet import Alphabet
@@ -50,6 +52,21 @@ def listed(lm: Any) -> list[tuple[Any, float | None]]:
     if isinstance(lm, list | tuple) and not meets(lm, LanguageModel):
         return [entry if type(entry) is tuple and len(entry) == 2 else (entry, None) for entry in lm]
     return [(lm, None)]
+
+
+def without_automatic(lm: Any) -> tuple[list[tuple[Any, float | None]], Automatic | None]:
+    """The `lm` argument as its real sources, and "auto" if it is among them."""
+    sources, automatic = [], None
+    for source, weight in listed(lm):
+        if isinstance(source, Automatic):
+            automatic = source
+        elif is_auto(source):
+            automatic = Automatic(None if weight is None else check_weight("the weight of auto", weight))
+        else:
+            sources.append((source, weight))
+    if automatic:
+        check_installed()
+    return sources, automatic
 
 
 def gather(

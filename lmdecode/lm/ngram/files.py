@@ -114,6 +114,11 @@ def tokenizer_path(model: StrPath) -> Path:
     return Path(model).with_name(Path(model).name + ".tokenizer.json")
 
 
+def spelling_path(model: StrPath) -> Path:
+    """Where a language's word list keeps the character n-gram that spells other words."""
+    return Path(model).with_name(Path(model).name + ".spelling")
+
+
 def _first_bytes(path: StrPath) -> bytes:
     with reading(path), Path(path).open("rb") as file:
         return file.read(len(_GIT_LFS))

@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
+from lmdecode import _core
 from lmdecode.errors import InputError
 from lmdecode.lm.contract import END, Unit, split_units
-from lmdecode.lm.ngram.files import open_model, tokenizer_path
+from lmdecode.lm.ngram.files import open_model, spelling_path, tokenizer_path
 from lmdecode.lm.ngram.pricing import Pricing
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN, find_space, guess_unit, load_tokenizer, probe_unit
 from lmdecode.storage.files import StrPath, read_lines
@@ -59,6 +60,10 @@ class NgramLM:
             self.tokenize = partial(_tokenize, self.tokenizer)
             self.detokenize = partial(_detokenize, self.tokenizer)
             unit = "token"
+        self.spelling: _core.NgramModel | None = None
+        if self.order == 1 and spelling_path(self.path).is_file():
+            self.files.append(spelling_path(self.path))
+            self.spelling = open_model(self.files[-1])
         self.unit: Unit = unit or (guess_unit(self.words) if self.words else probe_unit(self.native))
         self.options["unit"] = self.unit
         self.snapshot = Snapshot(self.files)

@@ -9,6 +9,7 @@ import numpy.typing as npt
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.lm.ngram.units import BEGIN, UNKNOWN
 from lmdecode.text.orthography import is_special
+from lmdecode.text.scripts import is_unspaced
 
 _COMMON = 3e-6
 """Rarer units hardly change the mean length."""
@@ -20,6 +21,9 @@ _ZIPF = 1500
 """Of general text, about this many words in V lie outside a vocabulary of V."""
 _CONTEXT = 2.0
 """What context saves on a word, in nats."""
+# A pruned model of letters strays into nonsense as it draws text, which is then dearer than real text. With
+# this much context, and letters that cost less than this without any, real text costs at most this share.
+_LONG_CONTEXT, _LARGE_ALPHABET, _MOST_OF_BLIND_COST = 5, 4.0, 0.5
 # A walk scores every unit at each step.
 _FEWEST_STEPS, _MOST_STEPS, _LOOKUPS = 40, 500, 300_000
 
@@ -46,12 +50,19 @@ def profile(lm: NgramLM) -> Profile:
     return _profiles[lm]
 
 
+def lists_morphemes(lm: NgramLM) -> bool:
+    """The word list of Korean has stems and particles, which are written together."""
+    return lm.spelling is not None and lm.path.stem == "ko"
+
+
 def _measure(lm: NgramLM) -> Profile:
     if lm.unit != "word" and lm.native.vocabulary_size * _FEWEST_STEPS <= 5 * _LOOKUPS:
         cost, shares = _walk(lm)
+        if lm.unit == "char" and _entropy(shares) < _LARGE_ALPHABET and lm.order >= _LONG_CONTEXT:
+            cost = min(cost, _MOST_OF_BLIND_COST * _entropy(shares))
     else:
         shares = _next_shares(lm, lm.native.empty_state)
-        cost = max(_entropy(shares) - _CONTEXT, _entropy(shares) / 3)
+        cost = max(_entropy(shares) - _CONTEXT * (lm.spelling is None), _entropy(shares) / 3)
     return Profile(cost, _entropy(shares), _length(lm, shares), _unseen(lm, shares) * (lm.unit == "word"))
 
 
@@ -96,9 +107,10 @@ def _length(lm: NgramLM, shares: Floats) -> float | None:
     common = np.flatnonzero(shares[: len(words)] >= _COMMON).tolist()
     if not (common := [index for index in common if words[index] and not is_special(words[index])]):
         return None
-    return float(np.average([len(words[index]) for index in common], weights=shares[common])) + (
-        lm.unit == "word"
-    )
+    whole_words = lm.unit == "word" and not lists_morphemes(lm)
+    spaced = [whole_words and not is_unspaced(words[index][-1]) for index in common]
+    lengths = [len(words[index]) + space for index, space in zip(common, spaced, strict=True)]
+    return float(np.average(lengths, weights=shares[common]))
 
 
 def _unseen(lm: NgramLM, shares: Floats) -> float:

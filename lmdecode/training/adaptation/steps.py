@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.decoding.fitting.tuning import tune
 from lmdecode.errors import InputError
+from lmdecode.lm.languages.names import LANGUAGES
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.error_rates import Metric
 from lmdecode.training.adaptation.collection import LEAST_LINES
@@ -125,11 +126,18 @@ class Adapter:
         return self._decided(f"time for {step} as", self._spare() > OPTIONAL_SECONDS)
 
     def _fit_language(self) -> None:
+        own = chosen = self.best.decoder
+        if own.automatic:
+            chosen = own.for_document(self.best.emissions(self.trials.judges))
+        if is_other := chosen.lms.keys() != own.lms.keys():
+            self._attempt(f"general LM of {LANGUAGES[str(chosen.language)]}", lambda: self._tuned(chosen))
         if self._texts():
             self._attempt(f"{_KINDS[self.unit]} LM of the collection", partial(self._with_own_lm, self.unit))
             has_words = unit_for(self.sample, images=False) == "word"
             if self.unit == "char" and has_words and self.data.held and self._has_time("a word LM"):
                 self._attempt("word LM of the collection", partial(self._with_own_lm, "word"))
+        elif is_other:
+            return
         elif not self.start.system.decoder.lms:
             self._attempt(f"general {_KINDS[self.unit]} LM", self._with_general_lm)
         elif not self.start.trains:
