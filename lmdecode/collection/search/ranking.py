@@ -11,7 +11,7 @@ from lmdecode.collection.search.scanning import Scanner
 
 # The indexed lines are scanned in rounds, the most promising first. The first has this many, or this share
 # of them if that is more. Where the index has no more lines than two such rounds, it is not consulted.
-ROUND_LINES, _ROUND_SHARE = 2048, 0.004
+ROUND_LINES, _ROUND_SHARE = 2048, 0.002
 # Each later round is at least this share of all before it.
 _GROWTH = 0.5
 # The last round is the one that adds no more than this share to the hits.
