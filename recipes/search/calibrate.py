@@ -37,6 +37,11 @@ def mixed_queries(own: Set, strangers: Sequence[str]) -> list[str]:
     return present + absent
 
 
+def _rivals(own: Set, query: str) -> int:
+    """How many of a query's best matches are fitted on. Nobody looks at the others."""
+    return 20 + 3 * own.occurrences(query).total()
+
+
 def spot_examples(own: Set, queries: Sequence[str]) -> list[Examples]:
     with Collection(own.path) as collection:
         spotter = spotter_for(collection.recognizers()[0])
@@ -46,7 +51,7 @@ def spot_examples(own: Set, queries: Sequence[str]) -> list[Examples]:
     scanned = spotter.scan([form for _, form in forms], lines, bytes([RUNNING_ON] * len(lines)))
     examples = []
     for (query, form), found in zip(forms, scanned, strict=True):
-        spots = found[np.argsort(-found["score"])]
+        spots = found[np.argsort(-found["score"])][: _rivals(own, query)]
         right = own.judged(query, (segments[spots["line"]] - (spots["start"] < 0)).tolist())
         examples.append((spot_features(spots, form.letters), right))
     return examples
@@ -57,13 +62,12 @@ def match_examples(own: Set, queries: Sequence[str]) -> list[Examples]:
         rankings = rank(
             [scanning.Scanner(collection)], [*map(Query.parse, queries)], top=None, min_probability=0
         )
-        return [
-            (
-                match_features(ranking.matches, expected_count(ranking.matches)),
-                own.judged(ranking.query.text, first_lines(ranking.matches)),
-            )
-            for ranking in rankings
-        ]
+        examples = []
+        for ranking in rankings:
+            best = ranking.matches[: _rivals(own, ranking.query.text)]
+            right = own.judged(ranking.query.text, first_lines(best))
+            examples.append((match_features(best, expected_count(ranking.matches)), right))
+    return examples
 
 
 def logistic_regression(examples: Sequence[Examples]) -> tuple[float, ...]:

@@ -21,7 +21,7 @@ from recipes.search.sets import DEV, HELD_OUT, Set, argument_parser, first_lines
 
 ROWS = [
     *(("Dev, French", DEV, recognizer) for recognizer in ("handwriting", "ppocr")),
-    *(("Held out, French", HELD_OUT, recognizer) for recognizer in ("handwriting", "ppocr", "both")),
+    *(("Held out, French", HELD_OUT, recognizer) for recognizer in ("handwriting", "ppocr")),
     ("English letters", ("stanford",), "ppocr"),
     ("Typescripts", ("czech", "danish", "german"), "ppocr"),
     ("Earnings calls", ("earnings22",), "wav2vec2"),
@@ -87,17 +87,18 @@ class Tally:
         return np.array(self.right)[(probabilities >= low) & (probabilities < high)]
 
 
-def measure(sets: Sequence[Set]) -> dict[str, Tally]:
+def measure(sets: Sequence[Set], every: int = 1) -> dict[str, Tally]:
     tallies = {"words": Tally(), "names": Tally()}
     for own in sets:
-        queries = sorted({*own.words, *own.names})
+        words = own.words[::every]
+        queries = sorted({*words, *own.names})
         with Collection(own.path) as collection:
             rankings = list(
                 rank([Scanner(collection)], [*map(Query.parse, queries)], top=None, min_probability=0)
             )
         ranked = {name: method(own, queries) for name, method in BASELINES.items()}
         ranked["lmdecode"] = [first_lines(ranking.matches) for ranking in rankings]
-        for tally, chosen in zip(tallies.values(), (set(own.words), set(own.names)), strict=True):
+        for tally, chosen in zip(tallies.values(), (set(words), set(own.names)), strict=True):
             for at, query in enumerate(queries):
                 if query not in chosen:
                     continue
@@ -115,12 +116,15 @@ def row(*cells: object) -> str:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--dev", action="store_true", help="only the collections that settings are chosen on")
+    parser.add_argument("--dev", action="store_true", help="the collections that settings are chosen on")
+    parser.add_argument("--every", type=int, default=1, help="take only every N-th word, and all names")
     arguments = parser.parse_args()
     for title, names, recognizer in ROWS:
-        if arguments.dev and names != DEV:
+        if arguments.dev != (names == DEV):
             continue
-        for kind, tally in measure([load_set(arguments, name, recognizer) for name in names]).items():
+        for kind, tally in measure(
+            [load_set(arguments, name, recognizer) for name in names], arguments.every
+        ).items():
             means = [float(np.mean(values)) for values in tally.precisions.values()]
             hits = tally.right_between(MIN_PROBABILITY, 1)
             shares = [hits.sum() / tally.occurrences, hits.mean()]

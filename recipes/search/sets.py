@@ -15,13 +15,14 @@ import lmdecode
 from lmdecode import pretrained
 from lmdecode.collection.search.evidence import Matches
 from lmdecode.collection.search.folding import fold, words
+from lmdecode.collection.search.spotter import Spotter, spotter_for
 from lmdecode.collection.store import Collection
 
 DEV = ("sand", "vivien")
 HELD_OUT = ("boudreau-tessier", "trudelle", "verne", "zola")
 LANGUAGES = {"stanford": "en", "czech": "cs", "danish": "da", "german": "de", "earnings22": "en"}
 """The others are French."""
-MODELS = {"handwriting": "handwriting", "ppocr": "rapidocr", "both": ["handwriting", "rapidocr"]}
+MODELS = {"handwriting": "handwriting", "ppocr": "rapidocr"}
 WORD_LETTERS, NAME_LETTERS = 5, 4
 # About once in a million words.
 _RARE_ZIPF = 3.0
@@ -85,8 +86,17 @@ class Set:
         return dict(places)
 
     @cached_property
+    def _spotter(self) -> Spotter:
+        with Collection(self.path) as collection:
+            return spotter_for(collection.recognizers()[0])
+
+    def _is_query(self, word: str) -> bool:
+        """Some transcribers drew a letter's shape with a character of another script, which search refuses."""
+        return word in self.places and word.isalpha() and not self._spotter.unwritable(word)
+
+    @cached_property
     def words(self) -> list[str]:
-        return sorted(word for word in self.places if len(word) >= WORD_LETTERS and word.isalpha())
+        return sorted(word for word in self.places if len(word) >= WORD_LETTERS and self._is_query(word))
 
     @cached_property
     def names(self) -> list[str]:
@@ -107,7 +117,7 @@ class Set:
                 word for word in names or lower if zipf_frequency(word, LANGUAGES[self.name]) < _RARE_ZIPF
             }
         return sorted(
-            word for word in set(map(fold, names)) if len(word) >= NAME_LETTERS and word in self.places
+            word for word in set(map(fold, names)) if len(word) >= NAME_LETTERS and self._is_query(word)
         )
 
     def occurrences(self, query: str) -> Counter[int]:
@@ -134,7 +144,7 @@ def first_lines(matches: Matches) -> list[int]:
 
 
 def load_set(arguments: argparse.Namespace, name: str, recognizer: str) -> Set:
-    """`recognizer` is handwriting, ppocr, both or wav2vec2. A collection is made once, and kept."""
+    """`recognizer` is handwriting, ppocr or wav2vec2. A collection is made once, and kept."""
     data, path = arguments.data, arguments.work / f"{name}-{recognizer}.collection"
     if path.exists():
         return Set(name, path)

@@ -20,15 +20,16 @@ MATCH = np.dtype(
 )
 Matches = npt.NDArray[np.void]
 
-SPOT_WEIGHTS = (1.25, 1.6, -1.16, -3.11, -0.37, -0.7)
+SPOT_WEIGHTS = (-0.3, 1.84, -1.27, -0.79)
 """For `spot_features`."""
-MATCH_WEIGHTS = (-0.47, 1.04, 1.32)
+MATCH_WEIGHTS = (-0.42, 1.11, 1.3)
 """For `match_features`."""
 HIGHEST = 0.999
 """Only a person's text is certain."""
 
-# Many paths add up, so a spot may score above the best path. More than this many nats of that tell nothing.
-_MOST_GAIN = 3.0
+# The share of the best path's own cost that a query is spared. More would suit the bundled handwriting model,
+# and less PP-OCR, which is in doubt mostly where it has lost the text.
+_EXCUSED = 0.25
 # A word with less doubt than this, in nats, was read clearly.
 _CLEAR = 0.5
 # With this many other matches expected, a match has lost about half of the credit for standing alone.
@@ -36,17 +37,15 @@ _COMPANY = 0.1
 
 
 def spot_features(spots: Spots, letters: int) -> Floats:
-    """A query may be further from the best path if it is long, and if the recogniser is in doubt there.
+    """A query may cost more if it is long, and if the recogniser is in doubt there.
 
-    The last two columns keep "administration" from matching a clear "administrations".
+    The last column counts only in a clear reading. It keeps "administration" from "administrations".
     """
     cost, doubt = -spots["score"].astype(np.float64), spots["doubt"].astype(np.float64)
-    gap = np.maximum(cost - doubt, -_MOST_GAIN)
-    ratio = np.log((cost + _CLEAR) / (doubt + _CLEAR))
     length = np.full(len(spots), np.log(letters))
-    return np.stack(
-        [np.ones(len(spots)), length, gap / np.sqrt(letters), doubt / letters, ratio, length * ratio], 1
-    )
+    excess = (cost - _EXCUSED * doubt) / np.sqrt(letters)
+    contradiction = np.log((cost + _CLEAR) / (doubt + _CLEAR)) * np.exp(-doubt)
+    return np.stack([np.ones(len(spots)), length, excess, length * contradiction], 1)
 
 
 def merged(matches: Matches) -> Matches:
