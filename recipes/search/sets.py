@@ -91,7 +91,7 @@ class Set:
             return spotter_for(collection.recognizers()[0])
 
     def _is_query(self, word: str) -> bool:
-        """Some transcribers drew a letter's shape with a character of another script, which search refuses."""
+        """Some transcribers drew a letter's shape with a character of another script, which no label has."""
         return word in self.places and word.isalpha() and not self._spotter.unwritable(word)
 
     @cached_property

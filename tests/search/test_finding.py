@@ -66,6 +66,11 @@ def test_another_word_that_was_read_clearly_is_no_hit(page, query, line):
     assert not found(page([line]), query)
 
 
+def test_a_short_word_that_was_read_clearly_is_likely_however_common(page):
+    hits = search(page(["il a de la", "de a de"]), ["a", "de"])
+    assert [hit.probability > 0.85 for hit in hits] == [True] * 5
+
+
 def test_each_occurrence_in_a_line_is_a_hit(page):
     assert sorted(hit.span for hit in search(page(["non non et non"]), "non")) == [(0, 3), (4, 7), (11, 14)]
 

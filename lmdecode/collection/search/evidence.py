@@ -32,6 +32,8 @@ HIGHEST = 0.999
 _EXCUSED = 0.25
 # A word with less doubt than this, in nats, was read clearly.
 _CLEAR = 0.5
+# A word of fewer letters counts as having this many, as far as the recogniser is sure of it.
+_SHORT = 4
 # With this many other matches expected, a match has lost about half of the credit for standing alone.
 _COMPANY = 0.1
 
@@ -42,7 +44,7 @@ def spot_features(spots: Spots, letters: int) -> Floats:
     The last column counts only in a clear reading. It keeps "administration" from "administrations".
     """
     cost, doubt = -spots["score"].astype(np.float64), spots["doubt"].astype(np.float64)
-    length = np.full(len(spots), np.log(letters))
+    length = np.log(letters) + max(np.log(_SHORT / letters), 0) * np.exp(-cost)
     excess = (cost - _EXCUSED * doubt) / np.sqrt(letters)
     contradiction = np.log((cost + _CLEAR) / (doubt + _CLEAR)) * np.exp(-doubt)
     return np.stack([np.ones(len(spots)), length, excess, length * contradiction], 1)
