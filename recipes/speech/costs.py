@@ -42,7 +42,7 @@ def first_result(model: str, runs: int) -> None:
     programs = {
         "transformers' pipeline, as it loads the model": ["-c", PIPELINE, CLIP, model, "auto"],
         "transformers' pipeline, float32": ["-c", PIPELINE, CLIP, model, "float32"],
-        "lmdecode transcribe": [*TRANSCRIBE, CLIP, "--model", model],
+        "lmdecode transcribe": [*TRANSCRIBE, CLIP, "--model", model, "--lm", "none"],
     }
     rounds = [[cost(*program) for program in programs.values()] for _ in range(runs)]
     print("| Program | Seconds | CPU seconds | Peak MB |\n|---|--:|--:|--:|")

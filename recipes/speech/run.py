@@ -65,7 +65,7 @@ def load(name: str) -> Callable[[Clip], str]:
             "text"
         ]
     recognizer = Recognizer.load(MODELS[name])
-    decoder = recognizer.decoder()
+    decoder = recognizer.decoder([])
     return lambda clip: recognizer.transcribe((clip.samples, RATE), decoder)[0].text
 
 

@@ -33,4 +33,6 @@ def test_an_lm_fixes_the_default_model_whose_results_name_its_commit(cli, hub, t
     assert (result["model"], result["language"]) == (pretrained.SPEECH, "en")
     assert re.fullmatch("[0-9a-f]{40}", result["revision"])
     assert "warning:" not in outcome.err
-    assert cli("decode", tmp_path / "e").out.startswith("bells\tThey heard the church bells peal at do")
+    assert cli("decode", tmp_path / "e", "--greedy").out.startswith(
+        "bells\tThey heard the church bells peal at do"
+    )
