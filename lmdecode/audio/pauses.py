@@ -158,8 +158,12 @@ class Cutter:
         return stretches
 
 
-def cut_at_pauses(blocks: Iterable[Samples], rate: int) -> Iterator[Stretch]:
-    cutter = Cutter(rate)
+def cut_at_pauses(blocks: Iterable[Samples], rate: int, *, ticks: bool = False) -> Iterator[Stretch]:
+    """With `ticks`, an empty stretch follows each block, so that the caller has its turn during silence."""
+    cutter, heard = Cutter(rate), 0
     for block in blocks:
         yield from cutter.push(block)
+        heard += len(block)
+        if ticks:
+            yield Stretch(heard, block[:0], False)
     yield from cutter.push(np.zeros(0, np.float32), last=True)

@@ -29,6 +29,8 @@ class Cutting:
     """Whether a recording stays in one piece, whatever its pauses."""
     holds_words: Callable[[Signal], bool] | None = None
     """Asked about sound that does not seem to be speech. Without it, such sound is left out."""
+    marks_gaps: bool = False
+    """Whether a long stretch that is left out gives an excerpt with a `gap`, so that work can pause there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,8 @@ class Excerpt:
     scale: float = 1.0
     """The seconds, or the pixels of the line as it was given, that one column of the signal covers."""
     given: KnownText | None = None
+    gap: float = 0.0
+    """If it only marks music or silence that was left out, the seconds of that."""
 
 
 def place_of(item: Item) -> Place:

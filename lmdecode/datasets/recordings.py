@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from lmdecode.audio.pauses import cut_at_pauses
+from lmdecode.audio.pauses import MAX_SECONDS, cut_at_pauses
 from lmdecode.audio.reading import audio_channels, audio_seconds, stream_audio
 from lmdecode.datasets.excerpts import Cutting, Excerpt, place_of, reference_of
 from lmdecode.datasets.listings import seconds_to_read
@@ -71,14 +71,21 @@ def cut_recording(item: Item, cutting: Cutting) -> Iterator[Excerpt]:
             return
         utterances = _speech(chain(head, blocks), place, cutting)
     count = 0
-    for count, excerpt in enumerate(utterances, 1):
-        yield replace(excerpt, place=replace(excerpt.place, part=str(count)))
+    for excerpt in utterances:
+        count += not excerpt.gap
+        yield excerpt if excerpt.gap else replace(excerpt, place=replace(excerpt.place, part=str(count)))
     if not count:
         yield whole
 
 
 def _speech(blocks: Iterator[Signal], whole: Place, cutting: Cutting) -> Iterator[Excerpt]:
-    for start, samples, is_speech in cut_at_pauses(blocks, cutting.resolution):
-        if is_speech or (cutting.holds_words and cutting.holds_words(samples)):
-            place = replace(whole, start=whole.start + start / cutting.resolution)
-            yield Excerpt(place, samples, 1 / cutting.resolution)
+    rate, passed_on = cutting.resolution, 0.0
+    for start, samples, is_speech in cut_at_pauses(blocks, rate, ticks=cutting.marks_gaps):
+        if not len(samples):
+            # An utterance that has not ended yet may reach back, and a gap must come before it.
+            if start / rate - passed_on > 2 * MAX_SECONDS:
+                yield Excerpt(replace(whole, start=whole.start + passed_on), None, gap=MAX_SECONDS)
+                passed_on += MAX_SECONDS
+        elif is_speech or (cutting.holds_words and cutting.holds_words(samples)):
+            passed_on = (start + len(samples)) / rate
+            yield Excerpt(replace(whole, start=whole.start + start / rate), samples, 1 / rate)

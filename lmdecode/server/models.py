@@ -80,7 +80,7 @@ class Models:
         self.names = [pretrained.SPEECH, pretrained.HANDWRITING]
         """What clients may be told of the models."""
         if "model" in options:
-            named = self._loaded[str(options["model"])] = Inputs([], options, None, True, 0).transcriber()
+            named = self._loaded[str(options["model"])] = _load(Inputs([], options, None, True, 0))
             self._only = "image" if named.reader.info.images else "audio"
             self.names = list(named.provenance().models[:1]) or ["lmdecode"]
 
@@ -123,7 +123,7 @@ class Models:
                 exported_folder(pretrained.DETECTOR)
                 self._has_detector = True
             if model not in self._loaded:
-                self._loaded[model] = inputs.transcriber()
+                self._loaded[model] = _load(inputs)
             found = self._in_language(model, hints.language) if hints.language else self._loaded[model]
         hotwords = dict.fromkeys(hints.keywords) | dict(found.hotwords or {})  # type: ignore[arg-type]
         context = "\n".join(filter(None, (found.context, hints.prompt)))
@@ -138,9 +138,17 @@ class Models:
         plain = self._loaded[model]
         assert isinstance(plain.reader, Network)
         reader = replace(plain.reader, info=replace(plain.reader.info, language=language))
-        if not getattr(plain.decoder, "automatic", False):
+        if not plain.decoder.automatic:
             return replace(plain, reader=reader)
         return Transcriber.from_options(reader, self._options)
+
+
+def _load(inputs: Inputs) -> Transcriber:
+    """An hour of music must give up its turn as often as an hour of speech."""
+    [reader] = inputs.readers()
+    assert isinstance(reader, Network)
+    pausing = replace(reader, cutting=replace(reader.cutting, marks_gaps=True))
+    return Transcriber.from_options(pausing, inputs.options)
 
 
 @contextmanager

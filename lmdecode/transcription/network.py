@@ -97,7 +97,10 @@ class Network:
                         yield self._run([*waiting, (replace(document, unfinished=True), pending)])
                         report(max(excerpt.place.start - reached, 0))
                         waiting, pending, held = [], [], 0.0
-                    reached = reached if pending else excerpt.place.start
+                    reached = reached if pending or held else excerpt.place.start
+                    if excerpt.gap:
+                        held += excerpt.gap
+                        continue
                     if isinstance(excerpt.signal, Iterator):
                         matrix = long_emissions(excerpt.signal, self.backend, report)
                         held += len(matrix) * self.backend.stride * excerpt.scale

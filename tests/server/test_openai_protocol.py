@@ -7,6 +7,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import openai
 import pypdfium2
 import pytest
@@ -16,7 +17,7 @@ from lmdecode import InputError, Recognizer
 from lmdecode.server import models
 from tests.decoding.toys import unigrams
 from tests.server.conftest import LETTER, book, saved, scan
-from tests.server.tones import wav
+from tests.server.tones import RATE, wav
 
 SCANS = "/v1/scans/transcriptions"
 
@@ -81,6 +82,13 @@ def test_the_prompt_is_the_context(serve, monkeypatch, tmp_path):
     hear(client, "a", prompt="we sell beds")
     hear(client, "a")
     assert contexts == ["a shop\nwe sell beds", "a shop"]
+
+
+def test_the_language_chooses_the_lm_of_its_own_request(serve):
+    client = serve(lm=None).client()
+    # Welsh has no word list.
+    for language, word in [("de", "von"), ("nl", "van"), ("German", "von"), ("cy", "van")]:
+        assert hear(client, "v?n", language=language).text == word
 
 
 def test_a_language_is_a_code_or_a_name_and_never_a_path(serve, tmp_path):
@@ -206,3 +214,17 @@ def test_the_manuals_example(serve, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     exec(example.replace("http://127.0.0.1:8000", serve().url), {})
     assert capsys.readouterr().out == "we use TeamViewer\n"
+
+
+def test_a_long_silence_changes_no_text(serve, network, speech):
+    sound = wav(np.concatenate([np.zeros(100 * RATE), speech, np.zeros(70 * RATE), speech]))
+    recognizer = Recognizer(network)
+    [expected] = recognizer.results(sound, recognizer.decoder([]))
+    lines = json.loads(
+        hear(
+            serve().client(), sound, "1.wav", response_format="text", extra_body={"response_format": "jsonl"}
+        )
+    )["lines"]
+    assert [(line["id"], line["text"]) for line in lines] == [
+        (part.id, part.text) for part in expected.segments
+    ]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import openai
 import pytest
 
@@ -14,7 +15,7 @@ from lmdecode.server.names import stem_and_suffix
 from lmdecode.server.refusals import Discretion
 from tests.server.conftest import form, until
 from tests.server.test_openai_protocol import SCANS, hear
-from tests.server.tones import wav
+from tests.server.tones import RATE, wav
 
 SPEECH = "/v1/audio/transcriptions"
 
@@ -178,12 +179,17 @@ def test_a_client_that_leaves_cancels_its_work(serve, network, long_speech, stre
     assert sum(heard) < len(long_speech) * 0.6
 
 
-def test_a_long_recording_holds_up_no_short_one_and_stopping_answers_both(serve, network, long_speech):
+@pytest.mark.parametrize("silent", [False, True])
+def test_a_long_recording_holds_up_no_short_one_and_stopping_answers_both(
+    serve, network, long_speech, speech, silent
+):
     server, order = serve(), []
+    if silent:
+        long_speech = np.concatenate([speech, np.zeros(200 * RATE), speech])
     network.may_go_on.clear()
 
     def ask(name, sound):
-        assert hear(server.client(), sound).text
+        assert hear(server.client(), sound, response_format="srt")
         order.append(name)
 
     threads = [threading.Thread(target=ask, args=job) for job in (("long", long_speech), ("short", "a"))]

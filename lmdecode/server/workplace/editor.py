@@ -37,7 +37,7 @@ class Editor:
     def __init__(self, collection: Path, options: Options, discretion: Discretion) -> None:
         self._collection, self._discreet = collection, discretion
         self._options = options | {"greedy": False, "sentence_case": False, "drop_fillers": False}
-        self._explainers: list[tuple[RecognizerInfo, Explainer]] = []
+        self._transcribers: list[tuple[RecognizerInfo, Transcriber]] = []
 
     def page(self, key: int, line: int | None) -> str:
         """`line` is the key of one that the page must have."""
@@ -56,7 +56,7 @@ class Editor:
             raise Refusal(404, "no text was found in this document, so there is nothing to proofread")
         if fault:
             document = replace(document, item=None, page=None)
-        explainer = self._explainer(whole.recognizer)
+        explainer = Explainer(self._transcriber(whole.recognizer), [document])
         items = list(explainer([document]))
         media = loaders([], [replace(document, segments=[item.utterance for item in items])])
         top = rendered(
@@ -74,15 +74,15 @@ class Editor:
         summary = summarize(explainer, items)
         return render_page(listed.name, explainer, items, summary, media, places, own_file("keeper.js"), top)
 
-    def _explainer(self, recognizer: RecognizerInfo) -> Explainer:
-        for known, explainer in self._explainers:
+    def _transcriber(self, recognizer: RecognizerInfo) -> Transcriber:
+        for known, transcriber in self._transcribers:
             if known == recognizer:
-                return explainer
+                return transcriber
         reader = SavedEmissions(recognizer)
         try:
             transcriber = Transcriber.from_options(reader, self._options)
         except (InputError, MissingExtraError):
             # The server's decoder is for another recogniser, or this one's LMs are out of reach.
             transcriber = Transcriber.from_options(reader, {"lm": "none"})
-        self._explainers.append((recognizer, Explainer(transcriber)))
-        return self._explainers[-1][1]
+        self._transcribers.append((recognizer, transcriber))
+        return transcriber
