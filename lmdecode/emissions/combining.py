@@ -41,7 +41,7 @@ class Combiner:
         ]
 
     def slots(self, recognizer: int, emissions: Emissions) -> _core.Slots:
-        """One recogniser's confusion network, with its expected `length` and `errors` in characters."""
+        """One recogniser's confusion network, with its expected `length` and `errors`."""
         sparse = (
             emissions if isinstance(emissions, SparseEmissions) else SparseEmissions.from_dense(emissions)
         )

@@ -23,7 +23,7 @@ class Tally:
 
 
 def doubts(tallies: Sequence[Tally]) -> list[float]:
-    """Expected errors for each character. What another recogniser reads and this one does not is an error."""
+    """Expected wrong labels for each character. What another recogniser reads and this one does not is an error."""
     length = max(tally.characters for tally in tallies)
     return [
         (tally.errors + _missed(tally, tallies) + _PRIOR_ERRORS) / (length + _PRIOR_CHARACTERS)
@@ -52,6 +52,8 @@ def needed(tallies: Sequence[Tally]) -> list[bool]:
     most_lacking = _NEEDLESS_LACK * surest.letters.total() + _STRAY_LETTERS
 
     def adds(tally: Tally, doubt: float) -> bool:
+        if tally.can_write(".") and not surest.can_write("."):  # it adds the punctuation
+            return True
         lacking = sum(count for letter, count in surest.letters.items() if not tally.can_write(letter))
         return doubt < _NEEDLESS_DOUBT * min(own) and lacking <= most_lacking
 

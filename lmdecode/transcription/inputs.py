@@ -84,7 +84,8 @@ class Inputs:
             threads = self.options.get("threads")
             given = {name: value for name, value in loading(self.options).items() if value is not None}
             model = Recognizer.load(model, device=device or "auto", threads=threads, **given)
-            commit = f" (commit {model.info.revision:.7})" if model.info.revision else ""
+            commits = " + ".join(revision[:7] for revision in (model.info.revision or "").split(" + "))
+            commit = commits and f" (commit {commits})"
             precision = getattr(model.backend, "precision", "float32")
             rounded = "" if precision == "float32" else f", in {precision}"
             name = model.name if model.info.members else self.options["model"]

@@ -54,6 +54,10 @@ def test_one_that_adds_nothing_reads_only_a_sample(text, doubt):
     assert (good.read, needless.read) == (30, SAMPLE_LINES)
 
 
+def test_the_only_one_that_punctuates_goes_on_reading():
+    assert shares_of(plain=Scripted(TEXT, 0.01), rich=Scripted(TEXT + ".", 0.2)).keys() == {"plain", "rich"}
+
+
 @pytest.fixture(scope="module")
 def collection(tmp_path_factory):
     path = tmp_path_factory.mktemp("pair") / "page.collection"

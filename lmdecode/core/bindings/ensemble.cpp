@@ -19,15 +19,13 @@ struct Writing {
   StandIns stand_ins;
 };
 
-// What one recogniser made of one input.
-struct SlotRow {
-  Slots slots;
+struct SlotRow : Reading {
   const Writing* writing;
 };
 
-SlotRow read(const Writing& writing, const Input& input) {
+SlotRow row_of(const Writing& writing, const Input& input) {
   if (!input.emissions.sparse) throw nb::type_error("slots are made of sparse emissions");
-  return {slots_of(*input.emissions.sparse, input.emissions.frames, writing.spellings), &writing};
+  return {read(*input.emissions.sparse, input.emissions.frames, writing.spellings), &writing};
 }
 
 auto combined(const std::vector<const SlotRow*>& rows, const std::vector<double>& shares, double drift,
@@ -44,11 +42,11 @@ auto combined(const std::vector<const SlotRow*>& rows, const std::vector<double>
 void bind_ensemble(nb::module_& module) {
   module.attr("UNWRITABLE") = kUnwritable;
   nb::class_<SlotRow>(module, "Slots")
-      .def_prop_ro("length", [](const SlotRow& row) { return expected_length(row.slots); })
-      .def_prop_ro("errors", [](const SlotRow& row) { return expected_errors(row.slots); });
+      .def_prop_ro("length", [](const SlotRow& row) { return row.length; })
+      .def_prop_ro("errors", [](const SlotRow& row) { return row.errors; });
   nb::class_<Writing>(module, "Writing")
       .def(nb::init<Spellings, StandIns>(), "spellings"_a, "stand_ins"_a)
-      .def("slots", &read, "emissions"_a, nb::keep_alive<0, 1>());
+      .def("slots", &row_of, "emissions"_a, nb::keep_alive<0, 1>());
   module.def("combine", &combined, "rows"_a, "shares"_a, "drift"_a, "nothing"_a, "frames"_a,
              nb::call_guard<nb::gil_scoped_release>());
 }

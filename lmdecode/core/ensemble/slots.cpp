@@ -73,6 +73,13 @@ size_t offset_along(const std::vector<Character>& piece, const std::vector<Chara
   return best;
 }
 
+// The probability that the likeliest of the labels, or of none, is wrong.
+float doubt(const Onsets& labels) {
+  const float any = total(labels),
+              likeliest = std::max_element(labels.begin(), labels.end(), is_less_likely)->probability;
+  return 1 - std::max(likeliest / std::max(any, 1.0f), 1 - any);
+}
+
 // Appends a slot for each character of the longest label.
 void spell(const Onsets& labels, const Spellings& spellings, float place, Slots& slots) {
   const auto& likeliest =
@@ -121,14 +128,14 @@ void add(std::vector<Choice>& choices, Character character, float probability) {
   }
 }
 
-Slots slots_of(const search::SparseRows& rows, size_t frames, const Spellings& spellings) {
+Reading read(const search::SparseRows& rows, size_t frames, const Spellings& spellings) {
   std::vector<Onsets> onsets;
   std::vector<float> totals;
   for (size_t frame = 0; frame < frames; ++frame) {
     onsets.push_back(onsets_at(rows, frame, spellings));
     totals.push_back(total(onsets.back()));
   }
-  Slots slots;
+  Reading reading;
   const std::vector<size_t> bounds = runs_of(totals);
   for (size_t run = 0; run + 1 < bounds.size(); ++run) {
     Onsets labels;
@@ -137,23 +144,13 @@ Slots slots_of(const search::SparseRows& rows, size_t frames, const Spellings& s
       for (const auto& [label, probability] : onsets[frame]) add(labels, label, probability);
       middle += totals[frame] * (static_cast<double>(frame) + 0.5) / static_cast<double>(frames);
     }
-    if (!labels.empty()) spell(labels, spellings, static_cast<float>(middle / total(labels)), slots);
+    if (labels.empty()) continue;
+    spell(labels, spellings, static_cast<float>(middle / total(labels)), reading.slots);
+    reading.errors += doubt(labels);
   }
-  trim(slots);
-  return slots;
-}
-
-double expected_length(const Slots& slots) {
-  double length = 0;
-  for (const Slot& slot : slots) length += 1 - slot.choices[0].probability;
-  return length;
-}
-
-double expected_errors(const Slots& slots) {
-  double errors = 0;
-  for (const Slot& slot : slots)
-    errors += 1 - std::max_element(slot.choices.begin(), slot.choices.end(), is_less_likely)->probability;
-  return errors;
+  trim(reading.slots);
+  for (const Slot& slot : reading.slots) reading.length += 1 - slot.choices[0].probability;
+  return reading;
 }
 
 }  // namespace lmdecode::ensemble

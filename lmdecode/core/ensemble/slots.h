@@ -28,12 +28,15 @@ using Slots = std::vector<Slot>;
 // The characters of each label. The blank and other silent labels have none.
 using Spellings = std::vector<std::vector<Character>>;
 
-Slots slots_of(const search::SparseRows& rows, size_t frames, const Spellings& spellings);
+// What one recogniser made of one input.
+struct Reading {
+  Slots slots;
+  // By its own account: how many characters there are, and how many of its likeliest labels are wrong.
+  // A word piece counts once, since its rivals are often other ways to spell the same word.
+  double length = 0, errors = 0;
+};
 
-// How many characters the slots hold, and how many of their likeliest choices are wrong, by their own
-// account.
-double expected_length(const Slots& slots);
-double expected_errors(const Slots& slots);
+Reading read(const search::SparseRows& rows, size_t frames, const Spellings& spellings);
 
 // Adds to the probability of a character, and keeps the order.
 void add(std::vector<Choice>& choices, Character character, float probability);
