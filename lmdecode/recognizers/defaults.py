@@ -47,7 +47,7 @@ def build_decoder(
     """
     is_default = saved is None and lm is None
     if is_default and origin.members:
-        origin = replace(origin, model=next(filter(_has_lms, origin.members), origin.members[0]))
+        origin = replace(origin, model=lm_owner(origin.members))
     if is_default and (folder := _model_folder(origin.model)):
         if (folder / DECODER_FOLDER).is_dir():
             saved = folder / DECODER_FOLDER
@@ -92,6 +92,11 @@ def _undelimited(labels: Sequence[str]) -> list[str]:
 
 def _hub_name(model: str) -> str:
     return model.partition("@")[0]
+
+
+def lm_owner(models: Sequence[str]) -> str:
+    """Of several that read together, the one whose default LMs they take."""
+    return next(filter(_has_lms, models), models[0])
 
 
 def _has_lms(model: str) -> bool:

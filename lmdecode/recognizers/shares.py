@@ -23,7 +23,7 @@ class Tally:
 
 
 def doubts(tallies: Sequence[Tally]) -> list[float]:
-    """Expected wrong labels for each character. What another recogniser reads and this one does not is an error."""
+    """Expected wrong labels for each character. What only another recogniser reads counts too."""
     length = max(tally.characters for tally in tallies)
     return [
         (tally.errors + _missed(tally, tallies) + _PRIOR_ERRORS) / (length + _PRIOR_CHARACTERS)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
+from statistics import mode
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -130,7 +131,8 @@ class Explainer:
     def __init__(self, transcriber: Transcriber, documents: Sequence[Document] = ()) -> None:
         """Each document is read with its own LMs and weights, and explained by those of all `documents`."""
         lines = [line.emissions for one in documents for line in one.segments if line.emissions is not None]
-        decoder = self.decoder = transcriber.decoder.for_document(lines) if lines else transcriber.decoder
+        general = mode(map(transcriber.general_decoder, documents)) if documents else transcriber.decoder
+        decoder = self.decoder = general.for_document(lines) if lines else general
         self.comparer = Comparer(decoder, transcriber.hotwords)
         self.weights = {name: weight for name, weight in decoder.weights.items() if weight}
         self.plan = plan_stages(transcriber, decoder)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, TypedDict, Unpack
 
 from lmdecode import pretrained
@@ -25,6 +26,7 @@ from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.live import STEP_SECONDS, LiveStream
 from lmdecode.transcription.network import Network, unread
 from lmdecode.transcription.options import Hotwords, LMs
+from lmdecode.transcription.own_decoders import OwnDecoders
 from lmdecode.transcription.segmenting import with_segmenter
 from lmdecode.transcription.together import Together
 from lmdecode.transcription.transcriber import Transcriber, read_whole
@@ -208,6 +210,10 @@ class Recognizer:
         self._default_decoder = self._default_decoder or self.decoder()
         return self._default_decoder
 
+    @cached_property
+    def _members_decoders(self) -> OwnDecoders:
+        return OwnDecoders(self.info, self._own_decoder(), partial(build_decoder, device=self.device))
+
     def _results(
         self,
         paths: Sources,
@@ -218,6 +224,8 @@ class Recognizer:
         **options: Any,
     ) -> Iterator[Document]:
         items = self._items(paths, repeats=repeats, channel=channel)
+        if decoder is None and self.info.members and not options.get("greedy"):
+            options["own_decoders"] = self._members_decoders
         decoder = decoder or (self.decoder([]) if options.get("greedy") else self._own_decoder())
         for batch in Transcriber(decoder, reader=self.network, **options).batches(unread(items)):
             yield from batch

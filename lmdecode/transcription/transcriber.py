@@ -5,7 +5,7 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from threading import Event
@@ -24,6 +24,7 @@ from lmdecode.text.spoken import is_english, timed_by_sound, without_fillers
 from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.network import Advance
 from lmdecode.transcription.options import Hotwords, Options, decoder_for, describe, hotwords_of
+from lmdecode.transcription.own_decoders import OwnDecoders
 from lmdecode.transcription.saved import SavedEmissions
 
 _DENSE_LABELS = 512
@@ -63,6 +64,8 @@ class Transcriber:
     reader: Reader = SavedEmissions(RecognizerInfo([]))  # noqa: RUF009
     batch_size: int = BATCH_SIZE
     keep_emissions: bool = False
+    own_decoders: OwnDecoders | None = None
+    """Where several recognisers read together with their default LMs."""
     drop_fillers: bool = False
 
     @classmethod
@@ -76,6 +79,11 @@ class Transcriber:
         # Only a recogniser or a neural LM brings in torch.
         if (threads := options.get("threads")) and (torch := sys.modules.get("torch")):
             torch.set_num_threads(threads)
+        own = None
+        if reader.info.members and not options.keys() & {"lm", "decoder"}:
+            own = OwnDecoders(
+                reader.info, decoder, partial(decoder_for, options=options, device=reader.device)
+            )
         return cls(
             decoder,
             greedy=greedy,
@@ -87,6 +95,7 @@ class Transcriber:
             drop_fillers=options.get("drop_fillers", False),
             reader=reader,
             batch_size=options.get("batch_size", BATCH_SIZE),
+            own_decoders=own,
         )
 
     def batches(
@@ -149,10 +158,15 @@ class Transcriber:
         if self.greedy or document.error or not lines:
             return self.decoder
         try:
-            return self.decoder.for_document(lines)
+            return self.general_decoder(document).for_document(lines)
         except InputError:
             # The search will say which line is at fault.
             return self.decoder
+
+    def general_decoder(self, document: Document) -> Decoder:
+        """That of the recognisers which read the document, before it is fitted to the text."""
+        own = self.own_decoders
+        return own(document) if own and own.default is self.decoder else self.decoder
 
     def _searched(self, documents: Sequence[Document]) -> list[Document]:
         """The n-th lines of all the pages are decoded together, each after the line before it."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 import lmdecode
 from lmdecode import InputError, Recognizer
@@ -86,6 +87,15 @@ def test_a_collection_is_searched_explained_and_tuned(cli, collection, tmp_path)
     assert all(step in explained for step in ("handwriting alone", "rapidocr alone", "Recognisers together"))
     assert cli("tune", collection, "--lm", "french", "-o", tmp_path / "tuned").status == 0
     assert "jardin" in cli("decode", collection, "--decoder", tmp_path / "tuned").out
+
+
+def test_on_clean_print_the_handwriting_model_and_its_lms_are_left_out():
+    codes = [f"Item {row} QX{row}7-K9Z{row} WRT/{row}48 costs {row}3.50" for row in range(1, 8)]
+    page = Image.new("L", (460, 280), "white")
+    ImageDraw.Draw(page).text((20, 20), "\n".join(codes), "black", ImageFont.load_default(20), spacing=14)
+    [read] = Recognizer.load(["handwriting", "rapidocr"], segmenter="rapidocr", threads=1).results(page)
+    assert (read.text.splitlines(), read.shares) == (codes, {"rapidocr": 1})
+    assert "french-lstm" not in read.provenance.models
 
 
 def test_two_speech_models_read_together(cli, speech_model, make_speech_model, clips):

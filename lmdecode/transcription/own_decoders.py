@@ -1,0 +1,30 @@
+"""The default LMs of several recognisers are those of one of them, and go where it adds nothing."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lmdecode.decoding.decoder import Decoder
+from lmdecode.recognizers.defaults import lm_owner
+from lmdecode.records import Document, RecognizerInfo
+
+
+class OwnDecoders:
+    """`default` is the decoder of all the recognisers of `info`, and `build` makes that of some."""
+
+    def __init__(
+        self, info: RecognizerInfo, default: Decoder, build: Callable[[RecognizerInfo], Decoder]
+    ) -> None:
+        self.default = default
+        self._info, self._build = info, build
+        self._owners = {tuple(info.members): lm_owner(info.members)}
+        self._decoders = {lm_owner(info.members): default}
+
+    def __call__(self, document: Document) -> Decoder:
+        members = tuple(name for name in self._info.members if name in document.shares)
+        if not members:
+            return self.default
+        if members not in self._owners:  # finding out may ask the hub
+            self._owners[members] = lm_owner(members)
+        if (owner := self._owners[members]) not in self._decoders:
+            self._decoders[owner] = self._build(replace(self._info, members=[owner]))
+        return self._decoders[owner]
