@@ -103,6 +103,10 @@ class Models:
         else:
             page_numbers(path)
         with _loading():
+            if not self._has_detector and modality == "image" and any(map(is_scan, items)):
+                # A recogniser that has once failed to fetch it never tries again, and a server lasts.
+                exported_folder(pretrained.DETECTOR)
+                self._has_detector = True
             return Inputs(items, self._options_for(modality, items), modality, single=True, total=len(items))
 
     def _options_for(self, modality: Modality, items: Sequence[Item]) -> Options:
@@ -118,10 +122,6 @@ class Models:
         """The hints come on top of the server's own hotwords and context."""
         model = str(inputs.options["model"])
         with _loading():
-            if not self._has_detector and inputs.modality == "image" and any(map(is_scan, inputs.items)):
-                # A recogniser that has once failed to fetch it never tries again, and a server lasts.
-                exported_folder(pretrained.DETECTOR)
-                self._has_detector = True
             if model not in self._loaded:
                 self._loaded[model] = _load(inputs)
             found = self._in_language(model, hints.language) if hints.language else self._loaded[model]
