@@ -1,7 +1,8 @@
 """One utterance explained: its text at each stage, what changed and why, and the causes of its errors."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from statistics import mode
@@ -10,8 +11,9 @@ from typing import Literal, NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from lmdecode.decoding.comparison import Comparer, Rivalry
+from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
-from lmdecode.records import Document, Segment
+from lmdecode.records import Document, Emissions, Segment
 from lmdecode.report.characters import by_character
 from lmdecode.report.own_text import laid_over, own_text
 from lmdecode.report.passages import Passage, shortened
@@ -129,10 +131,10 @@ class _Draft:
 
 class Explainer:
     def __init__(self, transcriber: Transcriber, documents: Sequence[Document] = ()) -> None:
-        """Each document is read with its own LMs and weights, and explained by those of all `documents`."""
-        lines = [line.emissions for one in documents for line in one.segments if line.emissions is not None]
+        """Each document is read with its own LMs. Only those of the main language are explained."""
         general = mode(map(transcriber.general_decoder, documents)) if documents else transcriber.decoder
-        decoder = self.decoder = general.for_document(lines) if lines else general
+        decoder = self.decoder = _of_main_language(general, documents)
+        self._chooses = general.automatic
         self.comparer = Comparer(decoder, transcriber.hotwords)
         self.weights = {name: weight for name, weight in decoder.weights.items() if weight}
         self.plan = plan_stages(transcriber, decoder)
@@ -145,8 +147,13 @@ class Explainer:
         scored = iter(self.comparer.compare([_rivalry(draft) for draft in contested]))
         for draft in drafts:
             ours, *rivals = next(scored) if draft.changed or draft.wrong else [None]
-            gaps = [self._gaps(ours, rival) if ours and rival else None for rival in rivals]
+            known = ours if self._explains(draft.document) else None
+            gaps = [self._gaps(known, rival) if known and rival else None for rival in rivals]
             yield self._explanation(draft, gaps)
+
+    def _explains(self, document: Document) -> bool:
+        """Whether it was read with the LMs that the stages are named after."""
+        return not self._chooses or document.language in (None, self.decoder.language)
 
     def key(self, word: str) -> str:
         """A recogniser that writes one case cannot be wrong about case."""
@@ -165,7 +172,7 @@ class Explainer:
                     utterance, by_character(finals[line]), earlier, context, own_text(document, line)
                 )
                 for passage in shortened(whole):
-                    yield self._draft(passage, document)
+                    yield self._draft(passage, replace(document, language=results[-1].language))
 
     def _draft(self, passage: Passage, document: Document) -> _Draft:
         texts = [*passage.earlier, [word.text for word in passage.result.words]]
@@ -251,6 +258,15 @@ class Explainer:
         gaps |= {name: w * (ours.scores[name] - theirs.scores[name]) for name, w in self.weights.items()}
         rest = ours.score - theirs.score - sum(gaps.values())
         return gaps | {BONUSES: rest} if abs(rest) > _TIE else gaps
+
+
+def _of_main_language(decoder: Decoder, documents: Sequence[Document]) -> Decoder:
+    lines_in: dict[str | None, list[Emissions]] = defaultdict(list)
+    for document in documents:
+        if lines := [line.emissions for line in document.segments if line.emissions is not None]:
+            lines_in[decoder.for_document(lines).language if decoder.automatic else None] += lines
+    known = [lines for language, lines in lines_in.items() if language] or list(lines_in.values())
+    return decoder.for_document(max(known, key=len)) if known else decoder
 
 
 def _steps(draft: _Draft, stage: int, has_reference: bool) -> Iterator[Step]:

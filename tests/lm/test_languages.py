@@ -144,6 +144,9 @@ def test_a_folder_of_mixed_languages_needs_no_flag(tmp_path):
     assert [(one.language, one.text) for one in documents] == [
         (code, text) for code, (_, text) in read.items()
     ]
+    report = lmdecode.explain(tmp_path / "pages.npz", labels=tmp_path / "labels.json")
+    authors = [[change.author for change in item.changes] for item in report.items]
+    assert authors == [["da.bin"], [None]]
 
 
 def test_the_handwriting_model_keeps_its_french_lms_for_french_alone():

@@ -319,13 +319,12 @@ def test_confidences_are_fitted_to_references_without_spaces():
     assert words[0].confidence > 0.9 and words[1].confidence < 0.2
 
 
-def test_a_word_lm_that_lacks_the_hindi_words_gets_a_notice(tmp_path, caplog):
+def test_a_word_lm_that_lacks_the_hindi_words_stands_down(tmp_path):
     letters = "कखगघचछजझटठ"
     text = " ".join(f"{a}ा{b}ी" for a in letters for b in letters[:5])
     lm = train(tmp_path, "lm.arpa", [" ".join(f"{a}ी{a}ा" for a in letters)] * 5, order=2)
     labels = ["", *sorted(set(text))]
-    Decoder(labels, {lm: 0.1}).decode(said(labels, text))
-    assert "50 of 50 longer words" in caplog.text
+    assert Decoder(labels, lm).for_document([said(labels, text)]).weights == {"lm.arpa": 0}
 
 
 @pytest.mark.parametrize(("text", "reference"), [("ışık için", "IŞIK İÇİN"), ("IŞIK İÇİN", "ışık için")])
