@@ -224,6 +224,14 @@ def test_an_onnx_recogniser_is_named_and_gets_an_lm(cli, tmp_path):
     assert "gone.onnx, which is not there" in cli("transcribe", line, "--model", tmp_path / "mine").err
 
 
+def test_the_general_lm_is_that_of_the_language_of_the_text(cli, tmp_path):
+    (text := tmp_path / "text.txt").write_text(
+        "vi har været på landet, og det var meget godt\n" * 20, "utf-8"
+    )
+    assert cli("adapt", "--text", text, "--from", "rapidocr", "-o", tmp_path / "mine").status == 0
+    assert list(Recognizer.load(tmp_path / "mine").decoder().lms) == ["da.bin", "collection-chars.bin"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from lmdecode import pretrained
 from lmdecode.decoding.decoder import Decoder
+from lmdecode.decoding.defaults import kind_of
+from lmdecode.decoding.lms.automatic import lms_for
 from lmdecode.lm.corpus import read_text
+from lmdecode.lm.languages.identifying import identify_language
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.training.domain_lm import SAMPLE_LINES, Text, Unit, build_domain_lm, can_mix
 
@@ -22,6 +25,13 @@ def general_lm(decoder: Decoder, unit: Unit, sample: list[str]) -> NgramLM | Non
     """The LM to mix a collection's own with: the decoder's of this unit, or else a bundled one."""
     own = [lm for lm in decoder.lms.values() if isinstance(lm, NgramLM) and lm.unit == unit]
     return next((lm for lm in own or [NgramLM(GENERAL[unit])] if can_mix(lm, unit, sample)), None)
+
+
+def with_language_of(decoder: Decoder, sample: list[str]) -> Decoder:
+    """`decoder` with the LMs of a text's language, if that has any."""
+    if (language := identify_language("\n".join(sample))) is None:
+        return decoder
+    return decoder.replace(lm=list(lms_for(language, written=kind_of(decoder.alphabet) == "writing")))
 
 
 def mixed_lm(

@@ -14,7 +14,14 @@ from lmdecode.lm.languages.names import LANGUAGES
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.error_rates import Metric
 from lmdecode.training.adaptation.collection import LEAST_LINES
-from lmdecode.training.adaptation.language import first_lines, general_lm, lm_name, mixed_lm, with_lm
+from lmdecode.training.adaptation.language import (
+    first_lines,
+    general_lm,
+    lm_name,
+    mixed_lm,
+    with_language_of,
+    with_lm,
+)
 from lmdecode.training.adaptation.reading import Line
 from lmdecode.training.adaptation.record import Adaptation, Journal, Step
 from lmdecode.training.adaptation.self_training import pages_to_correct, surest_stretches
@@ -129,6 +136,8 @@ class Adapter:
         own = chosen = self.best.decoder
         if own.automatic:
             chosen = own.for_document(self.best.emissions(self.trials.judges))
+        if own.automatic and not chosen.lms:
+            chosen = with_language_of(own, first_lines(self._texts()))
         if is_other := chosen.lms.keys() != own.lms.keys():
             self._attempt(f"general LM of {LANGUAGES[str(chosen.language)]}", lambda: self._tuned(chosen))
         if self._texts():
