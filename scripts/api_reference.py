@@ -34,7 +34,10 @@ _INTRODUCTION = """# API reference
 
 This page is made from the source by `python scripts/api_reference.py`. After `import lmdecode`, the examples
 run in order in lmdecode's own folder. A `StrPath` is a string or a path. `Sources` are files, folders,
-manifests or [objects in memory](recordings.md#from-memory), alone or in a list. A keyword of `**options` is
+manifests or [objects in memory](recordings.md#from-memory), alone or in a list. `EmissionsLike` is a
+(frames, labels) array, tensor or `SparseEmissions`, and `BatchLike` a list of those or one padded array.
+An `LM` is a language, a file, a folder, a hub name or a `LanguageModel`, and `LMs` one, a list, or a mapping
+to weights. A keyword of `**options` is
 the [flag](transcribing.md) of the same name."""
 
 

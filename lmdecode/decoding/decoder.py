@@ -9,6 +9,8 @@ from functools import cached_property
 from itertools import repeat
 from typing import Any, Self
 
+import numpy.typing as npt
+
 from lmdecode.decoding import storage
 from lmdecode.decoding.alignment import forced_path, greedy_path
 from lmdecode.decoding.confidence import Calibration, usual_calibration
@@ -24,9 +26,9 @@ from lmdecode.decoding.lms.weighted import WeightedLM, gather, without_automatic
 from lmdecode.decoding.options import MAX_BEAM, Options, check_count
 from lmdecode.decoding.rendering import Token
 from lmdecode.decoding.stream import Stream
-from lmdecode.emissions.checking import as_batch, as_logits
+from lmdecode.emissions.checking import BatchLike, EmissionsLike, Tensor, as_batch, as_logits
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import LanguageModel, traits
+from lmdecode.lm.contract import LanguageModel, LMs, traits
 from lmdecode.storage.files import StrPath
 from lmdecode.text.alphabet import Alphabet
 from lmdecode.text.transcript import Transcript
@@ -62,7 +64,7 @@ class Decoder:
     def __init__(
         self,
         labels: Iterable[str] | Mapping[str, int],
-        lm: Any = None,
+        lm: LMs | None = None,
         *,
         blank: int | str | None = None,
         boundary: str | None = None,
@@ -85,7 +87,7 @@ class Decoder:
         alphabet = Alphabet(labels, blank, boundary, literal=literal)
         space = SearchSpace(alphabet, None if lexicon is None else Lexicon(lexicon, alphabet, direction))
         lm, automatic = without_automatic(lm)
-        members = gather(lm, alphabet, space.lexicon, device)
+        members = gather(lm, alphabet, space.lexicon, device, direction)
         usual = choose_pruning([member.term for member in members], alphabet)
         if adaptive_pruning is None:
             adaptive_pruning = usual.adaptive and beam_threshold is None and label_threshold is None
@@ -184,7 +186,7 @@ class Decoder:
         named = {language_of_lm(member.lm) for member in self._members if member.weight > 0} - {None}
         return self._language or (named.pop() if len(named) == 1 else None)
 
-    def for_document(self, lines: Iterable[Any]) -> "Decoder":
+    def for_document(self, lines: Iterable[EmissionsLike]) -> "Decoder":
         """The decoder for one page or recording, from the emissions of its lines or utterances.
 
         With `lm="auto"` it has the LMs of the document's language. Each weight that was not given is fitted
@@ -220,7 +222,7 @@ class Decoder:
 
     def decode(
         self,
-        emissions: Any,
+        emissions: EmissionsLike,
         *,
         hotwords: Hotwords | None = None,
         context: str | None = None,
@@ -235,7 +237,7 @@ class Decoder:
 
     def nbest(
         self,
-        emissions: Any,
+        emissions: EmissionsLike,
         n: int = 10,
         *,
         hotwords: Hotwords | None = None,
@@ -251,8 +253,8 @@ class Decoder:
 
     def decode_batch(
         self,
-        batch: Any,
-        lengths: Any = None,
+        batch: BatchLike,
+        lengths: npt.ArrayLike | Tensor | None = None,
         threads: int | None = None,
         *,
         hotwords: BatchHotwords = None,
@@ -265,9 +267,9 @@ class Decoder:
 
     def nbest_batch(
         self,
-        batch: Any,
+        batch: BatchLike,
         n: int = 10,
-        lengths: Any = None,
+        lengths: npt.ArrayLike | Tensor | None = None,
         threads: int | None = None,
         *,
         hotwords: BatchHotwords = None,
@@ -279,9 +281,9 @@ class Decoder:
 
     def hypotheses(
         self,
-        batch: Any,
+        batch: BatchLike,
         n: int = 10,
-        lengths: Any = None,
+        lengths: npt.ArrayLike | Tensor | None = None,
         threads: int | None = None,
         *,
         hotwords: BatchHotwords = None,
@@ -297,9 +299,9 @@ class Decoder:
 
     def rescore(
         self,
-        batch: Any,
+        batch: BatchLike,
         n: int = 16,
-        lengths: Any = None,
+        lengths: npt.ArrayLike | Tensor | None = None,
         threads: int | None = None,
         *,
         hotwords: BatchHotwords = None,
@@ -318,7 +320,7 @@ class Decoder:
     ) -> Stream:
         return Stream(self._engine, self._engine.job(hotwords, context, confidence))
 
-    def greedy(self, emissions: Any) -> Transcript:
+    def greedy(self, emissions: EmissionsLike) -> Transcript:
         """The likeliest label of each frame, with no LM or lexicon. Its score is that one path's."""
         engine = self._engine
         tokens, score = greedy_path(as_logits(emissions, engine.alphabet), engine.alphabet)
@@ -328,7 +330,12 @@ class Decoder:
         )
 
     def align(
-        self, emissions: Any, text: str, *, hotwords: Hotwords | None = None, context: str | None = None
+        self,
+        emissions: EmissionsLike,
+        text: str,
+        *,
+        hotwords: Hotwords | None = None,
+        context: str | None = None,
     ) -> Transcript:
         """The frames of a known text, and the scores that the search would give it."""
         engine = self._engine
@@ -342,7 +349,7 @@ class Decoder:
 
     def score_texts(
         self,
-        emissions: Any,
+        emissions: EmissionsLike,
         texts: Iterable[str],
         *,
         hotwords: Hotwords | None = None,
@@ -406,13 +413,14 @@ class Decoder:
         known = (
             self._members if device == self._device else [m for m in self._members if not traits(m.lm).source]
         )
-        members = gather(lm, space.alphabet, space.lexicon, device, known)
+        direction = changes.get("direction", self.direction)
+        members = gather(lm, space.alphabet, space.lexicon, device, direction, known)
         if weights:
             names = [member.name for member in members]
             if unknown := weights.keys() - set(names):
                 raise InputError(f"this decoder has no LM named {min(unknown)!r}; it has {names}")
             lm = [(member.lm, weights.get(member.name, member.given)) for member in members]
-            members = gather(lm, space.alphabet, space.lexicon, device, members)
+            members = gather(lm, space.alphabet, space.lexicon, device, direction, members)
         calibration = changes.pop("calibration", self._given_calibration)
         decoder = object.__new__(type(self))
         options = Options(**(asdict(self._options) | changes))
@@ -481,7 +489,7 @@ class Decoder:
             added = [
                 (name, weight) for name, weight in added if not any(is_named(lm, name) for lm, _ in kept)
             ]
-            members = gather(kept + added, self.alphabet, self.lexicon, self._device, members)
+            members = gather(kept + added, self.alphabet, self.lexicon, self._device, self.direction, members)
 
         def assembled(members: list[WeightedLM], given: dict[str, Any]) -> Decoder:
             decoder = object.__new__(type(self))

@@ -5,7 +5,7 @@ from typing import Any
 
 from lmdecode.decoding.engine import Engine, Job
 from lmdecode.decoding.hotword_writer import RunningWriter
-from lmdecode.emissions.checking import Emissions, as_logits, as_matrix, logarithm
+from lmdecode.emissions.checking import Emissions, EmissionsLike, as_logits, as_matrix, logarithm
 from lmdecode.emissions.sparse import SparseEmissions, holds_probabilities
 from lmdecode.errors import InputError
 from lmdecode.text.transcript import Span, Transcript
@@ -23,7 +23,7 @@ class Stream:
         self._probabilities = False
         self._result: Transcript | None = None
 
-    def push(self, chunk: Any) -> tuple[list[Span], list[Span]]:
+    def push(self, chunk: EmissionsLike) -> tuple[list[Span], list[Span]]:
         """Decode more frames. Returns the words that have just become final, and the tentative rest."""
         with self._lock:
             if self._result is not None:

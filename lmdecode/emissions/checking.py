@@ -1,9 +1,9 @@
 """Whatever array a user has, as the core reads it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +16,18 @@ from lmdecode.text.alphabet import Alphabet, seems_blank
 Matrix = npt.NDArray[np.floating]
 Emissions = Matrix | SparseEmissions
 _NATIVE = (np.dtype(np.float32), np.dtype(np.float16))
+
+
+class Tensor(Protocol):
+    """That of torch, which is never imported."""
+
+    def detach(self) -> "Tensor": ...
+
+
+EmissionsLike = npt.ArrayLike | Tensor | SparseEmissions
+"""A (frames, labels) matrix of logits, log-probabilities or probabilities."""
+BatchLike = EmissionsLike | Iterable[EmissionsLike]
+"""A list of those, or one padded (items, frames, labels) array."""
 
 
 def _as_array(emissions: Any) -> npt.NDArray[Any]:

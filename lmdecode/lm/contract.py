@@ -1,6 +1,6 @@
 """What a language model must offer for the decoder, `lm eval` and `lm sample` to use it, and what it may."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeGuard, TypeVar, get_args, runtime_checkable
 
@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError
+from lmdecode.storage.files import StrPath
 
 Unit = Literal["word", "char", "token"]
 Cost = Literal["low", "high"]
@@ -128,3 +129,9 @@ def join_units(lm: LanguageModel, units: Sequence[str]) -> str:
     if meets(lm, DetokenizingLM):
         return str(lm.detokenize(units))
     return ("" if lm.unit == "char" else " ").join(units)
+
+
+LM = StrPath | LanguageModel
+"""A language, a file, a folder, a hub name, or an object that meets the contract."""
+LMs = LM | Sequence[LM | tuple[LM, float | None]] | Mapping[LM, float | None]
+"""One, a list, or a mapping to weights."""

@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import END, LanguageModel, split_units, vocabulary_of
+from lmdecode.lm.contract import END, LM, LanguageModel, split_units, vocabulary_of
 from lmdecode.lm.loading import load_lm
 from lmdecode.lm.mixture import checked_weights, fit_mixture
 from lmdecode.lm.ngram.model import NgramLM
@@ -36,7 +35,9 @@ class Evaluation:
     """The units, and one end for each line."""
 
 
-def evaluate(lm: Any, lines: Iterable[str], *, continuous: bool = False) -> Evaluation:
+def evaluate(
+    lm: LM | Mapping[LanguageModel, float], lines: Iterable[str], *, continuous: bool = False
+) -> Evaluation:
     """Measure an LM, or the linear interpolation of a mapping from LMs to weights.
 
     Each line starts afresh. With `continuous`, a neural model runs on from one line into the next.
@@ -56,13 +57,13 @@ def evaluate(lm: Any, lines: Iterable[str], *, continuous: bool = False) -> Eval
     )
 
 
-def fit_weights(lms: Sequence[Any], lines: Iterable[str], *, continuous: bool = False) -> list[float]:
+def fit_weights(lms: Sequence[LM], lines: Iterable[str], *, continuous: bool = False) -> list[float]:
     """The interpolation weights that give `lines` the lowest perplexity."""
     chunks = _scored_chunks([load_lm(source) for source in lms], lines, continuous)
     return fit_mixture(np.exp(np.hstack([logprobs for logprobs, _, _ in chunks])))
 
 
-def score_lines(lm: Any, lines: Iterable[str]) -> list[float]:
+def score_lines(lm: LM, lines: Iterable[str]) -> list[float]:
     """The natural log of the probability of each line, its end included."""
     model = load_lm(lm)
     sentences = [split_units(model, line) for line in _checked(lines)]

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import END, GenerativeLM, join_units, meets, split_units, traits, vocabulary_of
+from lmdecode.lm.contract import END, LM, GenerativeLM, join_units, meets, split_units, traits, vocabulary_of
 from lmdecode.lm.loading import load_lm
 
 _BATCH = 32
 
 
 def sample(
-    lm: Any,
+    lm: LM,
     *,
     prompt: str = "",
     count: int = 1,

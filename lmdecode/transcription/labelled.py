@@ -96,7 +96,7 @@ def _shared(document: Document) -> Document:
     if document.reference is None or not _shares_text(document) or not (info and info.labels):
         return document
     decoder = Decoder(info.labels, blank=info.blank)
-    greedy = [decoder.greedy(segment.emissions).text for segment in document.segments]
+    greedy = [decoder.greedy(segment.matrix).text for segment in document.segments]
     texts = share_reference(document.reference, greedy)
     return replace(document, segments=list(map(_labelled, document.segments, texts)))
 

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from lmdecode.audio.memory import as_columns, as_floats, checked_rate
 from lmdecode.audio.mixing import Mixer
 from lmdecode.audio.pauses import LOOK_BACK_SECONDS, MAX_SECONDS, PAUSE_SECONDS, Cutter, Stretch
 from lmdecode.audio.reading import Resampler
+from lmdecode.emissions.checking import Tensor
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.long_audio import continuation
@@ -119,7 +121,7 @@ class LiveStream:
         self.segments: list[Segment] = []
         """The utterances that have ended."""
 
-    def push(self, samples: Any) -> tuple[list[Span], list[Span]]:
+    def push(self, samples: npt.ArrayLike | Tensor | bytes) -> tuple[list[Span], list[Span]]:
         """Hear more: an array, a tensor, or the bytes of 16-bit samples.
 
         Returns the words that have just become final, and the tentative rest. Their frames count from the

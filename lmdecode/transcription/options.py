@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 from lmdecode.datasets.hotwords import read_hotwords
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
-from lmdecode.lm.contract import LanguageModel
+from lmdecode.lm.contract import LMs
 from lmdecode.pages.layout.columns import Layout
 from lmdecode.recognizers.defaults import build_decoder
 from lmdecode.records import Channel, RecognizerInfo
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from lmdecode.transcription.recognizer import Recognizer
 
 Hotwords = Sequence[str] | Mapping[str, float | None]
-LM = StrPath | LanguageModel
-LMs = LM | Sequence[LM] | Mapping[LM, float | None]
 
 
 class RunOptions(TypedDict, total=False):

@@ -12,6 +12,7 @@ from lmdecode.datasets.finding import Sources, as_sources
 from lmdecode.datasets.media import find_media
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.errors import InputError
+from lmdecode.lm.contract import LMs
 from lmdecode.pages.layout.columns import Layout
 from lmdecode.recognizers.backend import Backend, PreparesLines
 from lmdecode.recognizers.batching import BATCH_SIZE
@@ -25,7 +26,7 @@ from lmdecode.storage.files import StrPath
 from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.live import STEP_SECONDS, LiveStream
 from lmdecode.transcription.network import Network, unread
-from lmdecode.transcription.options import Hotwords, LMs
+from lmdecode.transcription.options import Hotwords
 from lmdecode.transcription.own_decoders import OwnDecoders
 from lmdecode.transcription.segmenting import with_segmenter
 from lmdecode.transcription.together import Together

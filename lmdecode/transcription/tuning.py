@@ -60,7 +60,7 @@ def tune_files(
         transcripts = [segment.transcript for segment in result.segments]
         for line, utterance in enumerate(document.segments):
             if utterance.reference is not None or not labelled:
-                matrices.append(utterance.emissions)
+                matrices.append(utterance.matrix)
                 texts.append(utterance.reference or "")
                 contexts.append(transcriber.context_after(document, transcripts[:line]))
                 before.append(transcripts[line].text)

@@ -7,7 +7,6 @@ errors. The decoder that made the fewest real errors wins, so tuning never does 
 import logging
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from lmdecode.decoding.fitting.calibrating import fit_calibration
 from lmdecode.decoding.fitting.minimizing import Floats, minimize
 from lmdecode.decoding.fitting.self_tuning import tune_without_references
 from lmdecode.decoding.hypothesis import Hypothesis
-from lmdecode.emissions.checking import as_batch
+from lmdecode.emissions.checking import EmissionsLike, as_batch
 from lmdecode.errors import InputError
 from lmdecode.text.english import scoring_form
 from lmdecode.text.error_rates import Metric, comparable, count_errors, units
@@ -40,7 +39,7 @@ Pool = dict[str, tuple[int, list[float]]]
 
 def tune(
     decoder: Decoder,
-    emissions: Iterable[Any],
+    emissions: Iterable[EmissionsLike],
     references: Iterable[str] | None = None,
     *,
     metric: Metric = "wer",

@@ -7,7 +7,7 @@ from typing import Any
 
 from lmdecode.decoding.defaults import Term, choose_weight, shared
 from lmdecode.decoding.lexicon import Lexicon
-from lmdecode.decoding.lms.automatic import Automatic, is_auto
+from lmdecode.decoding.lms.automatic import Automatic, in_frame_order, is_auto
 from lmdecode.decoding.lms.delayed import DelayedLM
 from lmdecode.decoding.lms.native import NativeLM, compile_ngram
 from lmdecode.decoding.options import check_weight
@@ -70,19 +70,24 @@ def without_automatic(lm: Any) -> tuple[list[tuple[Any, float | None]], Automati
 
 
 def gather(
-    lm: Any, alphabet: Alphabet, lexicon: Lexicon | None, device: str, known: Sequence[WeightedLM] = ()
+    lm: Any,
+    alphabet: Alphabet,
+    lexicon: Lexicon | None,
+    device: str,
+    direction: str,
+    known: Sequence[WeightedLM] = (),
 ) -> list[WeightedLM]:
     """`known` are members for the same alphabet and lexicon, whose work is reused."""
     sources = listed(lm)
     members: list[WeightedLM] = []
     for source, weight in sources:
         old = next((member for member in known if _is_source(source, member)), None)
-        model = old.lm if old else load_lm(source, device=device)
+        model = in_frame_order(old.lm if old else load_lm(source, device=device), direction)
         name = base = traits(model).name
         taken = {"acoustic", *(member.name for member in members)}
         for number in range(2, len(taken) + 2):
             name = f"{base}#{number}" if name in taken else name
-        adapter = old.adapter if old else _adapt(model, name, alphabet, lexicon)
+        adapter = old.adapter if old and old.lm is model else _adapt(model, name, alphabet, lexicon)
         given = 0.0 if weight is None else check_weight(f"the weight of {name}", weight)
         members.append(WeightedLM(name, model, given, adapter, weight is None))
     if not any(member.chosen for member in members):

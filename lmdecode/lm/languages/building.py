@@ -16,6 +16,8 @@ from lmdecode.storage.cache import cache_folder
 from lmdecode.storage.files import atomic_file
 from lmdecode.text.forms import decomposed
 
+RIGHT_TO_LEFT = ("ar", "fa", "he", "ur")
+TURNED = ".rtl.bin"
 _FORMAT = 1
 """Raise it when the files would come out differently, so that cached ones are built again."""
 _MOST_WORDS = 300_000
@@ -28,9 +30,13 @@ _NOT_WORDS = 0.025
 _SENTENCE_LENGTH = 15
 
 
-def language_model(code: str) -> NgramLM:
-    """It is built on first use, which takes a few seconds, and then comes from the cache."""
-    return NgramLM(cached_file(f"{code}.bin", lambda path: _build(code, path)), "word")
+def language_model(code: str, *, turned: bool = False) -> NgramLM:
+    """It is built on first use, which takes a few seconds, and then comes from the cache.
+
+    A `turned` one has its words as they lie on the page of a right-to-left script, from the left.
+    """
+    name = f"{code}{TURNED}" if turned else f"{code}.bin"
+    return NgramLM(cached_file(name, lambda path: _build(code, path, turned)), "word")
 
 
 def cached_file(name: str, build: Callable[[Path], None]) -> Path:
@@ -55,8 +61,11 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="lmdecode-", ignore_cleanup_errors=True)
 
 
-def _build(code: str, path: Path) -> None:
+def _build(code: str, path: Path, turned: bool) -> None:
     shares = word_list(code, "best", _MOST_WORDS)
+    if turned:
+        # A word with no Latin letter is simply reversed, which is far quicker than the whole algorithm.
+        shares = {word if word.isascii() else word[::-1]: share for word, share in shares.items()}
     # The words come last, since their file says that the model is whole.
     _write_spelling(list(shares)[:_SPELLING_WORDS], spelling_path(path))
     _write_unigram(shares, path)

@@ -15,7 +15,7 @@ from lmdecode import pretrained
 from lmdecode.collection.store import is_collection
 from lmdecode.collection.texts import line_items
 from lmdecode.datasets.excerpts import place_of
-from lmdecode.datasets.finding import as_sources
+from lmdecode.datasets.finding import Sources, as_sources
 from lmdecode.datasets.media import common_modality, find_media
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backends import find_backend, model_modality
@@ -50,10 +50,10 @@ MOST_UNLABELLED = {True: 20_000, False: 1000}
 
 
 def adapt(
-    known: Any = (),
+    known: Sources = (),
     *,
     output: StrPath,
-    unlabelled: Any = (),
+    unlabelled: Sources = (),
     text: StrPath | Sequence[StrPath] = (),
     start_from: StrPath | None = None,
     minutes: float = DEFAULT_MINUTES,
