@@ -43,6 +43,8 @@ def is_scan(item: Item) -> bool:
     try:
         if item.data is not None:
             return is_page(_image(item, colour=False))
+        if not item.file.is_file():  # a pipe can be read only once
+            return False
         with opened(item.file, page=item.page) as image:
             return is_page(image)
     except InputError:  # reported when the file's turn comes

@@ -39,7 +39,7 @@ def model_files(source: StrPath, patterns: Sequence[str] = DESCRIPTION_FILES) ->
     named = _HUB_NAME.fullmatch(str(source)) if is_hub_name(source) else None
     if named is None:
         raise InputError(f"{source}: not a model folder, nor a hub name of the form owner/name")
-    with needs_extra("models", f"fetching {source} from the model hub"):
+    with needs_extra("speech", f"fetching {source} from the model hub"):
         from huggingface_hub import snapshot_download
         from tqdm.auto import tqdm
 
