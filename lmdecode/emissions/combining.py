@@ -32,6 +32,9 @@ class Combiner:
         characters = ["", " ", *sorted(set[str]().union(*written) - {" "})]
         self.labels = [f"<0x{to_bytes(char)[0]:02X}>" if has_parts(char) else char for char in characters]
         columns: dict[str | None, int] = {char: column for column, char in enumerate(characters)}
+        self._columns = [
+            np.array([columns[text] for text in own]) if columns.keys() >= set(own) else None for own in texts
+        ]
         self._writings = [
             _core.Writing(
                 [[columns[char] for char in text] for text in own],
@@ -42,10 +45,17 @@ class Combiner:
 
     def slots(self, recognizer: int, emissions: Emissions) -> _core.Slots:
         """One recogniser's confusion network, with its expected `length` and `errors`."""
-        sparse = (
-            emissions if isinstance(emissions, SparseEmissions) else SparseEmissions.from_dense(emissions)
-        )
-        return self._writings[recognizer].slots(sparse)
+        return self._writings[recognizer].slots(_sparse(emissions))
+
+    def relabelled(self, recognizer: int, emissions: Emissions) -> SparseEmissions | None:
+        """One recogniser's own frames under these labels. None if it has word pieces."""
+        if (columns := self._columns[recognizer]) is None:
+            return None
+        own, width = _sparse(emissions), len(self.labels)
+        cells, merged = np.unique(own.frames * width + columns[own.columns], return_inverse=True)
+        logprobs = np.log(np.bincount(merged, np.exp(own.logprobs.astype(np.float64))))
+        starts = np.searchsorted(cells, np.arange(len(own) + 1) * width)
+        return SparseEmissions(starts, cells % width, logprobs, own.rest, width)
 
     def combine(
         self,
@@ -64,6 +74,10 @@ class Combiner:
         return SparseEmissions(
             np.array(starts), np.array(columns), np.array(logprobs), rest, len(self.labels)
         )
+
+
+def _sparse(emissions: Emissions) -> SparseEmissions:
+    return emissions if isinstance(emissions, SparseEmissions) else SparseEmissions.from_dense(emissions)
 
 
 def _texts(alphabet: Alphabet, lowered: bool) -> list[str]:

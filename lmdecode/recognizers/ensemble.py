@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from lmdecode import _core
 from lmdecode.decoding.alignment import greedy_path
 from lmdecode.emissions.combining import Combiner
+from lmdecode.emissions.sparse import SparseEmissions
 from lmdecode.errors import InputError
 from lmdecode.recognizers import shares
 from lmdecode.recognizers.backend import Backend, PreparesLines
@@ -30,7 +32,7 @@ _DRIFT_FRAMES = 30
 """How far apart two recognisers place a character of speech. A word piece has one place for all its own."""
 _DRIFT_COARSE_FRAMES = 4
 """The same in a line of writing, in frames of the recogniser that has the longest."""
-_NOTHING = {"audio": 1.0, "image": 0.5}
+_NOTHING_IN_WRITING = 0.5
 """How much a vote for no character counts. A recogniser that cannot make out a letter tends to write none."""
 _HARD_LINE = 0.1
 """A line with more expected errors a character than this may be widened. Clear print is left as it is."""
@@ -110,8 +112,12 @@ class Opinion(NamedTuple):
     """What one member made of one line or utterance."""
 
     slots: _core.Slots
-    frames: int
+    emissions: Emissions
     text: str
+
+    @property
+    def is_hard(self) -> bool:
+        return self.slots.errors > _HARD_LINE * self.slots.length
 
 
 class Account(NamedTuple):
@@ -164,6 +170,7 @@ class DocumentEnsemble:
                 self._drop_needless()
         opinions |= self._read(signals, [line for line in range(len(signals)) if line not in opinions])
         self._drop_needless()
+        opinions |= self._read(signals, [line for line in opinions if self._was_widened(opinions[line])])
         found = self.shares
         return [self._combined(signal, opinions[line], found) for line, signal in enumerate(signals)]
 
@@ -175,7 +182,7 @@ class DocumentEnsemble:
             matrices = voter.member.backend.emissions(inputs)
             for line, matrix in zip(lines, matrices, strict=True):
                 slots, text = self._ensemble.combiner.slots(voter.number, matrix), voter.member.greedy(matrix)
-                opinions[line][voter.number] = Opinion(slots, len(matrix), text)
+                opinions[line][voter.number] = Opinion(slots, matrix, text)
                 voter.tally.characters += slots.length
                 voter.tally.errors += slots.errors
                 voter.tally.letters.update(filter(str.isalpha, text))
@@ -184,8 +191,14 @@ class DocumentEnsemble:
     def _input(self, member: Member, signal: Signal, earlier: Iterable[Opinion]) -> Signal:
         if self.modality == "audio":
             return member.sound(signal, self.resolution)
-        hard = (slots.length for slots, _, _ in earlier if slots.errors > _HARD_LINE * slots.length)
+        hard = (opinion.slots.length for opinion in earlier if opinion.is_hard)
         return member.line(signal, max(hard, default=0))
+
+    def _was_widened(self, opinions: dict[int, Opinion]) -> bool:
+        """Whether the only member that is left got a line widened on the word of one that was dropped."""
+        [first, *others] = self._voters
+        hard = any(opinion.is_hard for number, opinion in opinions.items() if number != first.number)
+        return hard and not others and first.member.frames_per_character > 0
 
     def _drop_needless(self) -> None:
         tallies = [voter.tally for voter in self._voters]
@@ -195,18 +208,23 @@ class DocumentEnsemble:
             self._voters = [voter for voter, stays in zip(self._voters, needed, strict=True) if stays]
 
     def _combined(self, signal: Signal, opinions: dict[int, Opinion], found: dict[str, float]) -> Emissions:
-        counted = {voter.member.name: opinions[voter.number] for voter in self._voters}
-        lengths = [opinion.frames for opinion in counted.values()]
+        counted = [opinions[voter.number] for voter in self._voters]
+        combine = partial(self._ensemble.combiner.combine, [one.slots for one in counted], [*found.values()])
+        emissions: Emissions
         if self.modality == "audio":
-            frames, drift = -(-len(signal) // self.stride), float(_DRIFT_FRAMES)
+            emissions, stretch = np.asarray(combine(-(-len(signal) // self.stride), _DRIFT_FRAMES)), 1.0
         else:
+            lengths = [len(opinion.emissions) for opinion in counted]
             frames = 2 * max(lengths)
             drift = _DRIFT_COARSE_FRAMES * frames / max(min(lengths), 1)
-        slots = [opinion.slots for opinion in counted.values()]
-        weights = [found[name] for name in counted]
-        sparse = self._ensemble.combiner.combine(slots, weights, frames, drift, _NOTHING[self.modality])
-        emissions = np.asarray(sparse) if self.modality == "audio" else sparse
-        readings = {name: opinion.text for name, opinion in counted.items()}
-        stretch = 1.0 if self.modality == "audio" else signal.shape[-1] / max(frames, 1)
+            emissions = self._unmixed(counted) or combine(frames, drift, _NOTHING_IN_WRITING)
+            stretch = signal.shape[-1] / max(len(emissions), 1)
+        readings = {name: opinion.text for name, opinion in zip(found, counted, strict=True)}
         self.accounts[id(emissions)] = Account(emissions, readings, stretch)
         return emissions
+
+    def _unmixed(self, counted: Sequence[Opinion]) -> SparseEmissions | None:
+        """A member that is left alone reads a line just as it would without the others."""
+        if len(counted) > 1:
+            return None
+        return self._ensemble.combiner.relabelled(self._voters[0].number, counted[0].emissions)

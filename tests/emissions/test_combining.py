@@ -55,6 +55,15 @@ def test_any_emissions_give_probabilities_in_either_order(seed, first, second, l
     np.testing.assert_allclose(swapped.sum(0)[1:], matrix.sum(0)[1:], atol=1e-3)
 
 
+def test_relabelling_changes_no_score():
+    labels = ["", "<unk>", " ", "\u3000", "b", "a"]
+    matrix = np.random.default_rng(0).normal(size=(8, len(labels)))
+    combiner = Combiner([Alphabet(LETTERS, 0), Alphabet(labels, 0)])
+    own = Decoder(labels, blank=0).align(matrix, "ab a")
+    same = Decoder(combiner.labels, blank=0).align(combiner.relabelled(1, matrix), "ab a")
+    assert same.score == pytest.approx(own.score, abs=1e-4)
+
+
 def test_each_mends_the_letter_that_the_other_is_unsure_of():
     one = frames(LETTERS, {"e": 0.6, "c": 0.4}, "a", "t")
     other = frames(LETTERS, "c", "", "a", "", {"l": 0.6, "t": 0.4}, "")
