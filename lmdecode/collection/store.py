@@ -185,6 +185,8 @@ class Collection(Database):
                 fields = json.loads(self.rows("SELECT info FROM recognizers WHERE id = ?", key)[0]["info"])
                 if folder := fields.pop("path", None):
                     fields["model"] = str(self.located(folder))
+                for place, folder in fields.pop("member_paths", {}).items():
+                    fields["members"][int(place)] = str(self.located(folder))
                 self._recognizers[key] = RecognizerInfo(**fields)
         return self._recognizers[key]
 
@@ -276,9 +278,7 @@ class Collection(Database):
             details["item"] = where | {name: getattr(item, name) for name in _STRETCH}
         if page:
             details["page"] = cells.page_details(page) | {"path": self._name(page.path)}
-        fields = info and vars(info)
-        if info and Path(info.model).is_absolute():
-            fields = vars(info) | {"model": "", "path": self._name(Path(info.model))}
+        fields = info and self._recognizer_fields(info)
         return {
             "name": document.id,
             "whole": item and item.whole,
@@ -288,6 +288,19 @@ class Collection(Database):
             "details": json.dumps(details),
             "xml": page and page.xml and zlib.compress(page.xml),
         }
+
+    def _recognizer_fields(self, info: RecognizerInfo) -> dict[str, Any]:
+        """A model's folder is named relative to the file, as sources are."""
+        fields = dict(vars(info))
+        if Path(info.model).is_absolute():
+            fields |= {"model": "", "path": self._name(Path(info.model))}
+        paths = {
+            at: self._name(Path(name)) for at, name in enumerate(info.members) if Path(name).is_absolute()
+        }
+        if paths:
+            members = ["" if at in paths else name for at, name in enumerate(info.members)]
+            fields |= {"members": members, "member_paths": paths}
+        return fields
 
     def _name(self, path: Path) -> str:
         return relative_path(path, self._folder)

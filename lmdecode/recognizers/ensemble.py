@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,12 @@ _NOTHING_IN_WRITING = 0.5
 _HARD_LINE = 0.1
 """A line with more expected errors a character than this may be widened. Clear print is left as it is."""
 _MOST_WIDENING = 1.7
+
+
+def short_names(models: Sequence[str]) -> list[str]:
+    """What results call them: without the folders above one on disk, and numbered if they are then alike."""
+    names = [Path(model).name if Path(model).is_absolute() else model for model in models]
+    return [name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)]
 
 
 class Member:
@@ -89,7 +96,8 @@ class Ensemble:
             raise InputError(
                 f"{kinds['audio']} reads audio and {kinds['image']} reads images, so they cannot be paired"
             )
-        self.members = [Member(*pair) for pair in backends.items()]
+        self.sources = list(backends)
+        self.members = list(map(Member, short_names(self.sources), backends.values()))
         self.combiner = Combiner([member.alphabet for member in self.members])
         self.labels = self.combiner.labels
         self.modality = next(iter(kinds))

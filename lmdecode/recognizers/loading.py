@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
 from lmdecode.recognizers.backends import BackendKind, find_backend, load_backend
 from lmdecode.recognizers.defaults import model_source
-from lmdecode.recognizers.ensemble import Ensemble
+from lmdecode.recognizers.ensemble import Ensemble, short_names
 from lmdecode.storage.files import StrPath
 from lmdecode.storage.hub import is_hub_name
 
@@ -48,15 +47,10 @@ def load_models(models: Models, device: str, **options: Any) -> Loaded:
     return Loaded(
         Ensemble(backends),
         members[0].device,
-        " + ".join(map(short_name, backends)),
+        " + ".join(short_names([*backends])),
         " + ".join(member.revision for member in members if member.revision) or None,
         next(filter(None, (member.language for member in members)), None),
     )
-
-
-def short_name(model: str) -> str:
-    """Without the folders above one that is on disk."""
-    return Path(model).name if Path(model).is_absolute() else model
 
 
 def _load(model: StrPath, device: str, options: dict[str, Any]) -> Loaded:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from lmdecode.recognizers.loading import short_name
 from lmdecode.report.analysis import Explanation
 from lmdecode.text.error_rates import Edits, count_edits
 from lmdecode.text.scripts import words_of
@@ -30,6 +29,4 @@ def parts(items: Sequence[Explanation], key: Callable[[str], str]) -> list[Part]
         for name, text in item.utterance.readings.items() if item.edits else ():
             expected, read = (" ".join(map(key, words_of(t))) for t in (item.utterance.reference or "", text))
             edits[name] += count_edits(expected, read, "wer")
-    return [
-        Part(short_name(name), len(own), sum(own) / len(own), edits.get(name)) for name, own in shares.items()
-    ]
+    return [Part(name, len(own), sum(own) / len(own), edits.get(name)) for name, own in shares.items()]

@@ -7,7 +7,6 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from lmdecode.recognizers.loading import short_name
 from lmdecode.report.analysis import Explanation, Margins
 from lmdecode.report.findings import Findings
 from lmdecode.report.summary import ADVICE, MEANINGS, STATISTICS_NOTE, Summary
@@ -83,9 +82,7 @@ def print_item(console: Console, item: Explanation, stages: Sequence[str]) -> No
     lines = [_text(item.utterance.id, "bold"), *_alignment(console, item, stages)]
     for name, text in item.utterance.readings.items():
         lines.append(
-            Text.assemble(
-                ("  alone".ljust(_INDENT), "dim"), _text(text), _text(f"  ({short_name(name)})", "dim")
-            )
+            Text.assemble(("  alone".ljust(_INDENT), "dim"), _text(text), _text(f"  ({name})", "dim"))
         )
     for change in item.changes:
         line = Text(f"  {change.verdict}".ljust(_INDENT), _STYLES[change.verdict])

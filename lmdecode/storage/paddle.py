@@ -6,7 +6,7 @@ from typing import Literal
 
 from lmdecode import pretrained
 from lmdecode.errors import InputError, needs_extra
-from lmdecode.storage.hub import model_files
+from lmdecode.storage.hub import is_hub_name, model_files
 from lmdecode.storage.onnx import EXPORTED, SETTINGS
 
 _INSTEAD = {
@@ -29,11 +29,12 @@ def installed_model(task: Literal["det", "rec"]) -> Path:
 
 def exported_folder(source: str) -> Path:
     """A folder as it is, or the files of one of PaddleOCR's exports on the hub."""
-    if source not in _INSTEAD:
-        return model_files(source, (EXPORTED, SETTINGS))
-    with needs_extra("ocr", "Reading scans"):
-        import huggingface_hub  # noqa: F401
+    if is_hub_name(source):
+        with needs_extra("ocr", "Reading scans"):
+            import huggingface_hub  # noqa: F401
     try:
         return model_files(source, (EXPORTED, SETTINGS))
     except InputError as error:
+        if source not in _INSTEAD:
+            raise
         raise InputError(f"{error}; or {_INSTEAD[source]}") from error

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.recognizers.defaults import lm_owner
+from lmdecode.recognizers.ensemble import short_names
 from lmdecode.records import Document, RecognizerInfo
 
 
@@ -20,7 +21,8 @@ class OwnDecoders:
         self._decoders = {lm_owner(info.members): default}
 
     def __call__(self, document: Document) -> Decoder:
-        members = tuple(name for name in self._info.members if name in document.shares)
+        named = zip(self._info.members, short_names(self._info.members), strict=True)
+        members = tuple(member for member, name in named if name in document.shares)
         if not members:
             return self.default
         if members not in self._owners:  # finding out may ask the hub

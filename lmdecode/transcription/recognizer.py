@@ -140,7 +140,7 @@ class Recognizer:
             direction,
             self._revision,
             self._language,
-            [member.name for member in self.backend.members] if isinstance(self.backend, Ensemble) else [],
+            self.backend.sources if isinstance(self.backend, Ensemble) else [],
         )
 
     def decoder(self, lm: LMs | None = None, **options: Any) -> Decoder:

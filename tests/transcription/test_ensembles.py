@@ -1,6 +1,7 @@
 """Several recognisers that read together, from their shares to the commands."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import lmdecode
 from lmdecode import InputError, Recognizer
+from lmdecode.collection.store import Collection
 from lmdecode.recognizers.ensemble import SAMPLE_LINES, DocumentEnsemble, Ensemble
 
 PAGE = Path(__file__).parents[2] / "examples" / "page.png"
@@ -106,6 +108,17 @@ def test_two_speech_models_read_together(cli, speech_model, make_speech_model, c
     result = json.loads(outcome.out)
     assert sum(result["shares"].values()) == pytest.approx(1, abs=0.01)
     assert 0.3 < result["words"][-1]["end"] <= 0.5
+
+
+def test_a_collection_moves_with_models_of_one_name(line_model, scribble, tmp_path):
+    models = [shutil.copytree(line_model, tmp_path / "old" / side / "model") for side in "ab"]
+    scribble(0).save(line := tmp_path / "old" / "line.png")
+    lmdecode.transcribe(line, model=models, output=line.with_suffix(".collection"))
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    with Collection(moved / "line.collection") as collection:
+        [document] = collection.documents()
+    assert document.shares == {"model 1": 0.5, "model 2": 0.5}
+    assert document.recognizer.members == [str(moved / side / "model") for side in "ab"]
 
 
 def test_models_that_cannot_read_together_are_refused(speech_model, line_model):
