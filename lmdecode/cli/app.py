@@ -92,9 +92,9 @@ def _sparing_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
 for group, commands in _COMMANDS.items():
     for command in commands:
-        group.command(command.__name__.removesuffix("_command"), cls=getattr(command, "cls", None))(
-            _sparing_inputs(command)
-        )
+        name = command.__name__.removesuffix("_command")
+        summary = (command.__doc__ or "").partition("\n")[0]  # otherwise the list of commands cuts it short
+        group.command(name, cls=getattr(command, "cls", None), short_help=summary)(_sparing_inputs(command))
 app.add_typer(lm_app, name="lm")
 
 

@@ -517,7 +517,7 @@ class Decoder:
 
     def _announce(self) -> None:
         if not self._announced and self.chosen and any(self.weights.values()):
-            hint = "what was not given is chosen for these labels, and `tune` fits it to your data"
+            hint = "the defaults were chosen for these labels, and `tune` fits them to your data"
             logger.warning("%s; %s", self.describe(), hint, extra={"notice": True})
 
     def _search(

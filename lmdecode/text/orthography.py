@@ -68,9 +68,6 @@ class Orthography:
         differs = None not in (ours, self.case) and ours != self.case
         # A case-folded vocabulary writes ss and σ, even for labels that are in lower case themselves.
         self.fold = differs or (self.case == "lower" and bool({*"ßς"} & {*characters} - self._mass.keys()))
-        self.notice = (
-            f"it is in {self.case} case and the labels in {ours} case, so case is folded" if differs else None
-        )
         # Labels for many languages hold ı too, so the vocabulary decides. Those with no ı or İ cannot tell.
         self._turkic = is_turkic(self._mass) and (spells_bytes or not {*"ıİ\u0307"}.isdisjoint(characters))
         # Where the dot of İ is a label, I is read before it is known to be dotted, so every i is ı and a dot.

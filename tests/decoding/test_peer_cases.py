@@ -39,11 +39,11 @@ def test_a_held_letter_is_scored_once(chars):
     assert (result.text, result.scores["chars.arpa"]) == ("a", pytest.approx(lm_score(NgramLM(chars), "a")))
 
 
-def test_case_is_folded_said_once_and_kept_in_the_output(toy, caplog):
+def test_case_is_folded_silently_and_kept_in_the_output(toy, caplog):
     decoder = Decoder([label.upper() for label in LABELS], toy)
     result = decoder.replace(beam_size=4).decode(frames("a; b.4/c.6"))
     assert result.text == "AB"
-    assert caplog.text.count("case is folded") == 1
+    assert "case" not in "".join(caplog.messages)
 
 
 def test_an_lm_of_another_script_is_refused(toy):

@@ -21,7 +21,6 @@ class DelayedLM:
         self.unit = lm.unit
         self.cost = traits(lm).cost
         self.needs_words = self._adapter.needs_words
-        self.notice = self._adapter.notice
         self._settle = _whole if self.needs_words else Settler(alphabet)
 
     def start(self, context: str) -> State:

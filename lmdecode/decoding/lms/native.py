@@ -147,7 +147,7 @@ def _word_model(
         return _core.word_scorer(lm.native, utf32([keys]), ids, list(map(symbols, texts)))
 
     scorer = build_scorer(alphabet, build, [keys])
-    return NativeLM(scorer, symbols, "word", None if lexicon else orthography.notice)
+    return NativeLM(scorer, symbols, "word")
 
 
 def _word_list_model(
@@ -198,7 +198,7 @@ def _priced_word_model(
         spellings = list(map(symbols, texts))
         return _core.priced_word_scorer(lm.native, utf32([keys]), ids, spellings, pricing[:3])
 
-    return NativeLM(build_scorer(alphabet, build, [keys]), symbols, "word", orthography.notice)
+    return NativeLM(build_scorer(alphabet, build, [keys]), symbols, "word")
 
 
 def _named_model(lm: NgramLM, alphabet: Alphabet, names: Mapping[str, str], pricing: Pricing) -> NativeLM:
@@ -245,7 +245,7 @@ def _character_model(lm: NgramLM, alphabet: Alphabet, orthography: Orthography, 
         return _core.unit_scorer(lm.native, spellings, space, False, characters.compositions, True)
 
     scorer = build_scorer(alphabet, build, characters.ids, characters.rank)
-    return NativeLM(scorer, symbols, "char", orthography.notice)
+    return NativeLM(scorer, symbols, "char")
 
 
 def _counts_labels(lm: NgramLM, alphabet: Alphabet) -> bool:

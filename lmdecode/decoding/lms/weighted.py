@@ -111,7 +111,7 @@ def _is_source(source: Any, member: WeightedLM) -> bool:
 def _adapt(lm: LanguageModel, name: str, alphabet: Alphabet, lexicon: Lexicon | None) -> NativeLM | DelayedLM:
     native = compile_ngram(lm, alphabet, lexicon) if isinstance(lm, NgramLM) else None
     adapter = native or DelayedLM(lm, name, alphabet)
-    if adapter.notice:
+    if native and native.notice:
         # At this level Python shows it without any logging set up; the command line prints it as a notice.
-        logger.warning("%s: %s", name, adapter.notice, extra={"notice": True})
+        logger.warning("%s: %s", name, native.notice, extra={"notice": True})
     return adapter

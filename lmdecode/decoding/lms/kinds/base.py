@@ -27,7 +27,6 @@ class Adapter(ABC):
         self.alphabet = alphabet
         self.needs_words = lm.unit == "word" or (lm.unit == "token" and alphabet.has_boundaries)
         """Whether it must be shown only finished words."""
-        self.notice: str | None = None
 
     def start(self, context: str, spaced: bool) -> tuple[State, str]:
         """The state after `context`, and what must come before the text; `spaced` if a new word begins."""

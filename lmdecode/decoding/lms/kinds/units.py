@@ -55,7 +55,6 @@ class SpellingAdapter(UnitAdapter):
             )
             self._orthography.check_overlap(name)
             self._entries = {self._orthography.key(unit): unit for unit in reversed(units)}
-            self.notice = self._orthography.notice
 
     def spelled(self, text: str) -> str:
         return self._orthography.respell(text) if self._orthography else text
