@@ -15,16 +15,17 @@ logger = logging.getLogger(__name__)
 
 def default_models(modality: Modality, options: Options, *, pages: bool) -> str | list[str]:
     """`pages` says that some input is a whole page, with its lines or without."""
+    default = pretrained.DEFAULT_MODELS[modality]
     if modality == "audio":
-        return pretrained.DEFAULT_MODELS[modality]
+        return default
     is_named = options.get("segmenter") == pretrained.RAPIDOCR
     printed = pretrained.RAPIDOCR if is_named else pretrained.PRINT
     language = options.get("language")
     if not find_spec("torch") or (language and usual_script(language) != "Latn"):
         return printed
     if pages and (is_named or _has_print_model()):
-        return [pretrained.HANDWRITING, printed]
-    return pretrained.HANDWRITING
+        return [default, printed]
+    return default
 
 
 def _has_print_model() -> bool:

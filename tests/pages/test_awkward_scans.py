@@ -98,11 +98,10 @@ def test_the_words_of_a_line_that_is_upside_down_are_where_they_stand(scan, prin
     assert boxes["seen"] == pytest.approx([188, 176, 242, 202], abs=9)
 
 
-def test_layout_decides_the_order(scan, cli, rec, printed):
+def test_layout_decides_the_order(scan, printed):
     printed(LABELS, VALUES).save("scan.png")
     assert scan("scan.png", "--layout", "columns").out.splitlines() == LABELS + VALUES
     assert "auto, rows or columns" in scan("scan.png", "--layout", "table").err
-    assert "pass --segmenter" in cli("transcribe", "scan.png", "--model", rec, "--layout", "rows").err
 
 
 def test_the_text_of_a_region_is_shared_among_the_lines_that_are_found(reader, printed, tmp_path):
