@@ -266,7 +266,8 @@ def _of_main_language(decoder: Decoder, documents: Sequence[Document]) -> Decode
         if lines := [line.emissions for line in document.segments if line.emissions is not None]:
             lines_in[decoder.for_document(lines).language if decoder.automatic else None] += lines
     known = [lines for language, lines in lines_in.items() if language] or list(lines_in.values())
-    return decoder.for_document(max(known, key=len)) if known else decoder
+    most = max(known, key=len, default=[])
+    return decoder.for_document(most) if most else decoder
 
 
 def _steps(draft: _Draft, stage: int, has_reference: bool) -> Iterator[Step]:

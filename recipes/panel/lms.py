@@ -28,7 +28,6 @@ NGRAMS = {
     "novels3": Ngram("fr-novels", "word", 3),
 }
 OTHERS = {
-    "SmolLM2": pretrained.ENGLISH_NEURAL,
     "lstm": str(next((pretrained.BUNDLED_MODELS["handwriting"] / "decoder" / "lm2").iterdir())),
 }
 
