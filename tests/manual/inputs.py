@@ -21,11 +21,10 @@ PHRASES = (
     ("house", "letter", "knight", "garden", "mare"),
     ("today", "at home", "in the rain"),
 )
-TEXTS = ("books", "corpus", "notes", "letters", "diary", "dev", "test", "candidates")
+TEXTS = ("books", "notes", "letters", "diary", "dev", "test", "candidates")
 
 
 def write_inputs(folder):
-    shutil.copytree(ROOT / "examples", folder / "examples")
     write_texts(folder)
     write_lines(folder)
     write_recordings(folder)
@@ -82,7 +81,7 @@ def write_recordings(folder):
     """The example's first words. A recording's format is told from its content, so all are WAV."""
     samples, rate = soundfile.read(ROOT / "examples" / "clip.flac", frames=16_000)
     (folder / "recordings").mkdir()
-    for name in ("recordings/first.wav", "talk.wav", "lecture.mp4", "call.m4a"):
+    for name in ("recordings/first.wav", "lecture.mp4"):
         soundfile.write(folder / name, samples, rate, format="WAV")
     soundfile.write(folder / "call.wav", np.stack([samples, samples[::-1]], axis=1), rate)
 

@@ -1,6 +1,6 @@
 """The commands and Python blocks of the manual, as they are printed.
 
-Each page runs from top to bottom in a folder of its own, which starts with the files of `inputs.py`.
+Each page runs from top to bottom in a folder of its own, with examples/ and the files of `inputs.py`.
 """
 
 import doctest
@@ -26,20 +26,12 @@ RUN_ELSEWHERE = {
     "server.md": "tests/server, which starts servers of its own",
 }
 """The pages of docs/integrations need other tools' files, and run in tests/compat."""
-NOT_YET = {
-    "README.md",
-    "api.md",
-    "installing.md",
-    "models.md",
-    "neural-models.md",
-    "recordings.md",
-    "scans.md",
-}
-NOT_YET |= {"training.md", "transcribing.md", "your-model.md"}
+SELF_CONTAINED = ("README.md", "api.md", "installing.md", "models.md")
+"""These get nothing but examples/, as a reader has it."""
 PAGES = [
     page
     for page in [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    if page.name not in (*RUN_ELSEWHERE, *NOT_YET)
+    if page.name not in RUN_ELSEWHERE
     and any(block.language in ("sh", "console", "python", "pycon") for block in blocks(page))
 ]
 NOT_RUN = (
@@ -125,7 +117,9 @@ def run_session(block, page, names):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_page_runs_as_it_is_printed(page, inputs, tmp_path, monkeypatch, cli):
-    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if page.name not in SELF_CONTAINED:
+        shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     is_reference = page.name == "api.md"  # its `python` blocks are signatures
     names = {"lmdecode": lmdecode} if is_reference else {}
