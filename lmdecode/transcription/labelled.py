@@ -107,7 +107,8 @@ def read_utterances(
     """The `id`, `emissions` and reference `text` of each utterance in anything that `tune` takes.
 
     >>> [utterance] = lmdecode.read_utterances("examples/line.png")
-    >>> decoder.decode(utterance.emissions).text
+    >>> recognizer.decoder().decode(utterance.emissions).text
+    'Le petit village est situé au bord de la rivière'
     """
     found = any_inputs(inputs, checked(options, ReadOptions))
     # No decoder is built, so bare matrices need no labels.

@@ -88,9 +88,7 @@ def write_recordings(folder):
 
 def write_scans(folder):
     """Two pages of short lines, their ALTO, a collection of them, and corrections that accept every line."""
-    for name in ("scan.jpg", "book.pdf", "letters/1.png"):
-        (folder / name).parent.mkdir(exist_ok=True)
-        drawn(sentences(3, name)).save(folder / name)
+    drawn(sentences(3, "scan")).save(folder / "scan.jpg")
     (folder / "scans").mkdir()
     for name in ("0001", "0002"):
         drawn([" ".join(text.split()[2:5]) for text in sentences(11, name)]).save(

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -39,12 +40,14 @@ def links(page):
     return [target for token in inline if (target := token.attrs.get("href") or token.attrs.get("src"))]
 
 
+@cache
 def anchors(page):
     """As GitHub makes them from the headings."""
-    tokens, seen = _tokens(page), Counter()
+    tokens, seen, found = _tokens(page), Counter(), set()
     for opening, heading in pairwise(tokens):
         if opening.type == "heading_open":
             text = "".join(child.content for child in heading.children)
             anchor = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
-            yield f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor
+            found.add(f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor)
             seen[anchor] += 1
+    return found
