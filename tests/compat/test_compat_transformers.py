@@ -14,7 +14,7 @@ import soundfile
 import torch
 import transformers
 
-from lmdecode import Decoder, InputError
+from lmdecode import InputError, Recognizer
 from lmdecode.compat.pyctcdecode import build_ctcdecoder
 from lmdecode.compat.transformers import Wav2Vec2ProcessorWithLM
 
@@ -180,8 +180,9 @@ def test_the_pages_examples_agree(examples, folder, cli):
 
     pruning = {"beam_width": 32, "beam_prune_logp": -12, "token_min_logp": -8}
     expected = processor.decode(found["logits"][0], output_word_offsets=True, **pruning)
-    plain = Decoder(LABELS, {folder / "language_model/toy.arpa": 0.8}, word_bonus=0.25, token_bonus=0)
-    assert found["printed"] == [plain.decode(found["logits"][0]).text + "\n"]
+    carried = Recognizer.load(folder).decoder()
+    assert (carried.weights, carried.word_bonus, carried.token_bonus) == ({"toy.arpa": 0.8}, 0.25, 0)
+    assert found["printed"] == [carried.decode(found["logits"][0]).text + "\n"]
     assert cli("transcribe", "clip.wav", "--model", folder, "--greedy").out != found["printed"][0]
     whole = recognize(AUDIO, return_timestamps="word", decoder_kwargs=pruning)
     assert [(chunk["text"], *chunk["timestamp"]) for chunk in whole["chunks"]] == [

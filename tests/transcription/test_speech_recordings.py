@@ -253,9 +253,10 @@ def test_a_stream_gives_the_words_of_the_file_in_chunks_of_any_size(recognizer):
 
 def test_a_stream_costs_under_twice_a_file(recognizer):
     speech = np.tile(CLIP[RATE // 4 : -RATE // 2], 20), RATE
-    [offline] = recognizer.transcribe(speech)
+    plain = recognizer.decoder([])
+    [offline] = recognizer.transcribe(speech, plain)
     once, recognizer.backend.heard = recognizer.backend.heard, 0
-    settled, _, transcript = listen(recognizer.stream(), speech[0], 1600)
+    settled, _, transcript = listen(recognizer.stream(plain), speech[0], 1600)
     assert transcript.text == offline.text
     assert len(settled) > len(offline.words) / 2
     assert once < recognizer.backend.heard < 1.8 * once
