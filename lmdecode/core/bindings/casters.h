@@ -21,8 +21,9 @@ struct Input {
 
 template <>
 struct nanobind::detail::type_caster<lmdecode::Input> {
-  NB_TYPE_CASTER(lmdecode::Input,
-                 const_name("numpy.typing.NDArray[numpy.floating] | lmdecode.emissions.sparse.SparseEmissions"))
+  NB_TYPE_CASTER(
+      lmdecode::Input,
+      const_name("numpy.typing.NDArray[numpy.floating] | lmdecode.emissions.sparse.SparseEmissions"))
 
   bool from_python(handle source, uint8_t, cleanup_list*) noexcept {
     if (auto& matrix = value.matrix; try_cast(source, matrix, false)) {
