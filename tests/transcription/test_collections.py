@@ -82,6 +82,13 @@ def test_and_so_is_one_of_recordings(speech_model, clips, form):
     assert files("out") == files("direct")
 
 
+def test_the_advice_for_too_many_documents_keeps_the_format(cli, add):
+    add()
+    advice = cli("export", NAME, "-o", "all.pdf").err.partition("; pass ")[2].split()
+    assert cli("export", NAME, *advice).status == 0
+    assert {path.suffix for path in Path("FOLDER").rglob("[!.]*.*")} == {".pdf"}
+
+
 def test_corrections_reach_every_export(cli, add):
     add()
     correct("one", 1, "Dear Sir <b>")

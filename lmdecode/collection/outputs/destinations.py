@@ -112,10 +112,11 @@ class Destination:
             single = single or len({page.whole for page in pages.values()}) == 1
         if form is TEXT and not single:
             form = LISTING
+        cure = f"pass --format {form.name} -o FOLDER/"
         if form.layout and not form.bind and len(items) > 1 and single:
-            raise InputError(f"the format {form.name} takes a file for each page; pass -o FOLDER/")
+            raise InputError(f"the format {form.name} takes a file for each page; {cure}")
         if not (form.rows or single):
-            raise InputError(f"the format {form.name} takes a file for each input; pass -o FOLDER/")
+            raise InputError(f"the format {form.name} takes a file for each input; {cure}")
         if path is None or self.is_stream:
             if form.bind:
                 raise InputError(f"the format {form.name} is written to a file; pass -o FILE or -o FOLDER/")

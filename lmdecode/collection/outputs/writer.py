@@ -68,7 +68,8 @@ def writing(output: Output, total: int | None, *, single: bool = False) -> Itera
     for failure in output.failures:
         logger.error("%s", failure)
     if writer.skipped:
-        logger.info("skipped %d inputs that were done already", writer.skipped)
+        inputs = "input that was" if writer.skipped == 1 else "inputs that were"
+        logger.info("skipped %d %s done already", writer.skipped, inputs)
     if failed := len(writer.failed) + len(output.failures):
         tried = writer.written + len(writer.failed) + writer.skipped * bool(output.failures)
         raise InputError(f"{failed} of {tried} inputs failed, as listed above")
