@@ -25,7 +25,7 @@ uint32_t extend_hash(uint32_t hash, const std::string& letters) {
 }
 
 // The prices of the text so far are kept relative to the best of them. The model's state follows.
-struct alignas(8) State {
+struct alignas(8) FallbackState {
   float with = 0, without = 0;
   float plain = 0;       // with the model up to this word, and the word as ordinary text
   float credit = 0;      // what the word before would have saved as ordinary text
@@ -42,20 +42,20 @@ class Fallback final : public Scorer {
   Fallback(std::shared_ptr<const Scorer> model, std::shared_ptr<const FallbackTable> table,
            FallbackPrices prices)
       : model_(std::move(model)), table_(std::move(table)), prices_(prices) {
-    size_ = sizeof(State) + model_->size();
+    size_ = sizeof(FallbackState) + model_->size();
     append_headroom_ = model_->append_headroom() + kCodeHeadroom;
     close_headroom_ = model_->close_headroom();
     reads_words_ = model_->reads_words();
   }
 
   void start(void* memory, const Symbols& context, bool begins_sentence) const override {
-    State& state = *static_cast<State*>(memory) = {};
+    FallbackState& state = *static_cast<FallbackState*>(memory) = {};
     state.without = kFirstChange;
     model_->start(&state + 1, context, begins_sentence);
   }
 
   float append(void* memory, Label label) const override {
-    State& state = *static_cast<State*>(memory);
+    FallbackState& state = *static_cast<FallbackState*>(memory);
     const LabelKind& kind = table_->labels[label];
     // In a script without spaces, a number or a stretch may begin and end at any character.
     if ((kind.flags | state.last) & LabelKind::kUnspaced) end_word(state);
@@ -71,7 +71,7 @@ class Fallback final : public Scorer {
   }
 
   float close(void* memory, bool written) const override {
-    State& state = *static_cast<State*>(memory);
+    FallbackState& state = *static_cast<FallbackState*>(memory);
     // A model of characters charges for the space here, which the next word would then pay for twice.
     const float gain = model_->close(&state + 1, written);
     state.with += reads_words_ ? gain : 0;
@@ -82,7 +82,7 @@ class Fallback final : public Scorer {
   }
 
   float finish(void* memory, bool ends_sentence) const override {
-    State& state = *static_cast<State*>(memory);
+    FallbackState& state = *static_cast<FallbackState*>(memory);
     if (reads_words_) state.with += model_->close(&state + 1, false);
     if (state.in_word) end_word(state);
     const float ending = model_->finish(&state + 1, ends_sentence);
@@ -97,27 +97,30 @@ class Fallback final : public Scorer {
 
   // How far the other prices lag is left out, or few hypotheses would recombine.
   uint64_t signature(const void* memory) const override {
-    const State& state = *static_cast<const State*>(memory);
+    const FallbackState& state = *static_cast<const FallbackState*>(memory);
     return model_->signature(inner(memory)) + (state.flags & LabelKind::kDigit) +
            2 * (state.without > state.with);
   }
 
   bool is_no_worse(const void* memory, const void* other_memory) const override {
-    const State &state = *static_cast<const State*>(memory),
-                &other = *static_cast<const State*>(other_memory);
+    const FallbackState &state = *static_cast<const FallbackState*>(memory),
+                        &other = *static_cast<const FallbackState*>(other_memory);
     constexpr float kRounding = 1e-4f;
-    const auto keeps_up = [&](float State::* price) { return state.*price >= other.*price - kRounding; };
-    return keeps_up(&State::with) && keeps_up(&State::without) && keeps_up(&State::plain) &&
-           keeps_up(&State::credit) && state.after_number >= other.after_number;
+    const auto keeps_up = [&](float FallbackState::* price) {
+      return state.*price >= other.*price - kRounding;
+    };
+    return keeps_up(&FallbackState::with) && keeps_up(&FallbackState::without) &&
+           keeps_up(&FallbackState::plain) && keeps_up(&FallbackState::credit) &&
+           state.after_number >= other.after_number;
   }
 
   uint32_t unknown_words(const void* state) const override { return model_->unknown_words(inner(state)); }
 
  private:
-  static const void* inner(const void* state) { return static_cast<const State*>(state) + 1; }
+  static const void* inner(const void* state) { return static_cast<const FallbackState*>(state) + 1; }
 
   // A code has few letters in a row. Were a long run cheap, it would pay to glue a rare word to a number.
-  float shape_price(State& state, const LabelKind& kind) const {
+  float shape_price(FallbackState& state, const LabelKind& kind) const {
     float price = kind.flags & ~state.flags & LabelKind::kDigit ? kNumber : 0;
     const uint8_t pair = state.last | kind.flags;
     if (pair & LabelKind::kDigit && state.run + kind.length > 0) price += kLetterByDigit;
@@ -132,7 +135,7 @@ class Fallback final : public Scorer {
   }
 
   // The words beside a number may be plain too. Otherwise it would pay to glue the x of 2 x 3.50 to the 2.
-  void end_word(State& state) const {
+  void end_word(FallbackState& state) const {
     const bool number = state.flags & LabelKind::kDigit;
     const bool filler = std::binary_search(table_->fillers.begin(), table_->fillers.end(), state.letters);
     if (number || filler || state.after_number) state.with = std::max(state.with, state.plain);
@@ -144,7 +147,7 @@ class Fallback final : public Scorer {
     state.after_number = number;
   }
 
-  static float take_best(State& state, bool plain_counts) {
+  static float take_best(FallbackState& state, bool plain_counts) {
     const float best = std::max({state.with, state.without, plain_counts ? state.plain : state.with});
     state.with -= best, state.without -= best, state.plain -= best;
     return best;

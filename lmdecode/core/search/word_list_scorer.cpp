@@ -36,7 +36,7 @@ struct Part {
   uint32_t length = 0;
 };
 
-struct State {
+struct ListState {
   Part whole = {Vocabulary::kRoot, 0, 0};
   Part parts[2];      // the likeliest
   float spelled = 0;  // the price of the word as an unknown one, so far
@@ -62,36 +62,36 @@ class WordListScorer final : public Scorer {
     for (const auto& [code, id] : letter_ids) ids_[vocabulary_.letters({code})[0]] = id;
     ids_.back() = ngram::kUnknown;
     for (Symbols& symbols : spellings_) symbols = vocabulary_.letters(symbols);
-    size_ = sizeof(State) + spelling_.size();
+    size_ = sizeof(ListState) + spelling_.size();
     close_headroom_ = 1;
     append_headroom_ = 1;
     reads_words_ = true;
   }
 
   void start(void* memory, const Symbols& context, bool) const override {
-    State& state = *static_cast<State*>(memory) = {};
+    ListState& state = *static_cast<ListState*>(memory) = {};
     spelling_.start(history_of(state), true);
     feed(state, vocabulary_.letters(context));
     state.unknown_words = 0;
   }
 
   float append(void* state, Label label) const override {
-    return feed(*static_cast<State*>(state), spellings_[label]);
+    return feed(*static_cast<ListState*>(state), spellings_[label]);
   }
 
-  float close(void* state, bool) const override { return end_word(*static_cast<State*>(state)); }
-  float finish(void* state, bool) const override { return end_word(*static_cast<State*>(state)); }
+  float close(void* state, bool) const override { return end_word(*static_cast<ListState*>(state)); }
+  float finish(void* state, bool) const override { return end_word(*static_cast<ListState*>(state)); }
 
   // The prices so far are left out. They could only change which way of reading the word wins.
   uint64_t signature(const void* memory) const override {
-    const State& state = *static_cast<const State*>(memory);
+    const ListState& state = *static_cast<const ListState*>(memory);
     const uint64_t nodes = uint64_t{state.whole.node} << 32 | state.parts[0].node;
     const uint32_t recent = state.unforeseen.signature() << 2 | state.capitals;
     return mix(mix(mix(History::signature(history_of(state)), 0), nodes), recent);
   }
 
   uint32_t unknown_words(const void* state) const override {
-    return static_cast<const State*>(state)->unknown_words;
+    return static_cast<const ListState*>(state)->unknown_words;
   }
 
  private:
@@ -101,7 +101,7 @@ class WordListScorer final : public Scorer {
     return all;
   }
 
-  float feed(State& state, const Symbols& letters) const {
+  float feed(ListState& state, const Symbols& letters) const {
     float gain = 0;
     for (const Symbol letter : letters) gain += letter == kBreak ? end_word(state) : spell(state, letter);
     return gain;
@@ -122,7 +122,7 @@ class WordListScorer final : public Scorer {
     part.node = vocabulary_.child(part.node, letter), ++part.length;
   }
 
-  void follow_parts(State& state, Letter letter) const {
+  void follow_parts(ListState& state, Letter letter) const {
     auto& [first, second] = state.parts;
     const float before = std::max({ended_long(state.whole), ended_long(first), ended_long(second)});
     Part fresh = {before > kNever ? Vocabulary::kRoot : Vocabulary::kOutside, before + joint_, 0};
@@ -132,7 +132,7 @@ class WordListScorer final : public Scorer {
     if (hoped(second) > hoped(first)) std::swap(first, second);
   }
 
-  float case_price(State& state, Symbol symbol) const {
+  float case_price(ListState& state, Symbol symbol) const {
     if (!(symbol & (kCapital | kSmall))) return 0;
     const bool capital = symbol & kCapital;
     const bool odd = capital ? state.whole.length > 0 && state.capitals == 0 : state.capitals == 2;
@@ -141,7 +141,7 @@ class WordListScorer final : public Scorer {
     return odd ? kOddCase : second ? kSecondCapital : 0;
   }
 
-  float spell(State& state, Symbol symbol) const {
+  float spell(ListState& state, Symbol symbol) const {
     const Letter letter = symbol & ~kKinds;
     const bool foreign = ids_[letter] == ngram::kUnknown;
     const float limit = state.unforeseen.add(symbol, foreign ? kForeignLetter : Unforeseen::kNoLimit);
@@ -158,7 +158,7 @@ class WordListScorer final : public Scorer {
     return shape + estimate - std::exchange(state.charged, estimate);
   }
 
-  float end_word(State& state) const {
+  float end_word(ListState& state) const {
     if (state.whole.length == 0) return 0;
     const bool number = state.unforeseen.after_digit();
     const float ending =
@@ -167,7 +167,7 @@ class WordListScorer final : public Scorer {
     const float score =
         std::max({listed, ended_long(state.parts[0]), ended_long(state.parts[1]), state.spelled + ending});
     const float gain = score - state.charged;
-    State next;
+    ListState next;
     next.unknown_words = state.unknown_words + (listed == kNever);
     next.unforeseen = state.unforeseen;
     next.unforeseen.add_space();
