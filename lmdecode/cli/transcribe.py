@@ -64,10 +64,15 @@ def transcribe_command(
         return listen(sys.stdin.buffer, sample_rate, output, format, given)
     if sample_rate is not None:
         raise InputError("--sample-rate is for bare samples on standard input (-); a file states its own")
+    from lmdecode.decoding.engine import available_threads
     from lmdecode.transcription.inputs import media_inputs
     from lmdecode.transcription.runs import run
 
-    for _ in run(inputs, media_inputs(inputs, given, output), output, format, resume, emissions, ray):
+    found = media_inputs(inputs, given, output)
+    if found.modality == "image" and "lm" not in given and given.get("segmenter") != "kraken":
+        # These networks are too small to gain from every core, and the others decode meanwhile.
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(available_threads() // 2, 1)))
+    for _ in run(inputs, found, output, format, resume, emissions, ray):
         pass
 
 

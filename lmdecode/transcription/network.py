@@ -12,7 +12,7 @@ from lmdecode.datasets.recordings import seconds
 from lmdecode.datasets.scans import is_whole_page
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backend import Backend
-from lmdecode.recognizers.batching import batches, one_ahead
+from lmdecode.recognizers.batching import MAX_BATCH_SIZE, batches, one_ahead
 from lmdecode.recognizers.long_audio import long_emissions
 from lmdecode.recognizers.seams import Seams
 from lmdecode.records import Document, Item, Matrix, RecognizerInfo, Segment
@@ -23,6 +23,8 @@ BATCH_SECONDS = 300
 BATCH_PAGES = 8
 PART_SECONDS = 60
 """A recording is passed on in parts of about this much speech, which bounds the memory."""
+CALL_SECONDS = 30
+"""A CPU is given about this much sound, or one page, at a time, so that the work can soon be stopped."""
 
 Advance = Callable[[float], None]
 """Told of progress, in inputs. It may raise an error to end the work."""
@@ -94,7 +96,7 @@ class Network:
                     excerpts = one_ahead(excerpts)  # the next utterance is found while this one is recognised
                 for excerpt, matrix in self._seams.read(excerpts):
                     if held >= PART_SECONDS:
-                        yield self._run([*waiting, (replace(document, unfinished=True), pending)])
+                        yield self._run([*waiting, (replace(document, unfinished=True), pending)], advance)
                         report(max(excerpt.place.start - reached, 0))
                         waiting, pending, held = [], [], 0.0
                     reached = reached if pending or held else excerpt.place.start
@@ -112,9 +114,25 @@ class Network:
             except InputError as error:
                 document, pending = Document(document.id, error=str(error), item=item), []
             waiting.append((document, pending))
-        yield self._run(waiting)
+        yield self._run(waiting, advance)
 
-    def _run(self, waiting: Sequence[tuple[Document, _Pending]]) -> list[Document]:
+    def _run(self, waiting: Sequence[tuple[Document, _Pending]], advance: Advance) -> list[Document]:
+        def share(pair: tuple[Document, _Pending]) -> float:
+            if self.backend.modality == "image":
+                return pair[0].page is not None
+            unknown = (part for part, known in pair[1] if known is None)
+            return (
+                sum(len(part.signal) * part.scale for part in unknown if isinstance(part.signal, np.ndarray))
+                / CALL_SECONDS
+            )
+
+        done: list[Document] = []
+        for part in batches(waiting, MAX_BATCH_SIZE, share) if self.device == "cpu" else [waiting]:
+            advance(0)
+            done += self._with_emissions(part)
+        return done
+
+    def _with_emissions(self, waiting: Sequence[tuple[Document, _Pending]]) -> list[Document]:
         backend = self.backend
         signals = [excerpt.signal for _, pending in waiting for excerpt, known in pending if known is None]
         matrices = iter(backend.emissions([signal for signal in signals if isinstance(signal, np.ndarray)]))

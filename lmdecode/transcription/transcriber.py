@@ -4,6 +4,7 @@ import logging
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -25,6 +26,7 @@ from lmdecode.text.transcript import Transcript
 from lmdecode.transcription.network import Advance
 from lmdecode.transcription.options import Hotwords, Options, decoder_for, describe, hotwords_of
 from lmdecode.transcription.own_decoders import OwnDecoders
+from lmdecode.transcription.read_ahead import leaves_a_core, read_ahead
 from lmdecode.transcription.saved import SavedEmissions
 
 _DENSE_LABELS = 512
@@ -103,6 +105,7 @@ class Transcriber:
     ) -> Iterator[list[Document]]:
         """The finished documents, in order and a batch at a time. One that cannot be read has its `error`.
 
+        Where a core is free, a network reads on while what it has read is decoded and used.
         `progress` is told of the share of an input that was just done within a batch. Once `cancel` is set,
         `Cancelled` is raised before the next input, or within a minute of a long recording.
         """
@@ -113,17 +116,28 @@ class Transcriber:
             if progress is not None:
                 progress(inputs)
 
-        return (self.batch(batch, advance) for batch in self.reader.batches(unread, self.batch_size))
+        batches = self.reader.batches(unread, self.batch_size)
+        if isinstance(self.reader, SavedEmissions) or not leaves_a_core(self.reader.device, self.threads):
+            yield from (self.batch(batch, advance) for batch in batches)
+        else:
+            with closing(read_ahead(self.reader.read, batches, advance)) as read:
+                yield from map(self._finished, read)
 
     def batch(self, unread: Sequence[Document], advance: Advance = lambda _: None) -> list[Document]:
         """A long recording passes in parts, of which only the text is kept unless `keep_emissions`."""
-        last = deque(self.rounds(unread, advance), maxlen=1)
+        return self._finished(self.reader.read(unread, advance))
+
+    def _finished(self, read: Iterable[list[Document]]) -> list[Document]:
+        last = deque(self._joined(read), maxlen=1)
         return [self.polished(document) for done in last for document in done]
 
     def rounds(self, unread: Sequence[Document], advance: Advance) -> Iterator[list[Document]]:
         """All that is read of a batch so far, after each part of a long recording. It is not yet polished."""
+        return self._joined(self.reader.read(unread, advance))
+
+    def _joined(self, read: Iterable[list[Document]]) -> Iterator[list[Document]]:
         done: list[Document] = []
-        for first, *others in filter(None, self.reader.read(unread, advance)):
+        for first, *others in filter(None, read):
             if not (done and done[-1].unfinished):
                 done += map(self._slimmed, self._decoded([first, *others]))
                 yield list(done)

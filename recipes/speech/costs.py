@@ -1,4 +1,4 @@
-"""The time to a first result beside transformers' pipeline, and the memory over an hour."""
+"""The time to a first result beside transformers' pipeline, the gain from cores, and an hour's memory."""
 
 import argparse
 import os
@@ -50,6 +50,21 @@ def first_result(model: str, runs: int) -> None:
         print(f"| {name} | {least[0]:.1f} | {least[1]:.1f} | {least[2]:.0f} |")
 
 
+def cores(data: Path, runs: int) -> None:
+    """Whole commands, with their loading."""
+    clips = [item.file for item in read_manifest(data / "mini-librispeech/test.tsv")[::6]]
+    jobs = {
+        f"{len(clips)} clips": clips,
+        "503 line images": [data / "copiste/test.tsv"],
+        "15 pages": [data / "collections/trudelle", "--segmenter", "rapidocr"],
+    }
+    print("| Input | `--threads 1` (s) | Every core, in turn (s) | Default (s) |\n|---|--:|--:|--:|")
+    ways = (["--threads", 1], ["--threads", os.cpu_count()], [])
+    for name, job in jobs.items():
+        rounds = [[cost(*TRANSCRIBE, *job, *way).seconds for way in ways] for _ in range(runs)]
+        print(f"| {name} | {' | '.join(f'{least:.1f}' for least in np.min(rounds, axis=0))} |", flush=True)
+
+
 def memory(data: Path, model: str, minutes: int) -> None:
     """Through the library, in a program that has already run a convolution. It reads Linux's /proc."""
     import torch
@@ -71,18 +86,20 @@ def memory(data: Path, model: str, minutes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("first-result", "memory"))
-    parser.add_argument("data", type=Path, nargs="?", help="the data folder, for memory")
+    parser.add_argument("measure", choices=("first-result", "cores", "memory"))
+    parser.add_argument("data", type=Path, nargs="?", help="the data folder, for cores and memory")
     parser.add_argument("--model", default=pretrained.SPEECH)
     parser.add_argument("--minutes", type=int, default=60, help="for memory")
-    parser.add_argument("--runs", type=int, default=3, help="for first-result; the least time counts")
+    parser.add_argument("--runs", type=int, default=3, help="of those that are timed; the least time counts")
     arguments = parser.parse_args()
     if arguments.measure == "first-result":
         first_result(arguments.model, arguments.runs)
-    elif arguments.data:
-        memory(arguments.data, arguments.model, arguments.minutes)
+    elif not arguments.data:
+        parser.error(f"{arguments.measure} needs the data folder")
+    elif arguments.measure == "cores":
+        cores(arguments.data, arguments.runs)
     else:
-        parser.error("memory needs the data folder")
+        memory(arguments.data, arguments.model, arguments.minutes)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """A search of open collections, from the user's words to hits."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -13,6 +12,7 @@ from lmdecode.collection.search.queries import Query
 from lmdecode.collection.search.ranking import Ranking, rank
 from lmdecode.collection.search.scanning import Scanner
 from lmdecode.collection.store import Collection
+from lmdecode.decoding.engine import available_threads
 from lmdecode.errors import InputError
 
 TOP = 100
@@ -62,8 +62,7 @@ def answers(
     """
     parsed = parse_queries(queries)
     check_limits(top, min_probability)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    scanners = [Scanner(collection, threads or cores) for collection in collections]
+    scanners = [Scanner(collection, threads or available_threads()) for collection in collections]
     refusals = list(filter(None, (_refusal(scanners, query) for query in parsed)))
     if len(refusals) == len(parsed):
         raise InputError(refusals[0])
