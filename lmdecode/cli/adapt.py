@@ -30,8 +30,12 @@ def adapt_command(
         list[Path] | None, Option(help="Text in the collection's language. Repeat for more.", metavar="FILE")
     ] = None,
     start_from: Annotated[
-        str | None,
-        Option("--from", help="The recogniser to adapt.  [default: that of `transcribe`]", metavar="MODEL"),
+        list[str] | None,
+        Option(
+            "--from",
+            help="The recogniser to adapt. Repeat to name its partners.  [default: those of `transcribe`]",
+            metavar="MODEL",
+        ),
     ] = None,
     minutes: Annotated[float, Option(help="The time budget.")] = 10.0,
     segmenter: Annotated[
@@ -56,7 +60,7 @@ def adapt_command(
             output=output,
             unlabelled=unlabelled or (),
             text=text or (),
-            start_from=start_from,
+            start_from=start_from or None,
             minutes=minutes,
             segmenter=segmenter,
             dictionary=dictionary,

@@ -16,6 +16,7 @@ from lmdecode.lm.languages.names import language_code
 from lmdecode.lm.languages.word_lists import is_installed
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.lm.ngram.pricing import offset_pricing
+from lmdecode.recognizers.partners import read_partners
 from lmdecode.records import RecognizerInfo
 from lmdecode.storage import pyctcdecode_folder
 from lmdecode.storage.files import StrPath
@@ -97,6 +98,10 @@ def _hub_name(model: str) -> str:
 def lm_owner(models: Sequence[str]) -> str:
     """Of several that read together, the one whose default LMs they take."""
     return next(filter(_has_lms, models), models[0])
+
+
+def has_partners(model: str) -> bool:
+    return bool((folder := _model_folder(model)) and read_partners(folder))
 
 
 def _has_lms(model: str) -> bool:

@@ -180,7 +180,24 @@ class DocumentEnsemble:
         self._drop_needless()
         opinions |= self._read(signals, [line for line in opinions if self._was_widened(opinions[line])])
         found = self.shares
-        return [self._combined(signal, opinions[line], found) for line, signal in enumerate(signals)]
+        return [
+            self._combined(signal.shape[-1], opinions[line], found) for line, signal in enumerate(signals)
+        ]
+
+    def separately(self, signals: Sequence[Signal]) -> list[list[Emissions]]:
+        """For each signal, the emissions of every member."""
+        opinions = self._read(signals, range(len(signals))).values()
+        return [[line[number].emissions for number in sorted(line)] for line in opinions]
+
+    def together(self, lines: Sequence[Sequence[Emissions]], lengths: Sequence[int]) -> list[Emissions]:
+        """What `emissions` gives, from those of every member and the lengths of the signals."""
+        opinions = [
+            {voter.number: self._opinion(voter, line[voter.number]) for voter in self._voters}
+            for line in lines
+        ]
+        self._drop_needless()
+        found = self.shares
+        return [self._combined(length, line, found) for length, line in zip(lengths, opinions, strict=True)]
 
     def _read(self, signals: Sequence[Signal], lines: Sequence[int]) -> dict[int, dict[int, Opinion]]:
         """By line, and then by the member's number."""
@@ -189,12 +206,16 @@ class DocumentEnsemble:
             inputs = [self._input(voter.member, signals[line], opinions[line].values()) for line in lines]
             matrices = voter.member.backend.emissions(inputs)
             for line, matrix in zip(lines, matrices, strict=True):
-                slots, text = self._ensemble.combiner.slots(voter.number, matrix), voter.member.greedy(matrix)
-                opinions[line][voter.number] = Opinion(slots, matrix, text)
-                voter.tally.characters += slots.length
-                voter.tally.errors += slots.errors
-                voter.tally.letters.update(filter(str.isalpha, text))
+                opinions[line][voter.number] = self._opinion(voter, matrix)
         return opinions
+
+    def _opinion(self, voter: _Voter, matrix: Emissions) -> Opinion:
+        """It goes into the member's tally."""
+        slots, text = self._ensemble.combiner.slots(voter.number, matrix), voter.member.greedy(matrix)
+        voter.tally.characters += slots.length
+        voter.tally.errors += slots.errors
+        voter.tally.letters.update(filter(str.isalpha, text))
+        return Opinion(slots, matrix, text)
 
     def _input(self, member: Member, signal: Signal, earlier: Iterable[Opinion]) -> Signal:
         if self.modality == "audio":
@@ -215,18 +236,18 @@ class DocumentEnsemble:
             needed = shares.needed(tallies)
             self._voters = [voter for voter, stays in zip(self._voters, needed, strict=True) if stays]
 
-    def _combined(self, signal: Signal, opinions: dict[int, Opinion], found: dict[str, float]) -> Emissions:
+    def _combined(self, length: int, opinions: dict[int, Opinion], found: dict[str, float]) -> Emissions:
         counted = [opinions[voter.number] for voter in self._voters]
         combine = partial(self._ensemble.combiner.combine, [one.slots for one in counted], [*found.values()])
         emissions: Emissions
         if self.modality == "audio":
-            emissions, stretch = np.asarray(combine(-(-len(signal) // self.stride), _DRIFT_FRAMES)), 1.0
+            emissions, stretch = np.asarray(combine(-(-length // self.stride), _DRIFT_FRAMES)), 1.0
         else:
             lengths = [len(opinion.emissions) for opinion in counted]
             frames = 2 * max(lengths)
             drift = _DRIFT_COARSE_FRAMES * frames / max(min(lengths), 1)
             emissions = self._unmixed(counted) or combine(frames, drift, _NOTHING_IN_WRITING)
-            stretch = signal.shape[-1] / max(len(emissions), 1)
+            stretch = length / max(len(emissions), 1)
         readings = {name: opinion.text for name, opinion in zip(found, counted, strict=True)}
         self.accounts[id(emissions)] = Account(emissions, readings, stretch)
         return emissions

@@ -36,7 +36,7 @@ def _has_print_model() -> bool:
     except InputError as error:
         logger.warning(
             "reading with the handwriting model alone, as the hub did not give %s; to read with both, "
-            "pass --segmenter rapidocr, or --model handwriting --model rapidocr",
+            "pass --segmenter rapidocr",
             pretrained.PRINT,
         )
         logger.debug("%s", error)

@@ -11,7 +11,7 @@ from lmdecode.lm.ngram.training import train_ngram
 from lmdecode.text.error_rates import error_rate
 from lmdecode.training.adaptation import steps
 from lmdecode.training.adaptation.collection import hold_out, page_of
-from lmdecode.training.adaptation.reading import Line
+from lmdecode.training.adaptation.reading import Line, Reading
 from lmdecode.training.adaptation.self_training import surest_stretches
 from lmdecode.training.domain_lm import build_domain_lm
 from tests.training.toys import draw, random_texts, write_corpus
@@ -166,10 +166,15 @@ def test_runs_of_sure_words_are_cut_between_the_words(reading):
         Span("four", 18, 22, 0.7),
     ]
     line = Line("page", 0, None, np.arange(150, dtype=np.uint8)[None])
-    found = surest_stretches([line], [Transcript("", words=words[::reading])], 0.7, 6)
+    readings = [Reading(Transcript("", words=words[::reading]), 25)]
+    found = surest_stretches([line], readings, 0.7, set("abdefnortuw"))
     assert [(part.text, part.image[0, 0], part.image[0, -1]) for part in found] == [
         (" ".join(["one", "two"][::reading]), 0, 59),
         ("four", 96, 149),
+    ]
+    assert [part.text for part in surest_stretches([line], readings, 0.7, set("abdefnortu"))] == [
+        "one",
+        "four",
     ]
 
 

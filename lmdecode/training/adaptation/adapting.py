@@ -11,14 +11,14 @@ from itertools import compress, filterfalse
 from pathlib import Path
 from typing import Any
 
-from lmdecode import pretrained
 from lmdecode.collection.store import is_collection
 from lmdecode.collection.texts import line_items
 from lmdecode.datasets.excerpts import place_of
 from lmdecode.datasets.finding import Sources, as_sources
-from lmdecode.datasets.media import common_modality, find_media
+from lmdecode.datasets.media import find_media
 from lmdecode.errors import InputError
 from lmdecode.recognizers.backends import find_backend, model_modality
+from lmdecode.recognizers.loading import Models, listed
 from lmdecode.records import Item, Modality
 from lmdecode.storage.files import StrPath, atomic_folder, check_folder, hidden_beside
 from lmdecode.storage.locks import locked
@@ -32,6 +32,7 @@ from lmdecode.training.adaptation.collection import (
     shuffled,
     sorted_lines,
 )
+from lmdecode.training.adaptation.default_start import default_start
 from lmdecode.training.adaptation.language import first_lines, lm_name
 from lmdecode.training.adaptation.learnt import learnt_by, marks_of
 from lmdecode.training.adaptation.reading import Line, read_known, read_unlabelled
@@ -55,7 +56,7 @@ def adapt(
     output: StrPath,
     unlabelled: Sources = (),
     text: StrPath | Sequence[StrPath] = (),
-    start_from: StrPath | None = None,
+    start_from: Models | None = None,
     minutes: float = DEFAULT_MINUTES,
     segmenter: StrPath | None = None,
     dictionary: StrPath | None = None,
@@ -69,8 +70,9 @@ def adapt(
     """Fit a recogniser and its LMs to one collection, and write them to `output` as one model.
 
     `known` are inputs with their text, and `unlabelled` are more of the collection; both are anything that
-    `transcribe` takes. `text` are files of the collection's language. The other arguments are the flags of
-    `lmdecode adapt`. `greedy_labels` trains on greedy text instead of the LMs', to measure what they add.
+    `transcribe` takes. `text` are files of the collection's language. Of a list of models to `start_from`,
+    the first is adapted and the others are its partners. The other arguments are the flags of `lmdecode
+    adapt`. `greedy_labels` trains on greedy text instead of the LMs', to measure what they add.
     `on_step` gets each step as it ends, and the metric. Calling it again after a kill resumes the run.
 
     >>> record = lmdecode.adapt(text="examples/line.tsv", start_from="handwriting", output="my-model")
@@ -82,7 +84,7 @@ def adapt(
     if not 0 <= seed < 1 << 63:
         raise InputError(f"the seed must be a whole number from 0 up, not {seed}")
     folder, texts = Path(output).expanduser().resolve(), [Path(path) for path in _listed(text)]
-    modality = None if start_from is None else model_modality(start_from)
+    modality = None if start_from is None else model_modality(listed(start_from)[0])
     given, more = _found(_listed(known), _listed(unlabelled), modality)
     if not (given or more or texts):
         raise InputError(
@@ -95,7 +97,10 @@ def adapt(
     for path in texts:
         if not first_lines([path]):
             raise InputError(f"{path}: has no text to learn from; write a sentence or a paragraph a line")
-    model = start_from or pretrained.DEFAULT_MODELS[common_modality(given + more)]
+    if start_from is None:
+        collections = [*filter(is_collection, _listed(known) + _listed(unlabelled))]
+        start_from = default_start(given + more, collections, segmenter, language)
+    model, *partners = listed(start_from)
     if Path(model).expanduser().resolve() == folder:
         raise InputError(f"{output}: is the model to adapt; give a new folder, so that the original stays")
     check_folder(output, RECORD)
@@ -108,7 +113,14 @@ def adapt(
     marks, learnt = marks_of(lines), learnt_by(files.named_by or files.path)
     train, held = _split(lines, [learnt is None or mark in learnt for mark in marks], model, seed)
     options = {"dictionary": dictionary and str(Path(dictionary).absolute()), "language": language}
-    settings = (str(model), minutes, str(segmenter), options, greedy_labels, seed)
+    settings = (
+        " + ".join(map(str, (model, *partners))),
+        minutes,
+        str(segmenter),
+        options,
+        greedy_labels,
+        seed,
+    )
     identity = _identity(settings, lines, more, [*texts, Path(model), Path(model, WEIGHTS)])
 
     with locked(folder):
@@ -126,7 +138,7 @@ def adapt(
                     on_progress(min(journal.spent / journal.budget, 1.0), status)
 
             report("loading the recogniser")
-            start = Start.load(model, device, segmenter, options)
+            start = Start.load([model, *partners], device, segmenter, options)
             collection = _read(start, train, held, more, texts, journal, seed, report)
             _check_unlabelled(collection, more, asked_for_more)
             journal.note("unlabelled lines", len(collection.unlabelled))
@@ -224,7 +236,7 @@ def _read(
     seed: int,
     report: Callable[[str], None],
 ) -> Collection:
-    recognizer, trains = start.recognizer, start.trains
+    recognizer, trains = start.together, start.trains
 
     def counted(lines: Iterator[Line], name: str) -> Iterator[Line]:
         for number, line in enumerate(lines, 1):
@@ -232,7 +244,8 @@ def _read(
             yield line
 
     held_lines = list(counted(read_known(recognizer, held, images=trains), "held-out lines"))
-    train_lines = list(counted(read_known(recognizer, train if trains else [], images=True), "known lines"))
+    learnt = read_known(start.recognizer, train if trains else [], images=True)
+    train_lines = list(counted(learnt, "known lines"))
     if held and len(held_lines) < LEAST_HELD_OUT / 2:
         raise InputError(f"{held[0].name}: most of the held-out inputs cannot be read; fix them first")
 

@@ -61,12 +61,14 @@ def fine_tune(
     seconds: float,
     learning_rate: float,
     masking: float,
+    pull: float,
     seed: int,
     on_progress: OnProgress,
 ) -> Model:
     """`base` trained on lines and stretches of lines, with a label added for each new character.
 
     The first of `epochs` and `seconds` to run out ends the run. An unfinished one in `folder` is resumed.
+    The weights then go back towards those of `base` by the share `pull`, as in Wortsman et al. 2022.
     """
     reduction, device = base.architecture.reduction, str(base.network.output.weight.device)
 
@@ -90,4 +92,9 @@ def fine_tune(
             seed=seed,
             on_progress=on_progress,
         )
-    return Model.load(folder, device)
+    trained = Model.load(folder, device)
+    before = base.network.state_dict()
+    for name, weights in trained.network.state_dict().items():
+        if weights.is_floating_point():  # new labels have the last rows
+            weights[: len(before[name])].lerp_(before[name], pull)
+    return trained

@@ -61,3 +61,18 @@ def with_lm(decoder: Decoder, lm: NgramLM, replaced: str | None = None) -> Decod
     if members:
         return decoder.replace(lm=[*members.values(), (lm, None)])
     return decoder.replace(lm=lm, word_bonus=None, token_bonus=None)
+
+
+def between(before: Decoder, tuned: Decoder, share: float) -> Decoder:
+    """`tuned`, with only this share of the change in its weights and bonuses."""
+
+    def moved(start: float, end: float) -> float:
+        return round(start + share * (end - start), 3)
+
+    return tuned.replace(
+        weights={
+            name: moved(before.weights.get(name, weight), weight) for name, weight in tuned.weights.items()
+        },
+        word_bonus=moved(before.word_bonus, tuned.word_bonus),
+        token_bonus=moved(before.token_bonus, tuned.token_bonus),
+    )

@@ -1,7 +1,7 @@
 """Model-labelled lines: choosing what to train on, and judging a network without references."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any
@@ -11,8 +11,8 @@ import numpy as np
 from lmdecode.decoding.decoder import Decoder
 from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.scripts import join_words
-from lmdecode.text.transcript import Span, Transcript
-from lmdecode.training.adaptation.reading import Line
+from lmdecode.text.transcript import Span
+from lmdecode.training.adaptation.reading import Line, Reading
 from lmdecode.training.adaptation.record import PageToCorrect
 
 LEAST_CHARACTERS = 3
@@ -20,26 +20,31 @@ LEAST_CHARACTERS = 3
 
 
 def surest_stretches(
-    lines: Sequence[Line], transcripts: Sequence[Transcript], share: float, stride: int
+    lines: Sequence[Line], readings: Sequence[Reading], share: float, characters: Container[str]
 ) -> list[Line]:
     """The runs of sure words, each cut from its line with its text. They hold `share` of the characters.
 
     Nearly every line of a hard hand has an error somewhere, which a network would learn with the whole line.
-    `stride` is the pixel columns of a frame.
+    A word is left out unless it is written in `characters`, since a partner may have thousands more.
     """
-    words = sorted((word for found in transcripts for word in found.words), key=_doubt)
+    words = sorted((word for found, _ in readings for word in found.words), key=_doubt)
     if not words:
         return []
     lengths = np.cumsum([len(word.text) for word in words])
     limit = _doubt(words[np.searchsorted(lengths, share * lengths[-1])])
+
+    def is_sure(word: Span) -> bool:
+        return _doubt(word) <= limit and all(char in characters for char in word.text)
+
     stretches = []
-    for line, found in zip(lines, transcripts, strict=True):
+    for line, (found, frames) in zip(lines, readings, strict=True):
         assert line.image is not None
+        stride = line.image.shape[1] / max(frames, 1)
         # In the order of the frames, each with its place in the order of reading.
         placed = sorted(enumerate(found.words), key=lambda pair: pair[1].start)
-        gaps = (stride * (left.end + right.start) // 2 for (_, left), (_, right) in pairwise(placed))
+        gaps = (round(stride * (left.end + right.start) / 2) for (_, left), (_, right) in pairwise(placed))
         cuts, first = [0, *gaps, line.image.shape[1]], 0
-        for sure, group in groupby(placed, key=lambda pair: _doubt(pair[1]) <= limit):
+        for sure, group in groupby(placed, key=lambda pair: is_sure(pair[1])):
             run = sorted(group, key=lambda pair: pair[0])
             text = found.text if len(run) == len(placed) else join_words([word.text for _, word in run])
             if sure and len(text) >= LEAST_CHARACTERS:
@@ -70,9 +75,9 @@ def greedy_cost(decoder: Decoder, emissions: Sequence[Any]) -> tuple[float, int]
     return cost / max(length * len(ngrams.lms), 1), length
 
 
-def pages_to_correct(lines: Sequence[Line], transcripts: Sequence[Transcript]) -> list[PageToCorrect]:
+def pages_to_correct(lines: Sequence[Line], readings: Sequence[Reading]) -> list[PageToCorrect]:
     doubts: dict[str, list[float]] = defaultdict(list)
-    for line, transcript in zip(lines, transcripts, strict=True):
+    for line, (transcript, _) in zip(lines, readings, strict=True):
         doubts[line.page] += map(_doubt, transcript.words)
     pages = [PageToCorrect(page, round(sum(words), 1), len(words)) for page, words in doubts.items() if words]
     return sorted(pages, key=lambda page: -page.expected_errors)

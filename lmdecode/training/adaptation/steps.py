@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from lmdecode.lm.ngram.model import NgramLM
 from lmdecode.text.error_rates import Metric
 from lmdecode.training.adaptation.collection import LEAST_LINES
 from lmdecode.training.adaptation.language import (
+    between,
     first_lines,
     general_lm,
     lm_name,
@@ -37,9 +38,11 @@ class Regime(NamedTuple):
     """The most. A run ends sooner if its time does."""
     learning_rate: float
     masking: float = 0.0
+    pull: float = 0.0
+    """The share of the change that is taken back, so that a few pages do not undo what the network knew."""
 
 
-KNOWN = Regime(25, 1e-3)
+KNOWN = Regime(25, 1e-3, pull=0.15)
 ROUND = Regime(8, 5e-4, 0.25)
 LAST = Regime(10, 5e-4)
 ROUND_SHARES = (0.6, 0.7, 0.8, 0.8)
@@ -50,6 +53,8 @@ OPTIONAL_SECONDS = 20.0
 """A further round, or a second LM, is tried only with this much to spare."""
 SECONDS_A_LINE = 0.04
 """What recognising and decoding one takes on a CPU, with a neural LM."""
+TRUSTED_LINES = 60
+"""Weights that are tuned on so many lines count as much as those that came with a network that trains."""
 _KINDS: dict[Unit, str] = {"char": "character", "word": "word"}
 
 
@@ -135,7 +140,8 @@ class Adapter:
     def _fit_language(self) -> None:
         own = chosen = self.best.decoder
         if own.automatic:
-            chosen = own.for_document(self.best.emissions(self.trials.judges))
+            chosen = self.best.joint_decoder.for_document(self.best.emissions(self.trials.judges))
+            chosen = self.best.with_joint_decoder(chosen).decoder
         if own.automatic and not chosen.lms:
             chosen = with_language_of(own, first_lines(self._texts()))
         if is_other := chosen.lms.keys() != own.lms.keys():
@@ -170,11 +176,16 @@ class Adapter:
 
     def _tuned(self, decoder: Decoder) -> System:
         """A network that trains is tuned only to references: a guess from its own text would feed back."""
-        judges = self.trials.judges
+        judges, system = self.trials.judges, replace(self.best, decoder=decoder)
         if self.data.held or (len(judges) >= LEAST_LINES and not self.start.trains):
             references = [line.text or "" for line in judges] if self.data.held else None
-            decoder = tune(decoder, self.best.emissions(judges), references, metric=self.trials.metric)
-        return System(self.best.backend, decoder)
+            tuned = tune(
+                system.joint_decoder, system.emissions(judges), references, metric=self.trials.metric
+            )
+            if self.start.trains:
+                tuned = between(system.joint_decoder, tuned, len(judges) / (len(judges) + TRUSTED_LINES))
+            return system.with_joint_decoder(tuned)
+        return system
 
     def _round(self, index: int) -> System:
         seconds = self._spare() / min(len(ROUND_SHARES) - index, 3)
@@ -187,9 +198,9 @@ class Adapter:
     def _model_labelled(self, lines: list[Line], share: float) -> list[Line]:
         teacher = self.best
         if self.greedy_labels:
-            teacher = teacher._replace(decoder=teacher.decoder.replace(lm=[], word_bonus=0, token_bonus=0))
-        transcripts = teacher.transcribe(lines, confidence=True)
-        labelled = surest_stretches(lines, transcripts, share, teacher.backend.stride)
+            teacher = replace(teacher, decoder=teacher.decoder.replace(lm=[], word_bonus=0, token_bonus=0))
+        readings = teacher.transcribe(lines, confidence=True)
+        labelled = surest_stretches(lines, readings, share, set(teacher.backend.labels))
         self._decided("model-labelled in", len({line.place for line in labelled}))
         return labelled
 
@@ -211,12 +222,12 @@ class Adapter:
                     decoder, texts, unit, general, self.trials.folder("lm"), shares=noted["shares"]
                 )
                 decoder = with_lm(decoder, lm, lm_name(unit))
-        return System(system.backend, decoder)
+        return replace(system, decoder=decoder)
 
     def _trained(self, known: list[Line], labelled: list[Line], regime: Regime, seconds: float) -> System:
         from lmdecode.training.adaptation.fine_tuning import fine_tune  # only this step needs torch
 
-        backend, decoder = self.best
+        backend, decoder = self.best.backend, self.best.decoder
         whole, stretches = (
             [(line.image, decoder.in_frame_order(line.text or "")) for line in part]
             for part in (known, labelled)
@@ -233,7 +244,7 @@ class Adapter:
         )
         if model.labels != decoder.labels:
             decoder = decoder.replace(labels=model.labels, blank=model.blank)
-        return System(model, decoder)
+        return System(model, decoder, self.best.partners)
 
     def _texts(self, more: Sequence[str] = ()) -> list[Text]:
         """What the LMs learn from. Model-labelled text is never among it."""

@@ -69,7 +69,7 @@ class Trials:
         has_ngram = any(isinstance(lm, NgramLM) for lm in system.decoder.lms.values())
         if not (self.start.trains and self.judges and has_ngram):
             return Step(self.name, True)
-        cost, length = greedy_cost(system.decoder, system.emissions(self.judges))
+        cost, length = greedy_cost(system.decoder, system.alone.emissions(self.judges))
         notes = self.journal.notes
         # Costs under different LMs do not say which of them reads better.
         if before and before.lm_cost is not None and system.backend is not self.best.backend:
@@ -82,5 +82,5 @@ class Trials:
         # A recogniser that writes one case cannot be wrong about case.
         fold = case_of(system.decoder.alphabet.characters) in ("lower", "upper")
         references = (comparable(line.text or "", ignore_case=fold) for line in self.judges)
-        texts = (comparable(found.text, ignore_case=fold) for found in system.transcribe(self.judges))
+        texts = (comparable(found.text, ignore_case=fold) for found, _ in system.transcribe(self.judges))
         return error_rate(references, texts, self.metric)
