@@ -53,6 +53,7 @@ BACKENDS = (
         _stated_modality,
         "lmdecode.recognizers.bilstm",
         "models",
+        ("precision",),
     ),
     BackendKind(
         "A Hugging Face model",

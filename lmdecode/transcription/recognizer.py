@@ -108,8 +108,8 @@ class Recognizer:
         Without it, PP-OCRv6's detector is fetched from the hub for the images that look like pages.
         A detector tells tables from columns of prose, unless `layout` is "rows" or "columns".
         `threads` is for the segmenter and an ONNX model. `language` is a code or an English name; a model
-        that cannot have it is refused. `precision` is "float32", "bfloat16" or "int8"; by default a speech
-        model runs in the fastest that the device has. The other options are those of the model's back end.
+        that cannot have it is refused. `precision` is "float32", "bfloat16" or "int8"; by default a model
+        takes the fastest that the device has. The other options are those of the model's back end.
         """
         options |= {"threads": threads, "language": language, "precision": precision}
         backend, device, name, revision, language = load_models(model, device, **options)

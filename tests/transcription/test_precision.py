@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -84,13 +86,27 @@ def test_auto_is_the_fastest_that_the_processor_has(monkeypatch, bfloat16, produ
         devices.choose_precision("int8", "cuda:0")
 
 
+def test_the_handwriting_model_takes_bfloat16_where_the_processor_has_it(monkeypatch):
+    line, found = Path(__file__).parents[2] / "examples/line.png", {}
+    exact = Recognizer.load("handwriting", precision="float32")
+    monkeypatch.setattr(devices, "has_bfloat16", lambda accelerator: False)
+    for recognizer in (Recognizer.load("handwriting"), Recognizer.load("handwriting", precision="bfloat16")):
+        found[recognizer.backend.precision] = np.exp(recognizer.emissions(line)[0])
+    np.testing.assert_array_equal(found["float32"], np.exp(exact.emissions(line)[0]))
+    assert 0 < np.abs(found["bfloat16"] - found["float32"]).max() < 0.1
+    monkeypatch.setattr(devices, "has_bfloat16", lambda accelerator: True)
+    assert Recognizer.load("handwriting").backend.precision == "bfloat16"
+
+
 def test_small_networks_stay_in_float32(speech_model, line_model, monkeypatch):
     monkeypatch.setattr(devices, "has_bfloat16", lambda accelerator: True)
     assert Recognizer.load(speech_model).backend.precision == "float32"
     monkeypatch.setattr(huggingface, "SMALL_MODEL_BYTES", 0)
     assert Recognizer.load(speech_model).backend.precision == "bfloat16"
-    assert Recognizer.load(line_model, precision="float32").modality == "image"
+    assert Recognizer.load(line_model).backend.precision == "float32"
     with pytest.raises(InputError, match="takes no --precision"):
+        Recognizer.load("rapidocr", precision="int8")
+    with pytest.raises(InputError, match="a BiLSTM has no int8"):
         Recognizer.load(line_model, precision="int8")
     with pytest.raises(InputError, match="one of auto, float32, bfloat16, int8, not 'fp8'"):
         Recognizer.load(speech_model, precision="fp8")

@@ -32,6 +32,7 @@ PAD_FRAMES = 8
 
 class Model:
     blank = 0
+    precision = "float32"
 
     def __init__(self, network: Network, labels: list[str], direction: str = "ltr") -> None:
         self.network = network
@@ -81,7 +82,8 @@ class Model:
         columns = BATCH_FRAMES.get(device.type, GPU_BATCH_FRAMES) * reduction
         for indices in batch_by_length([item.shape[1] for item in features], columns):
             batch, lengths = pad_batch([features[index] for index in indices], PAD_FRAMES * reduction)
-            output, frames = self.network(batch.to(device), lengths.to(device))
+            with torch.autocast(device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
+                output, frames = self.network(batch.to(device), lengths.to(device))
             matrices = output.cpu().numpy()
             for row, (index, count) in enumerate(zip(indices, frames.tolist(), strict=True)):
                 results[index] = matrices[:count, row].copy()
