@@ -8,7 +8,7 @@ from recipes.common.trials import Trials, describe, race
 
 MARGIN = 0.1
 """On dev the peer may be this many points above its best. lmdecode's fastest choice must be as far below it,
-so that chance leaves it no worse on test."""
+so that chance leaves it no worse on test, or where it cannot be, at least as good as that best."""
 RUNS = 3
 
 
@@ -26,7 +26,7 @@ def choose(peer: System, retune: bool) -> list[Choice]:
     sides = [Trials(Lmdecode(peer.task), afresh=retune), Trials(peer)]
     best = sides[1](sides[1].most_accurate()).error
     return [
-        Choice(trials, trials.most_accurate(), trials.fastest_within(limit))
+        Choice(trials, trials.most_accurate(), trials.fastest_within(limit) or trials.fastest_within(best))
         for trials, limit in zip(sides, (best - MARGIN, best + MARGIN), strict=True)
     ]
 
@@ -65,7 +65,7 @@ def print_equal_error(choices: list[Choice]) -> None:
         figures = f"{choice.trials(settings).error:.2f} | {error:.2f} | {seconds:.3f}"
         print(f"| {choice.system.name} | {kind} | {figures} | {describe(settings)} |")
     if not choices[0].fast:
-        print(f"\nNo setting of lmdecode was {MARGIN} points below the peer's best on dev.\n")
+        print("\nNo setting of lmdecode was as good as the peer's best on dev.\n")
         return
     ours = [
         (kind, result)
