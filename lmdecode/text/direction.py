@@ -17,7 +17,8 @@ from lmdecode.text.forms import composed, decomposed
 
 # The algorithm ignores these two, but turns them round with the character that they follow.
 _PROBE = "\u2060\u2061"
-_CONTROLS = re.compile("[\u202a-\u202e\u2061\u2066-\u2069]")
+# Marks take their letter's direction, as these do. python-bidi 0.7 would move them, which 0.6 does not.
+_CONTROLS = regex.compile(r"[\u202a-\u202e\u2061\u2066-\u2069\p{bc=NSM}]")
 _SEPARATORS = re.compile("[\t\n\r\x0b\x1c-\x1f\x85\u2029]")
 _STRANDED = re.compile(r" [,.;:!?،؛؟]")
 _RIGHT_TO_LEFT = ("R", "AL")
@@ -116,6 +117,11 @@ def to_frame_order(text: str) -> str:
     if _ALL_LEFTWARDS.fullmatch(text):
         return text[::-1]
     return "\n".join(_text(line, _displayed(line)) for line in text.split("\n"))
+
+
+def as_printed(word: str) -> str:
+    """A word of any script, from left to right."""
+    return to_frame_order(word) if _ALL_LEFTWARDS.search(word) else word
 
 
 def spelled_in_frame_order(text: str, can_write: Callable[[str], bool]) -> str:

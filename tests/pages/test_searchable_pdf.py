@@ -53,8 +53,9 @@ def place(path, word):
         (["Привет", "κόσμε", "नमस्ते"], {}),
         (["你好", "𠮷野家"], {"joiner": ""}),
         (["שלום", "עולם"], {"rtl": True}),
+        (["בָרָא", "(עם)", "גר,"], {"rtl": True}),
     ],
-    ids=["latin", "others", "unspaced", "rtl"],
+    ids=["latin", "others", "unspaced", "rtl", "marks and brackets"],
 )
 def test_text_in_any_script_is_found_and_the_jpeg_is_untouched(tmp_path, words, options):
     SCAN.save(scan := tmp_path / "scan.jpg")

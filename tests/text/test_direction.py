@@ -1,5 +1,6 @@
 import pickle
 import random
+import unicodedata
 
 import pytest
 from bidi import get_display
@@ -11,13 +12,17 @@ from tests.text.test_other_scripts import said
 
 RIGHT_TO_LEFT = ["אבג", "שָׁלוֹם", "سنة", "عَلَّمَ", "می\u200cرود", "ܫܠܡܐ", "ދިވެހި"]
 OTHERS = ["New York", "1990-1995", "۱۳۹۰-۱۳۹۵", "50%", "٥٠٪", "3.5", "$20", "1/2/2020", '"a b"', "Windows 10"]
+# Frames have a mark on the left of its letter. Only some versions of python-bidi do, so it is given letters.
+MARKS = sorted({char for word in RIGHT_TO_LEFT for char in word if unicodedata.category(char) == "Mn"})
+AS_LETTERS = {ord(mark): (0x7CA if mark < "\u0600" else 0x750) + at for at, mark in enumerate(MARKS)}
+AS_MARKS = {letter: mark for mark, letter in AS_LETTERS.items()}
 
 
 def test_both_orders_follow_the_bidirectional_algorithm():
     chooser = random.Random(0)
     for _ in range(300):
         line = " ".join(chooser.choice(words) for words in [RIGHT_TO_LEFT, OTHERS] * 2 + [RIGHT_TO_LEFT])
-        shown = get_display(line, base_dir="R")
+        shown = get_display(line.translate(AS_LETTERS), base_dir="R").translate(AS_MARKS)
         assert (to_frame_order(line), to_reading_order(shown)) == (shown, line)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from bidi import get_display
 
 from lmdecode.datasets.fingerprints import file_fingerprint
 from lmdecode.errors import InputError
@@ -15,6 +14,7 @@ from lmdecode.pages.page import Page
 from lmdecode.pages.xml.creating import Dialect
 from lmdecode.pages.xml.filling import Reading, Word, filled_xml
 from lmdecode.records import Document, Segment
+from lmdecode.text.direction import as_printed
 from lmdecode.text.transcript import Span
 
 _TYPE_SIZE = 0.8
@@ -117,10 +117,10 @@ def _runs(segment: Segment, cut: Cut) -> Iterator[tuple[str, np.ndarray]]:
         # Readers take a gap for a space, so words of a script without spaces must touch.
         following = spans[place][0] if place < len(words) else end
         if place == len(words) or _joined(word.text, words[place].text, segment.text):
-            yield run(get_display(word.text), start, following)
+            yield run(as_printed(word.text), start, following)
         else:
             end = min(end, max(following - height / 5, (start + end) / 2))
-            yield run(get_display(word.text), start, end)
+            yield run(as_printed(word.text), start, end)
             yield run(" ", end, following)
 
 
