@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pikepdf
@@ -64,6 +65,15 @@ def test_text_in_any_script_is_found_and_the_jpeg_is_untouched(tmp_path, words, 
     with pikepdf.open(result) as pdf:
         assert pdf.pages[0].Resources.XObject.image.read_raw_bytes() == scan.read_bytes()
         assert not pdf.check_pdf_syntax()
+
+
+def test_a_number_far_out_in_the_margin_does_not_break_the_lines(tmp_path):
+    SCAN.resize((1000, 200)).save(scan := tmp_path / "scan.jpg")
+    number, runs = json.loads(layer(scan, ["one", "a", "three"]))
+    runs = [[text, [x, y + row / 8], *sides] for row in range(6) for text, (x, y), *sides in runs]
+    runs.append(["96", [0.9, 0.2], [0.05, 0], [0, -0.1]])
+    with pypdfium2.PdfDocument(written(scan, json.dumps([number, runs]))) as document:
+        assert document[0].get_textpage().get_text_range().splitlines() == ["one a three"] * 6 + ["96"]
 
 
 @pytest.mark.parametrize("turn", [0, 90, 180, 270])

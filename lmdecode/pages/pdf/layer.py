@@ -1,6 +1,7 @@
 """Invisible text, and where on a page it goes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +65,13 @@ def lay(pdf: pikepdf.Pdf, page: pikepdf.Page, runs: Sequence[Placed], font: Invi
 
 
 def _operators(runs: Sequence[Placed], font: InvisibleFont) -> Iterator[str]:
-    for text, corner, along, up in runs:
+    """A space is set with the word before it. PDFium may take a lone character for vertical writing."""
+    for (text, corner, along, up), following in zip_longest(runs, runs[1:]):
+        if text == " ":
+            continue
         size, length = np.hypot(*up), np.hypot(*along)
         matrix = [*along / length, *up / size, *corner + DESCENT * up]
         stretch = 100 * length / (size * ADVANCE * len(text))
         numbers = " ".join(f"{value:.4f}" for value in matrix)
-        yield f"{OWN_FONT} {size:.3f} Tf {stretch:.3f} Tz {numbers} Tm {font.encode(text)} Tj"
+        codes = font.encode(text + " " * (following is not None and following.text == " "))
+        yield f"{OWN_FONT} {size:.3f} Tf {stretch:.3f} Tz {numbers} Tm {codes} Tj"
