@@ -23,6 +23,7 @@ from lmdecode.text.error_rates import Edits, Metric, comparable, count_edits
 from lmdecode.text.known import KnownText
 from lmdecode.text.scripts import join_words, words_of
 from lmdecode.text.transcript import Transcript
+from lmdecode.training.adaptation.learnt import learnt_documents
 from lmdecode.transcription.transcriber import Transcriber
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")
@@ -135,6 +136,7 @@ class Explainer:
         general = mode(map(transcriber.general_decoder, documents)) if documents else transcriber.decoder
         decoder = self.decoder = _of_main_language(general, documents)
         self._chooses = general.automatic
+        self.learnt = learnt_documents(documents)
         self.comparer = Comparer(decoder, transcriber.hotwords)
         self.weights = {name: weight for name, weight in decoder.weights.items() if weight}
         self.plan = plan_stages(transcriber, decoder)

@@ -42,7 +42,7 @@ class Report:
     @cached_property
     def findings(self) -> Findings:
         """The summary in plain words."""
-        return find(self.explainer, self.items, self.summary)
+        return find(self.explainer, self.items)
 
     def html(self) -> str:
         """The page, which holds all that it needs."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmdecode.report.analysis import BONUSES, Change, Explainer, Explanation
 from lmdecode.report.recognizers import Part, parts
-from lmdecode.report.summary import Summary, paired_p_value
+from lmdecode.report.summary import paired_p_value
 from lmdecode.text.scripts import join_words
 
 _EXAMPLES, _EXAMPLE_CONTEXT, _EXAMPLE_WORDS = 4, 3, 3
@@ -19,6 +19,7 @@ _ROLE = (
     "and helps to choose among the possible readings."
 )
 _NO_LM = "No language model helped it to choose likely words; add one with --lm."
+_LEARNT = "The recogniser has learnt {}, whose errors are left out here and flatter it in the tables."
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Findings:
     """How many errors are expected, and where."""
 
 
-def find(explainer: Explainer, items: Sequence[Explanation], summary: Summary) -> Findings:
+def find(explainer: Explainer, items: Sequence[Explanation]) -> Findings:
     names = [stage.lm for stage in explainer.plan if stage.lm]
     subject = "The language models" if len(names) > 1 else "The language model" if names else "The search"
     scored = [item for item in items if item.edits]
@@ -62,6 +63,9 @@ def find(explainer: Explainer, items: Sequence[Explanation], summary: Summary) -
     scope = f"{_counted(len(items), 'line')}, {_counted(words, 'word')}"
     if 0 < len(scored) < len(items):
         scope += f"; the right text is known for {_counted(len(scored), 'line')}"
+    learnt = sum(item.document.id in explainer.learnt for item in scored if item.document)
+    if learnt:
+        scored = [item for item in scored if not (item.document and item.document.id in explainer.learnt)]
     if scored:
         headline, steps, caveat = _measured(explainer, scored, subject)
     else:
@@ -69,14 +73,17 @@ def find(explainer: Explainer, items: Sequence[Explanation], summary: Summary) -
         headline = f"{subject} changed {changed:,} of {_counted(words, 'word')}."
         steps = _changes(explainer, items)
         caveat = "To learn which changes are right, give the right text with --references FILE."
-    steps = [*(_alone(part, len(items)) for part in parts(items, explainer.key)), *steps]
+    if learnt:
+        left_out = _LEARNT.format(_counted(learnt, "line"))
+        caveat = f"{left_out} {caveat}".strip() if scored else left_out
+    steps = [*(_alone(part, len(items)) for part in parts(items, explainer.key, explainer.learnt)), *steps]
     medium = _MEDIA[items[0].utterance.unit if items else "frames"]
     background = (
         f"The recogniser turns {medium} into letters, and is often unsure. {_ROLE if names else _NO_LM}"
     )
     if scored:
-        background += " Errors are counted against the text that came with the input."
-    title = "Some of the fixes" if summary.scored else "Some of the changes"
+        background += " Errors are counted against the text that was given or accepted as right."
+    title = "Some of the fixes" if scored else "Some of the changes"
     examples = _examples(items, bool(scored))
     return Findings(scope, headline, background, steps, caveat, title, examples, _outlook(items))
 

@@ -85,7 +85,7 @@ def render_page(
     page = environment.get_template("page.html").render(
         title=title,
         summary=summary,
-        findings=find(explainer, items, summary),
+        findings=find(explainer, items),
         advice=ADVICE,
         metrics=MEANINGS,
         statistics_note=STATISTICS_NOTE,

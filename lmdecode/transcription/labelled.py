@@ -54,7 +54,7 @@ def labelled_documents(inputs: Inputs, reader: Reader, references: StrPath | Non
     if references and len(lacking) == len(segments):
         raise InputError("the inputs have no texts; pass --references FILE, or a manifest with a text column")
     if 0 < len(lacking) < len(segments):
-        logger.warning("no reference for %s; they are left out of the error rates", some(lacking))
+        logger.warning("no reference for %s; the error rates leave out such lines", some(lacking))
     return documents
 
 

@@ -19,7 +19,7 @@ ORDER = [
         "pages",
         "records",
     ),
-    *("datasets", "lm", "decoding", "recognizers", "collection", "transcription", "report", "training"),
+    *("datasets", "lm", "decoding", "recognizers", "collection", "transcription", "training", "report"),
     *("compat", "server", "cli"),
 ]
 LISTS_OF_EXPORTS = (Path("__init__.py"), Path("lm/__init__.py"))

@@ -61,11 +61,14 @@ def test_the_guide_ends_with_corrected_alto_and_pdf(title, alto, tmp_path, monke
     for command in commands(title):
         result = cli(*command)
         assert result.status == 0, (command, result.err)
+        again = "my-model" in command and "letters.collection" in command and command[0] == "transcribe"
+        assert ("replacing the machine's text" in result.err) == again
         if command[0] == "adapt":
             assert "held-out CER" in result.out
         if command[0] == "explain":
             assert str(tmp_path) not in (tmp_path / "report.html").read_text("utf-8")
-            assert ("errors" in result.out.partition("\n")[0]) == bool(typed)
+            assert "errors" not in result.out.partition("\n")[0]
+            assert ("has learnt 22 lines" in " ".join(result.out.split())) == bool(typed)
             page = visit(tmp_path / "report.html")
             for document, word, accept in rounds.pop(0):
                 proofread(page, document, word, accept)

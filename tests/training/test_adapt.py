@@ -241,7 +241,7 @@ def test_the_general_lm_is_that_of_the_language_of_the_text(cli, tmp_path):
     ("arguments", "message"),
     [
         ({}, "nothing to adapt to"),
-        ({"known": "few.tsv"}, "only 5 lines or utterances have a text, and it takes 20"),
+        ({"known": "few.tsv"}, "it takes 20 lines or utterances with a text.* have 5 in all"),
         ({"unlabelled": "few.tsv"}, "hold only 5 new lines or utterances, and it takes 20"),
         ({"known": "few0.png"}, "has no transcription"),
         ({"known": "absent.xml"}, "absent.xml: no such file"),

@@ -1,5 +1,6 @@
 """A collection as the output of a run, which adds to it what is new or changed."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +15,10 @@ from lmdecode.datasets.media import media_of
 from lmdecode.pages.scans import page_numbers
 from lmdecode.records import Document, Item
 
+logger = logging.getLogger(__name__)
+
 _STORED = "SELECT name, whole, source, fingerprint, run FROM documents WHERE "
+_AGAIN = "%s: replacing the machine's text of inputs that were read with other options (%s); corrections stay"
 
 
 class Collecting(Output):
@@ -26,6 +30,7 @@ class Collecting(Output):
         self._store = Collection(path, create=True) if path.exists() else None
         self._ids = {item.id for item in items}
         self._claimed: set[str] = set()
+        self._said_again = False
         self._books: set[Path] = set()
         """The files of several pages that were read."""
 
@@ -42,7 +47,12 @@ class Collecting(Output):
         if stored is None or stored["fingerprint"] != document.fingerprint or stored["run"] is None:
             return document
         # One that comes from a collection may have corrections that are new here.
-        if document.content or document.fingerprint is None or self._options.changes(store, stored["run"]):
+        if document.content or document.fingerprint is None:
+            return document
+        if changes := self._options.changes(store, stored["run"]):
+            if not self._said_again:
+                self._said_again = True
+                logger.warning(_AGAIN, self._path, ", ".join(changes))
             return document
         if document.item and source and stored["source"] and not store.located(stored["source"]).exists():
             store.relocate(name, document.item)

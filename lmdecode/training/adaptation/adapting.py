@@ -108,7 +108,7 @@ def adapt(
     lines, unchecked = sorted_lines(given)
     asked_for_more, more = bool(_listed(unlabelled)), [*more, *unchecked]
     if 0 < len(lines) < LEAST_LINES:
-        _too_few(f"{given[0].name}: only {len(lines)} lines or utterances have a text", bool(more or texts))
+        _too_few(f"{given[0].name} and any other known input have {len(lines)} in all", bool(more or texts))
     files = find_backend(model)[1]
     marks, learnt = marks_of(lines), learnt_by(files.named_by or files.path)
     train, held = _split(lines, [learnt is None or mark in learnt for mark in marks], model, seed)
@@ -200,11 +200,12 @@ def _say_what_it_holds(output: StrPath, start: Start, system: System) -> None:
     parts = ["the network"] if start.is_ours else ["a copy of the recogniser"] if start.is_copied else []
     if any(name in system.decoder.lms for name in map(lm_name, ORDERS)):
         parts.append(WHAT_IT_HOLDS)
-    logger.info("%s holds %s", output, "; ".join([*parts, "the names of some pages; and no image or sound"]))
+    parts.append("the names of some pages; and no image or sound")
+    logger.info("before you pass %s on, know that it holds %s", output, "; ".join(parts))
 
 
 def _too_few(found: str, can_go_on: bool) -> None:
-    message = f"{found}, and it takes {LEAST_LINES}, about a page, to hold some out and measure on them"
+    message = f"it takes {LEAST_LINES} lines or utterances with a text to hold some out, and {found}"
     if not can_go_on:
         raise InputError(f"{message}; correct more, or add --unlabelled inputs or --text")
     logger.warning("%s; going on without an error rate", message)

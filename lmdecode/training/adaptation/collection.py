@@ -41,7 +41,7 @@ def sorted_lines(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
             "give pages or recordings without their text after --unlabelled"
         )
     if empty := [line.id for line in lines if not line.text]:
-        logger.info("no text for %s; they are left out", some(empty))
+        logger.info("left out %s, for lack of text", some(empty))
     return known, unchecked
 
 

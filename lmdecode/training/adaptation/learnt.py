@@ -37,3 +37,15 @@ def learnt_by(folder: Path) -> frozenset[str] | None:
         return None if record["learnt"] is None else frozenset(map(str, record["learnt"]))
     had_known_lines = record.get("held_out") or "known lines" in str(record.get("steps"))
     return None if had_known_lines else frozenset()
+
+
+def learnt_documents(documents: Iterable[Document]) -> set[str]:
+    """The ids of those that have ground truth, which the recogniser that read them was adapted to."""
+    marks_by, found = cache(learnt_by), set()
+    for document in documents:
+        info, item = document.recognizer, document.item
+        if info and item and any(segment.reference is not None for segment in document.segments):
+            marks = marks_by(Path(info.members[0] if info.members else info.model))
+            if marks and marks_of([item])[0] in marks:
+                found.add(document.id)
+    return found
