@@ -23,13 +23,11 @@ _ACTIONS = {
 }
 
 
-def seconds(*arguments: object, source: Path | None = None) -> float:
-    """The CPU time of a command on one thread. `source` is another checkout to run."""
+def seconds(*arguments: object) -> float:
+    """The CPU time of a command on one thread."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-m", "lmdecode", *map(str, arguments), "--threads=1"]
-    subprocess.run(
-        command, check=True, capture_output=True, cwd=source, env=os.environ | {"OMP_NUM_THREADS": "1"}
-    )
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -48,22 +46,18 @@ def commands(arguments: argparse.Namespace, task: tasks.Task) -> None:
     }
     print("| Input | `decode` or `transcribe` | `explain -o` | Ratio |\n|---|--:|--:|--:|")
     for name, (plain, inputs, more) in cases.items():
-        explaining = ["explain", *inputs, *more, "-o", work / "report.html"]
-        base, ours = seconds(plain, *inputs), seconds(*explaining)
+        base, ours = seconds(plain, *inputs), seconds("explain", *inputs, *more, "-o", work / "report.html")
         print(f"| {name} | {base:.1f} s | {ours:.1f} s | {ours / base:.1f} |", flush=True)
-        if arguments.against and plain == "decode":
-            other = seconds(*explaining, source=arguments.against)
-            print(f"| the same, in the other checkout | | {other:.1f} s | |", flush=True)
 
 
 def browsing(task: tasks.Task, work: Path) -> None:
     files = {"labels": task.folder / "labels.json", "references": task.folder / "dev-other.tsv"}
     report = lmdecode.explain(task.folder / "dev-other.npz", lm=str(task.lm), **files)
-    items = [report.items[at % len(report.items)] for at in range(LINES)]
-    items = [
-        replace(item, utterance=replace(item.utterance, id=str(at)), document=None)
-        for at, item in enumerate(items)
-    ]
+    items = []
+    for at in range(LINES):
+        item = report.items[at % len(report.items)]
+        place = replace(item.utterance.place, id=str(at))
+        items.append(replace(item, utterance=replace(item.utterance, place=place), document=None))
     (path := work / "large.html").write_text(replace(report, items=items).html(), "utf-8")
     print(f"\n| {LINES:,} lines, {path.stat().st_size / 1e6:.0f} MB | Browser's CPU time |\n|---|--:|")
     with chromium() as browser:
@@ -86,7 +80,6 @@ def browsing(task: tasks.Task, work: Path) -> None:
 
 def main() -> None:
     parser = tasks.argument_parser(__doc__)
-    parser.add_argument("--against", type=Path, help="another built checkout, to time on the saved emissions")
     parser.add_argument("--only", choices=("commands", "browser"))
     arguments = parser.parse_args()
     arguments.data, arguments.work = arguments.data.resolve(), arguments.work.resolve()
