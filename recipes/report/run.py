@@ -56,7 +56,7 @@ def browsing(task: tasks.Task, work: Path) -> None:
     items = []
     for at in range(LINES):
         item = report.items[at % len(report.items)]
-        place = replace(item.utterance.place, id=str(at))
+        place = replace(item.utterance.place, document=str(at))
         items.append(replace(item, utterance=replace(item.utterance, place=place), document=None))
     (path := work / "large.html").write_text(replace(report, items=items).html(), "utf-8")
     print(f"\n| {LINES:,} lines, {path.stat().st_size / 1e6:.0f} MB | Browser's CPU time |\n|---|--:|")
