@@ -63,9 +63,8 @@ def find(explainer: Explainer, items: Sequence[Explanation]) -> Findings:
     scope = f"{_counted(len(items), 'line')}, {_counted(words, 'word')}"
     if 0 < len(scored) < len(items):
         scope += f"; the right text is known for {_counted(len(scored), 'line')}"
-    learnt = sum(item.document.id in explainer.learnt for item in scored if item.document)
-    if learnt:
-        scored = [item for item in scored if not (item.document and item.document.id in explainer.learnt)]
+    known = len(scored)
+    scored = [item for item in scored if not (item.document and item.document.id in explainer.learnt)]
     if scored:
         headline, steps, caveat = _measured(explainer, scored, subject)
     else:
@@ -73,10 +72,10 @@ def find(explainer: Explainer, items: Sequence[Explanation]) -> Findings:
         headline = f"{subject} changed {changed:,} of {_counted(words, 'word')}."
         steps = _changes(explainer, items)
         caveat = "To learn which changes are right, give the right text with --references FILE."
-    if learnt:
+    if learnt := known - len(scored):
         left_out = _LEARNT.format(_counted(learnt, "line"))
         caveat = f"{left_out} {caveat}".strip() if scored else left_out
-    steps = [*(_alone(part, len(items)) for part in parts(items, explainer.key, explainer.learnt)), *steps]
+    steps = [*(_alone(part, len(items)) for part in parts(items, scored, explainer.key)), *steps]
     medium = _MEDIA[items[0].utterance.unit if items else "frames"]
     background = (
         f"The recogniser turns {medium} into letters, and is often unsure. {_ROLE if names else _NO_LM}"
